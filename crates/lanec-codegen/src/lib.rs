@@ -1,0 +1,1 @@
+//! What the back ends share: selection order, register allocation, frames. Internal to lanec.

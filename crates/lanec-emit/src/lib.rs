@@ -1,0 +1,1 @@
+//! ELF objects, assembly files and executable memory. Internal to lanec.

@@ -1,0 +1,254 @@
+//! Instructions.
+
+use crate::{Block, Constant, Intrinsic, Position, Signature, SymbolId, Type, Value, spelled};
+use smallvec::SmallVec;
+
+spelled!(BinaryOp {
+    Add = "add", Sub = "sub", Mul = "mul", UDiv = "udiv", SDiv = "sdiv", URem = "urem", SRem = "srem",
+    Shl = "shl", LShr = "lshr", AShr = "ashr", And = "and", Or = "or", Xor = "xor",
+    FAdd = "fadd", FSub = "fsub", FMul = "fmul", FDiv = "fdiv", FRem = "frem",
+});
+
+spelled!(CastOp {
+    Trunc = "trunc", ZExt = "zext", SExt = "sext", FpTrunc = "fptrunc", FpExt = "fpext",
+    FpToUi = "fptoui", FpToSi = "fptosi", UiToFp = "uitofp", SiToFp = "sitofp",
+    PtrToInt = "ptrtoint", PtrToAddr = "ptrtoaddr", IntToPtr = "inttoptr", Bitcast = "bitcast",
+    AddrSpaceCast = "addrspacecast",
+});
+
+spelled!(IntPredicate {
+    Eq = "eq", Ne = "ne", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule",
+    Sgt = "sgt", Sge = "sge", Slt = "slt", Sle = "sle",
+});
+
+spelled!(
+    /// As a number, its bits say which outcomes hold: 1 equal, 2 greater, 4 less, 8 unordered.
+    FloatPredicate {
+    False = "false", Oeq = "oeq", Ogt = "ogt", Oge = "oge", Olt = "olt", Ole = "ole", One = "one", Ord = "ord",
+    Uno = "uno", Ueq = "ueq", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule", Une = "une", True = "true",
+});
+
+impl BinaryOp {
+    pub fn is_commutative(self) -> bool {
+        matches!(self, Self::Add | Self::Mul | Self::And | Self::Or | Self::Xor | Self::FAdd | Self::FMul)
+    }
+}
+
+impl IntPredicate {
+    pub fn negated(self) -> Self {
+        use IntPredicate::*;
+        [Ne, Eq, Ule, Ult, Uge, Ugt, Sle, Slt, Sge, Sgt][self as usize]
+    }
+
+    /// The same test with the operands exchanged.
+    pub fn swapped(self) -> Self {
+        use IntPredicate::*;
+        [Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][self as usize]
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::Sgt | Self::Sge | Self::Slt | Self::Sle)
+    }
+}
+
+impl FloatPredicate {
+    pub fn negated(self) -> Self {
+        Self::ALL[self as usize ^ 15]
+    }
+
+    /// The same test with the operands exchanged.
+    pub fn swapped(self) -> Self {
+        let bits = self as usize;
+        Self::ALL[bits & 9 | (bits & 2) << 1 | (bits & 4) >> 1]
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u16 {
+        const REASSOC = 1;
+        const NNAN = 1 << 1;
+        const NINF = 1 << 2;
+        const NSZ = 1 << 3;
+        const ARCP = 1 << 4;
+        const CONTRACT = 1 << 5;
+        const AFN = 1 << 6;
+        const FAST = (1 << 7) - 1;
+        const NUW = 1 << 7;
+        const NSW = 1 << 8;
+        const EXACT = 1 << 9;
+        const DISJOINT = 1 << 10;
+        const NNEG = 1 << 11;
+        const SAMESIGN = 1 << 12;
+        const INBOUNDS = 1 << 13;
+        const NUSW = 1 << 14;
+    }
+}
+
+/// How a load or a store reaches memory. Atomic ones are [`Op::Other`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// In bytes; `None` where the text gives none, which means the type's own.
+    pub align: Option<u32>,
+    pub volatile: bool,
+}
+
+impl Access {
+    pub fn aligned(align: u32) -> Self {
+        Self { align: Some(align), volatile: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Callee {
+    Symbol(SymbolId),
+    /// The function's address follows the arguments in [`Inst::args`].
+    Indirect,
+}
+
+/// What an instruction does. Each comment lists its [`Inst::args`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// In no block. A body's first values are its parameters, in order.
+    Param(u32),
+    /// In no block. Equal constants need not be one value.
+    Constant(Constant),
+    /// left, right
+    Binary(BinaryOp),
+    /// operand
+    FNeg,
+    /// operand
+    Freeze,
+    /// operand
+    Cast(CastOp),
+    /// left, right
+    ICmp(IntPredicate),
+    /// left, right
+    FCmp(FloatPredicate),
+    /// condition, if true, if false
+    Select,
+    /// vector, index
+    ExtractElement,
+    /// vector, scalar, index
+    InsertElement,
+    /// first, second. A poison lane is -1.
+    Shuffle(Box<[i32]>),
+    /// aggregate
+    ExtractValue(Box<[u32]>),
+    /// aggregate, member
+    InsertValue(Box<[u32]>),
+    /// the count, or nothing for one
+    Alloca {
+        allocated: Type,
+        align: Option<u32>,
+    },
+    /// address
+    Load(Access),
+    /// value, address
+    Store(Access),
+    /// base, indices
+    Gep(Type),
+    /// one value for each of these predecessors
+    Phi(Vec<Block>),
+    /// arguments. [`Notes::call`] is always present. Target intrinsics, such as `llvm.x86.*`, and those that
+    /// [`Intrinsic`] lacks are calls of their declarations.
+    Call(Callee),
+    /// arguments, as LLVM 22 has them. It needs no declaration: the printer adds any that is missing.
+    Intrinsic(Intrinsic),
+    Jump(Block),
+    /// condition. The first block is taken if it holds.
+    Branch([Block; 2]),
+    /// selector, then a constant for each block but the first, which is the default
+    Switch(Vec<Block>),
+    /// the value, or nothing
+    Return,
+    Unreachable,
+    /// What lanec reads and prints but can't run, such as `invoke` or `atomicrmw`.
+    Other(Box<Other>),
+}
+
+/// An instruction that is only passed through. It counts as reading and writing all memory.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Other {
+    pub opcode: &'static str,
+    /// Its text, with a marker in place of each argument and successor.
+    pub template: Box<str>,
+    pub successors: Vec<Block>,
+    pub is_terminator: bool,
+}
+
+/// How a call was written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CallSite {
+    pub signature: Signature,
+    /// `tail`, `musttail` or `notail`.
+    pub tail: Option<&'static str>,
+}
+
+/// The parts of an instruction that most passes never look at.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Notes {
+    pub name: Option<Box<str>>,
+    /// Attachments as kind and node, such as `dbg` and `!7`.
+    pub metadata: Vec<(Box<str>, Box<str>)>,
+    pub call: Option<Box<CallSite>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Type,
+    pub flags: Flags,
+    pub args: SmallVec<[Value; 4]>,
+    pub at: Position,
+    pub notes: Option<Box<Notes>>,
+}
+
+impl Inst {
+    pub fn new(op: Op, ty: Type, args: &[Value]) -> Self {
+        Self { op, ty, flags: Flags::empty(), args: args.into(), at: Position::NONE, notes: None }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.notes.as_ref()?.name.as_deref()
+    }
+
+    pub fn call_site(&self) -> Option<&CallSite> {
+        self.notes.as_ref()?.call.as_deref()
+    }
+
+    /// The `align` attribute on an argument of a call or an intrinsic.
+    pub fn argument_align(&self, index: usize) -> Option<u64> {
+        self.call_site()?.signature.params.get(index)?.1.number("align")
+    }
+}
+
+impl Op {
+    pub fn is_terminator(&self) -> bool {
+        match self {
+            Self::Jump(_) | Self::Branch(_) | Self::Switch(_) | Self::Return | Self::Unreachable => true,
+            Self::Other(other) => other.is_terminator,
+            _ => false,
+        }
+    }
+
+    pub fn successors(&self) -> &[Block] {
+        match self {
+            Self::Jump(block) => std::slice::from_ref(block),
+            Self::Branch(blocks) => blocks,
+            Self::Switch(blocks) => blocks,
+            Self::Other(other) => &other.successors,
+            _ => &[],
+        }
+    }
+
+    pub fn successors_mut(&mut self) -> &mut [Block] {
+        match self {
+            Self::Jump(block) => std::slice::from_mut(block),
+            Self::Branch(blocks) => blocks,
+            Self::Switch(blocks) => blocks,
+            Self::Other(other) => &mut other.successors,
+            _ => &mut [],
+        }
+    }
+}

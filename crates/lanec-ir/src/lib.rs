@@ -1,0 +1,71 @@
+//! LLVM IR in memory and as text. Internal to lanec.
+//!
+//! Everything lives in arenas behind `u32` handles. A [`Body`] owns its constants, and a [`Type`] spells out
+//! scalars and vectors, so a pass needs only `&mut Body` and, for aggregates and symbols, `&Module`.
+
+mod attributes;
+mod body;
+mod builder;
+pub mod cfg;
+mod constant;
+mod error;
+mod inst;
+mod intrinsic;
+mod module;
+mod types;
+
+pub use attributes::{Attribute, Attributes, Signature};
+pub use body::{Block, BlockData, Body, Value};
+pub use builder::Builder;
+pub use constant::{Constant, ConstantExpr};
+pub use error::{Error, Position, Result};
+pub use inst::{
+    Access, BinaryOp, CallSite, Callee, CastOp, Flags, FloatPredicate, Inst, IntPredicate, Notes, Op, Other,
+};
+pub use intrinsic::Intrinsic;
+pub use module::{Definition, Function, Global, Linkage, Module, Symbol, SymbolId, Visibility};
+pub use types::{Compound, CompoundId, Scalar, Type, Types};
+
+/// Declares a `u32` index into an arena.
+#[macro_export]
+macro_rules! handle {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            #[inline]
+            pub fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            #[inline]
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    };
+}
+
+/// Declares an enum whose variants each have one spelling in IR text.
+macro_rules! spelled {
+    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $name { $($(#[$note])* $variant,)* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+
+            pub fn from_name(name: &str) -> Option<Self> {
+                match name { $($text => Some(Self::$variant),)* _ => None }
+            }
+        }
+    };
+}
+pub(crate) use spelled;

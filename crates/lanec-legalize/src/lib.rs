@@ -1,0 +1,1 @@
+//! From LLVM IR to the low-level IR. Internal to lanec.

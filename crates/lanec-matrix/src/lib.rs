@@ -1,0 +1,1 @@
+//! Tile plans and loops for matrix expressions. Internal to lanec.

@@ -1,0 +1,1 @@
+//! Matrix intrinsics lowered to vector IR, as opt does. Internal to lanec.

@@ -1,0 +1,1 @@
+//! Inlining and other target-neutral rewrites of IR. Internal to lanec.
