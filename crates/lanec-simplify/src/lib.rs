@@ -1,1 +1,8 @@
-//! Inlining and other target-neutral rewrites of IR. Internal to lanec.
+//! Target-neutral rewrites of IR, which run before matrices are planned. Internal to lanec.
+
+use lanec_ir::{Module, Result};
+
+/// Rewrites every function of a verified module into a cheaper one with the same meaning.
+pub fn simplify(_module: &mut Module) -> Result<()> {
+    Ok(())
+}
