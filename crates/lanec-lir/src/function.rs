@@ -1,0 +1,121 @@
+//! A function: its values, blocks, stack slots and side tables.
+
+use crate::{Block, Class, Op, Shuffle, Ty};
+use lanec_ir::cfg::Cfg;
+use lanec_ir::handle;
+use smallvec::SmallVec;
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+handle!(Value);
+handle!(ConstantId);
+handle!(ShuffleId);
+handle!(SlotId);
+handle!(SymbolId);
+handle!(CallId);
+
+/// A machine register, by its number in the instruction encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Register {
+    pub class: Class,
+    pub number: u8,
+}
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Ty,
+    pub args: SmallVec<[Value; 4]>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    /// Phis first and one terminator last. Unused instructions may stay: selection skips them.
+    pub insts: Vec<Value>,
+    pub successors: SmallVec<[Block; 2]>,
+    /// The predecessors, in the order of each phi's arguments. It may be empty where there is no phi.
+    pub incoming: SmallVec<[Block; 2]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Slot {
+    pub bytes: u32,
+    pub align: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    pub name: Arc<str>,
+    /// Whether it is sure to be in the same linked image, and so needs no GOT entry.
+    pub is_near: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// `None` for an indirect call.
+    pub callee: Option<SymbolId>,
+    /// Each with the type that it is passed as. Stack arguments are stored beforehand.
+    pub arguments: SmallVec<[(Register, Ty); 8]>,
+    /// What `Op::Result` counts.
+    pub results: SmallVec<[(Register, Ty); 4]>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub values: Vec<Inst>,
+    /// The entry is `Block(0)`, which nothing jumps to.
+    pub blocks: Vec<BlockData>,
+    /// Little-endian, as long as the type.
+    pub constants: Vec<SmallVec<[u8; 64]>>,
+    pub shuffles: Vec<Shuffle>,
+    pub slots: Vec<Slot>,
+    pub symbols: Vec<Symbol>,
+    pub calls: Vec<Call>,
+    pub returned_in: SmallVec<[(Register, Ty); 4]>,
+    /// The largest size and alignment that the stack arguments of any call need.
+    pub outgoing: Option<Slot>,
+}
+
+impl Function {
+    /// Adds a value to the arena, and to no block.
+    #[inline]
+    pub fn add(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
+        self.values.push(Inst { op, ty, args: SmallVec::from_slice(args) });
+        Value::new(self.values.len() - 1)
+    }
+
+    #[inline]
+    pub fn append(&mut self, block: Block, op: Op, ty: Ty, args: &[Value]) -> Value {
+        let value = self.add(op, ty, args);
+        self.blocks[block.index()].insts.push(value);
+        value
+    }
+
+    pub fn int(&self, value: Value) -> Option<i64> {
+        if let Op::Int(number) = self[value].op { Some(number) } else { None }
+    }
+
+    pub fn constant(&self, value: Value) -> Option<&[u8]> {
+        if let Op::Constant(id) = self[value].op { Some(&self.constants[id.index()]) } else { None }
+    }
+
+    pub fn cfg(&self) -> Cfg {
+        Cfg::new(self.blocks.len(), |block| &self.blocks[block.index()].successors)
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = Inst;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Inst {
+        &self.values[value.index()]
+    }
+}
+
+impl IndexMut<Value> for Function {
+    #[inline]
+    fn index_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.values[value.index()]
+    }
+}
