@@ -1,0 +1,308 @@
+//! Which accesses can touch the same bytes.
+//!
+//! Each pointer is traced to the object that it points into. Allocas, globals and `noalias` parameters are told
+//! apart from each other, and from pointers of unknown origin as long as their address has not escaped. Within one
+//! object, constant offsets from the same base decide.
+//!
+//! Answers hold for two accesses whose bases have the same values, so not from one trip of a loop to the next
+//! unless the base is invariant. [`Location::anywhere_in_object`] gives a location that holds across trips.
+
+use lanec_ir::{Body, CastOp, Compound, Constant, Definition, Intrinsic, Module, Op, Signature, SymbolId, Type, Value};
+
+/// What a pointer points into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Object {
+    Alloca(Value),
+    NoAliasParam(Value),
+    /// A parameter that may overlap other plain parameters and globals.
+    Param(Value),
+    Global(SymbolId),
+    Unknown,
+}
+
+/// Some bytes of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub object: Object,
+    /// The address, less the constant `offset`.
+    pub base: Value,
+    pub offset: i64,
+    /// `None` for any part of the object, before the address too.
+    pub size: Option<u64>,
+}
+
+impl Location {
+    pub fn anywhere_in_object(self) -> Self {
+        Self { size: None, ..self }
+    }
+
+    /// Whether both start at the same byte.
+    pub fn same_start(&self, other: &Self) -> bool {
+        self.base == other.base && self.offset == other.offset
+    }
+}
+
+/// What an instruction reads, or what it writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Footprint {
+    Nothing,
+    At(Location),
+    /// All memory that a callee could reach.
+    Escaped,
+}
+
+/// Facts about the pointers of one function. Addresses that are computed later, by `getelementptr` from a pointer
+/// that was there, are understood too.
+pub struct Aliases<'a> {
+    module: &'a Module,
+    objects: Vec<Option<Object>>,
+    escaped: Vec<bool>,
+}
+
+/// How many `getelementptr`s one query looks through.
+const MAX_STEPS: usize = 16;
+
+impl<'a> Aliases<'a> {
+    /// `signature` is that of the function whose `body` this is. Takes time linear in the body.
+    pub fn new(module: &'a Module, signature: &Signature, body: &Body) -> Self {
+        let count = body.values.len();
+        let mut aliases = Self { module, objects: vec![None; count], escaped: vec![false; count] };
+        for (index, (_, attributes)) in signature.params.iter().enumerate() {
+            let exclusive = attributes.has("noalias") || attributes.has("byval");
+            let object = if exclusive { Object::NoAliasParam } else { Object::Param };
+            aliases.objects[index] = Some(object(Value::new(index)));
+        }
+        aliases.trace_objects(body);
+        aliases.find_escapes(body);
+        aliases
+    }
+
+    /// Spreads each root along the pointers derived from it. A value changes at most twice: from nothing to one
+    /// object, and from there to unknown.
+    fn trace_objects(&mut self, body: &Body) {
+        let mut edges = Vec::new();
+        for value in body.insts() {
+            edges.extend(sources(body, value).iter().map(|&source| (source, value)));
+        }
+        edges.sort_unstable();
+        let mut work = Vec::new();
+        for &(source, _) in &edges {
+            if sources(body, source).is_empty() && work.last() != Some(&source) {
+                self.objects[source.index()] = Some(self.object(body, source));
+                work.push(source);
+            }
+        }
+        while let Some(source) = work.pop() {
+            let object = self.objects[source.index()];
+            let first = edges.partition_point(|edge| edge.0 < source);
+            for &(_, derived) in edges[first..].iter().take_while(|edge| edge.0 == source) {
+                let known = &mut self.objects[derived.index()];
+                if *known != object && *known != Some(Object::Unknown) {
+                    *known = if known.is_none() { object } else { Some(Object::Unknown) };
+                    work.push(derived);
+                }
+            }
+        }
+    }
+
+    fn find_escapes(&mut self, body: &Body) {
+        use Intrinsic::*;
+        for value in body.insts() {
+            let inst = &body[value];
+            let leaked = match inst.op {
+                Op::Load(_) | Op::ICmp(_) => continue,
+                Op::Store(_) | Op::Intrinsic(MatrixStore | MaskedStore) => &inst.args[..1],
+                Op::Intrinsic(
+                    MatrixLoad | MaskedLoad | MemCpy | MemCpyInline | MemMove | MemSet | MemSetInline | Prefetch
+                    | LifetimeStart | LifetimeEnd | Assume,
+                ) => continue,
+                _ if self.objects[value.index()].is_some_and(|object| object != Object::Unknown) => continue,
+                _ => &inst.args[..],
+            };
+            for &arg in leaked.iter().filter(|&&arg| is_pointer(body[arg].ty)) {
+                if let Object::Alloca(root) | Object::NoAliasParam(root) = self.object(body, arg) {
+                    self.escaped[root.index()] = true;
+                }
+            }
+        }
+    }
+
+    pub fn object(&self, body: &Body, mut address: Value) -> Object {
+        loop {
+            if let Some(&Some(object)) = self.objects.get(address.index()) {
+                return object;
+            }
+            match &body[address].op {
+                Op::Alloca { .. } => return Object::Alloca(address),
+                Op::Constant(constant) => return self.constant_object(constant),
+                Op::Gep(_) if address.index() >= self.objects.len() => address = body[address].args[0],
+                _ => return Object::Unknown,
+            }
+        }
+    }
+
+    fn constant_object(&self, mut constant: &Constant) -> Object {
+        loop {
+            match constant {
+                Constant::Expr(expr) if matches!(expr.op, Op::Gep(_)) => constant = &expr.args[0].1,
+                Constant::Symbol(symbol) if matches!(self.module[*symbol].definition, Definition::Global(_)) => {
+                    return Object::Global(*symbol);
+                }
+                _ => return Object::Unknown,
+            }
+        }
+    }
+
+    /// Whether a callee, or a pointer of unknown origin, can reach the object.
+    pub fn has_escaped(&self, object: Object) -> bool {
+        match object {
+            Object::Alloca(root) | Object::NoAliasParam(root) => self.escaped.get(root.index()) == Some(&true),
+            _ => true,
+        }
+    }
+
+    /// Whether the object is a constant global.
+    pub fn is_read_only(&self, object: Object) -> bool {
+        let Object::Global(symbol) = object else { return false };
+        matches!(self.module[symbol].definition, Definition::Global(index) if self.module.globals[index].is_constant)
+    }
+
+    pub fn location(&self, body: &Body, address: Value, size: Option<u64>) -> Location {
+        let (mut base, mut offset) = (address, 0i64);
+        for _ in 0..MAX_STEPS {
+            let Some(step) = constant_offset(self.module, body, base) else { break };
+            (base, offset) = (body[base].args[0], offset.wrapping_add(step));
+        }
+        Location { object: self.object(body, address), base, offset, size }
+    }
+
+    fn typed(&self, body: &Body, address: Value, ty: Type) -> Footprint {
+        Footprint::At(self.location(body, address, Some(self.module.types.store_size(ty))))
+    }
+
+    /// `args` are the address, stride, volatility, rows and columns.
+    fn strided(&self, body: &Body, ty: Type, args: &[Value]) -> Footprint {
+        let size = || {
+            let (stride, rows, columns) = (body.splat(args[1])?, body.splat(args[3])?, body.splat(args[4])?);
+            let lanes = stride.checked_mul(columns.checked_sub(1)?)?.checked_add(rows)?;
+            lanes.checked_mul(self.module.types.size(Type::Scalar(ty.element()?))).filter(|&size| size < 1 << 62)
+        };
+        Footprint::At(self.location(body, args[0], size()))
+    }
+
+    pub fn reads(&self, body: &Body, value: Value) -> Footprint {
+        use Intrinsic::*;
+        let (inst, args) = (&body[value], &body[value].args);
+        match inst.op {
+            Op::Load(_) | Op::Intrinsic(MaskedLoad) => self.typed(body, args[0], inst.ty),
+            Op::Intrinsic(MatrixLoad) => self.strided(body, inst.ty, args),
+            Op::Intrinsic(MemCpy | MemCpyInline | MemMove) => {
+                Footprint::At(self.location(body, args[1], body.splat(args[2])))
+            }
+            Op::Intrinsic(Gather) | Op::Call(_) | Op::Other(_) => Footprint::Escaped,
+            _ => Footprint::Nothing,
+        }
+    }
+
+    /// Lifetime markers count as writing nothing: what was there is as good as anything.
+    pub fn writes(&self, body: &Body, value: Value) -> Footprint {
+        use Intrinsic::*;
+        let (inst, args) = (&body[value], &body[value].args);
+        match inst.op {
+            Op::Store(_) | Op::Intrinsic(MaskedStore) => self.typed(body, args[1], body[args[0]].ty),
+            Op::Intrinsic(MatrixStore) => self.strided(body, body[args[0]].ty, &args[1..]),
+            Op::Intrinsic(MemCpy | MemCpyInline | MemMove | MemSet | MemSetInline) => {
+                Footprint::At(self.location(body, args[0], body.splat(args[2])))
+            }
+            Op::Intrinsic(Scatter) | Op::Call(_) | Op::Other(_) => Footprint::Escaped,
+            _ => Footprint::Nothing,
+        }
+    }
+
+    /// Whether the two can share a byte, given that one of them is written.
+    pub fn may_overlap(&self, a: &Location, b: &Location) -> bool {
+        use Object::*;
+        if let (true, Some(a_size), Some(b_size)) = (a.base == b.base, a.size, b.size) {
+            let distance = b.offset.wrapping_sub(a.offset);
+            return distance.unsigned_abs() < if distance >= 0 { a_size } else { b_size };
+        }
+        match (a.object, b.object) {
+            (a, b) if self.is_read_only(a) || self.is_read_only(b) => false,
+            (a, b) if a == b => true,
+            (Unknown, known) | (known, Unknown) => self.has_escaped(known),
+            (Param(_), Param(_) | Global(_)) | (Global(_), Param(_)) => true,
+            _ => false,
+        }
+    }
+
+    /// Whether a footprint can share a byte with a location, given that one of them is written.
+    pub fn may_touch(&self, footprint: &Footprint, location: &Location) -> bool {
+        match footprint {
+            Footprint::Nothing => false,
+            Footprint::At(other) => self.may_overlap(other, location),
+            Footprint::Escaped => self.has_escaped(location.object) && !self.is_read_only(location.object),
+        }
+    }
+
+    /// Whether an instruction can change what a location holds.
+    pub fn may_clobber(&self, body: &Body, writer: Value, location: &Location) -> bool {
+        self.may_touch(&self.writes(body, writer), location)
+    }
+}
+
+fn is_pointer(ty: Type) -> bool {
+    matches!(ty.element(), Some(lanec_ir::Scalar::Ptr(_)))
+}
+
+/// The pointers that a scalar pointer is derived from.
+fn sources(body: &Body, value: Value) -> &[Value] {
+    let inst = &body[value];
+    match inst.op {
+        _ if !is_pointer(inst.ty) || inst.ty.is_vector() => &[],
+        Op::Gep(_) | Op::Freeze | Op::Cast(CastOp::Bitcast) => &inst.args[..1],
+        Op::Select => &inst.args[1..],
+        Op::Phi(_) => &inst.args,
+        _ => &[],
+    }
+}
+
+/// The bytes that a scalar `getelementptr` with constant indices adds to its base.
+pub fn constant_offset(module: &Module, body: &Body, gep: Value) -> Option<i64> {
+    let inst = &body[gep];
+    let (&Op::Gep(mut ty), false) = (&inst.op, inst.ty.is_vector()) else { return None };
+    let mut offset = 0i64;
+    for (position, &index) in inst.args[1..].iter().enumerate() {
+        let spare = 64u64.checked_sub(body[index].ty.bits())?;
+        let index = (body.splat(index)? as i64) << spare >> spare;
+        if position > 0 {
+            match ty {
+                Type::Vector(element, _) => ty = Type::Scalar(element),
+                Type::Compound(id) => match module.types.get(id) {
+                    Compound::Array { element, .. } => ty = *element,
+                    _ => {
+                        let (field, at) = module.types.member(ty, index as u64)?;
+                        (ty, offset) = (field, offset.wrapping_add(at as i64));
+                        continue;
+                    }
+                },
+                _ => return None,
+            }
+        }
+        offset = offset.wrapping_add(index.wrapping_mul(module.types.size(ty) as i64));
+    }
+    Some(offset)
+}
+
+/// Whether an access is volatile, and so must stay as and where it is.
+pub fn is_volatile(body: &Body, value: Value) -> bool {
+    use Intrinsic::*;
+    let inst = &body[value];
+    match inst.op {
+        Op::Load(access) | Op::Store(access) => access.volatile,
+        Op::Intrinsic(MatrixLoad) => body.splat(inst.args[2]) != Some(0),
+        Op::Intrinsic(MatrixStore | MemCpy | MemCpyInline | MemMove | MemSet | MemSetInline) => {
+            body.splat(inst.args[3]) != Some(0)
+        }
+        _ => false,
+    }
+}
