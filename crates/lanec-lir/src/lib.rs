@@ -24,6 +24,12 @@ pub trait Capabilities {
     /// marked *optional* are asked about; the legaliser expands those that are refused into simpler ones.
     fn supports(&self, op: &Op, ty: Ty) -> bool;
 
+    /// About how many instructions a canonical shuffle of `sources` takes, with one for each constant that it loads.
+    /// It decides whether two shuffles become one; `None` leaves that to a rough guess.
+    fn shuffle_cost(&self, _shuffle: &Shuffle, _ty: Ty, _sources: &[Ty]) -> Option<u32> {
+        None
+    }
+
     /// Appends to `block` the ops for a call of a target intrinsic, such as `llvm.x86.ssse3.pshuf.b.128`, and gives
     /// its results, one for each member of a struct. Each argument is one register, as the legaliser holds its type.
     /// `None` if the intrinsic is unknown, needs a missing feature, or is called with the wrong types or immediates.

@@ -170,6 +170,22 @@ pub enum Op {
         from_signed: bool,
         to_signed: bool,
     },
+    /// left, right: the whole product of the low halves of each `I64` lane. *Optional*, as are the next three.
+    MulHalves {
+        signed: bool,
+    },
+    /// left, right: the whole products of their lanes, which are read as `from` and are half as wide as the result's
+    MulLong {
+        signed: bool,
+        from: Ty,
+    },
+    /// left, right: in each `I32` lane, the sum of the two products of its signed `I16` halves
+    MulAddPairs,
+    /// vector of type `from`: the sum of its lanes, in lane 0 of a vector whose lanes are twice as wide
+    SumLong {
+        signed: bool,
+        from: Ty,
+    },
 
     /// left, right, read as the given type. Scalars give a condition and vectors a lane mask.
     ICmp(IntPredicate, Ty),
@@ -186,6 +202,10 @@ pub enum Op {
     MaskToBits(Ty),
     /// integer: a mask. AVX-512 only.
     BitsToMask,
+    /// mask: its lanes from this one on. *Optional*, as is the next.
+    MaskFrom(u8),
+    /// low mask, high mask, each of half the result's lanes
+    MaskJoin,
 
     /// sources. Splats, inserts and extracts of floats, halves, concatenations and truncations are all this.
     Shuffle(ShuffleId),
