@@ -1,0 +1,216 @@
+//! The target-neutral intrinsics.
+
+use crate::fault::{Fault, FaultKind, Result};
+use crate::float::{self, Format};
+use crate::lane::{Lane, State, lane_or_scalar, mask, signed};
+use crate::operation::{Operand, width};
+use crate::{Machine, cast, integer, library};
+use lanec_ir::{BinaryOp, Flags, Inst, Intrinsic, Type};
+use rustc_apfloat::Round as Rounding;
+
+impl Machine<'_> {
+    pub(crate) fn intrinsic(&mut self, intrinsic: Intrinsic, inst: &Inst, args: &[Operand]) -> Result<Vec<Lane>> {
+        use Intrinsic::*;
+        let (ty, flags) = (inst.ty, inst.flags);
+        args.iter().filter(|arg| arg.ty.element().is_some()).try_for_each(|arg| arg.width().map(drop))?;
+        if ty.element().is_some() {
+            width(ty)?;
+        }
+        let nothing = |()| Vec::new();
+        let number = |index: usize| args[index][0].bits as usize;
+        Ok(match intrinsic {
+            MatrixMultiply | MatrixTranspose | MatrixLoad | MatrixStore => self.matrix(intrinsic, inst, args)?,
+            _ if intrinsic.is_lanewise() => lanewise(intrinsic, ty, flags, args)?,
+            SAddOverflow | UAddOverflow => with_overflow(BinaryOp::Add, intrinsic == SAddOverflow, args)?,
+            SSubOverflow | USubOverflow => with_overflow(BinaryOp::Sub, intrinsic == SSubOverflow, args)?,
+            SMulOverflow | UMulOverflow => with_overflow(BinaryOp::Mul, intrinsic == SMulOverflow, args)?,
+            ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor | ReduceSMin | ReduceSMax | ReduceUMin
+            | ReduceUMax => vec![reduce_integers(intrinsic, width(ty)?, &args[0])],
+            ReduceFAdd | ReduceFMul => {
+                let (op, format) =
+                    (if intrinsic == ReduceFAdd { BinaryOp::FAdd } else { BinaryOp::FMul }, args[0].format()?);
+                vec![args[1].iter().fold(args[0][0], |sum, &lane| float::binary(op, format, flags, sum, lane))]
+            }
+            ReduceFMin | ReduceFMax | ReduceFMinimum | ReduceFMaximum => {
+                let step = [MinNum, MaxNum, Minimum, Maximum][intrinsic as usize - ReduceFMin as usize];
+                vec![reduce_extremum(step, args[0].format()?, flags, &args[0])]
+            }
+            Reverse => args[0].iter().rev().copied().collect(),
+            Splice => {
+                let length = args[0].len();
+                let start = signed(args[2][0].bits, args[2].width()?).rem_euclid(length as i64) as usize;
+                args[0].iter().chain(args[1].iter()).skip(start).take(length).copied().collect()
+            }
+            StepVector => {
+                let all = mask(width(ty)?);
+                (0..u64::from(ty.lanes())).map(|index| Lane::exact(index & all)).collect()
+            }
+            VectorInsert => {
+                let pick = |(at, old): (usize, &Lane)| *args[1].get(at.wrapping_sub(number(2))).unwrap_or(old);
+                args[0].iter().enumerate().map(pick).collect()
+            }
+            VectorExtract => {
+                let pick = |at: usize| *args[0].get(at.saturating_add(number(1))).unwrap_or(&Lane::POISON);
+                (0..ty.lanes() as usize).map(pick).collect()
+            }
+            ActiveLaneMask => {
+                let (base, count) = (args[0][0], args[1][0]);
+                let is_active = |at: u32| u128::from(base.bits) + u128::from(at) < count.bits.into();
+                (0..ty.lanes()).map(|at| Lane::derived(is_active(at).into(), &[base, count])).collect()
+            }
+            Interleave2 | Interleave3 | Interleave4 | Interleave5 | Interleave6 | Interleave7 | Interleave8 => {
+                interleave(args)
+            }
+            Deinterleave2 | Deinterleave3 | Deinterleave4 | Deinterleave5 | Deinterleave6 | Deinterleave7
+            | Deinterleave8 => deinterleave(&args[0], intrinsic as usize - Deinterleave2 as usize + 2),
+            MaskedLoad | Gather => self.masked_load(&args[0], &args[1], &args[2])?,
+            MaskedStore | Scatter => self.masked_store(&args[0], &args[1], &args[2]).map(nothing)?,
+            MemCpy | MemCpyInline | MemMove => {
+                self.copy(args[0][0], args[1][0], args[2][0], intrinsic == MemMove).map(nothing)?
+            }
+            MemSet | MemSetInline => self.fill(args[0][0], args[1][0], args[2][0]).map(nothing)?,
+            Assume if self.decide(args[0][0], "an assumption")? == 0 => {
+                return Err(Fault::undefined("an assumption is false"));
+            }
+            Assume | Prefetch | LifetimeStart | LifetimeEnd | NoAliasScope => Vec::new(),
+            Expect => args[0].to_vec(),
+            Trap => return Err(Fault::new(FaultKind::Trap, "the program trapped")),
+            _ => return Err(Fault::cannot_run(format_args!("llvm.{}", intrinsic.name()))),
+        })
+    }
+
+    /// The type and the address of a lane of a masked access, through one pointer or a vector of them.
+    fn lane_address(&self, addresses: &Operand, vector: Type, index: usize) -> Result<(Type, Lane)> {
+        let element = vector.element().map_or(vector, Type::Scalar);
+        if addresses.ty.is_vector() {
+            return Ok((element, addresses[index]));
+        }
+        if !element.bits().is_multiple_of(8) {
+            return Err(Fault::cannot_run("a masked access to lanes that are not whole bytes"));
+        }
+        Ok((element, Lane::derived(addresses[0].bits.wrapping_add(index as u64 * element.bits() / 8), addresses)))
+    }
+
+    pub(crate) fn masked_load(&mut self, addresses: &Operand, mask: &[Lane], off: &Operand) -> Result<Vec<Lane>> {
+        let mut lanes = off.to_vec();
+        for (index, lane) in lanes.iter_mut().enumerate() {
+            if self.decide(mask[index], "a lane of a load's mask")? == 1 {
+                let (element, address) = self.lane_address(addresses, off.ty, index)?;
+                *lane = self.load(address, element, 1)?[0];
+            }
+        }
+        Ok(lanes)
+    }
+
+    pub(crate) fn masked_store(&mut self, value: &Operand, addresses: &Operand, mask: &[Lane]) -> Result<()> {
+        for (index, &lane) in value.iter().enumerate() {
+            if self.decide(mask[index], "a lane of a store's mask")? == 1 {
+                let (element, address) = self.lane_address(addresses, value.ty, index)?;
+                self.store(&[lane], address, element, 1)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn interleave(vectors: &[Operand]) -> Vec<Lane> {
+    (0..vectors[0].len()).flat_map(|index| vectors.iter().map(move |vector| vector[index])).collect()
+}
+
+pub(crate) fn deinterleave(lanes: &[Lane], factor: usize) -> Vec<Lane> {
+    (0..factor).flat_map(|first| lanes.iter().skip(first).step_by(factor).copied()).collect()
+}
+
+fn with_overflow(op: BinaryOp, is_signed: bool, args: &[Operand]) -> Result<Vec<Lane>> {
+    let (width, pairs) = (args[0].width()?, args[0].iter().zip(args[1].iter()));
+    let results = pairs.clone().map(|(&a, &b)| integer::binary(op, width, Flags::empty(), a, b));
+    let overflows = pairs.map(|(&a, &b)| Lane::derived(integer::overflows(op, width, is_signed, a, b).into(), &[a, b]));
+    Ok(results.chain(overflows).collect())
+}
+
+pub(crate) fn reduce_integers(intrinsic: Intrinsic, width: u32, lanes: &[Lane]) -> Lane {
+    use Intrinsic::*;
+    lanes[1..].iter().fold(lanes[0], |a, &b| {
+        let binary = |op| integer::binary(op, width, Flags::empty(), a, b);
+        let extremum = |step| integer::intrinsic(step, width, width, &[a, b]);
+        match intrinsic {
+            ReduceAdd => binary(BinaryOp::Add),
+            ReduceMul => binary(BinaryOp::Mul),
+            ReduceAnd => binary(BinaryOp::And),
+            ReduceOr => binary(BinaryOp::Or),
+            ReduceXor => binary(BinaryOp::Xor),
+            ReduceSMin => extremum(SMin),
+            ReduceSMax => extremum(SMax),
+            ReduceUMin => extremum(UMin),
+            _ => extremum(UMax),
+        }
+    })
+}
+
+pub(crate) fn reduce_extremum(step: Intrinsic, format: Format, flags: Flags, lanes: &[Lane]) -> Lane {
+    lanes.iter().fold(lanes[0], |a, &b| float::extremum(step, format, flags, a, b))
+}
+
+pub(crate) fn lanewise(intrinsic: Intrinsic, ty: Type, flags: Flags, args: &[Operand]) -> Result<Vec<Lane>> {
+    let (from, to) = (args[0].width()?, width(ty)?);
+    let format = if args[0].ty.is_float() { Some(args[0].format()?) } else { None };
+    let last_width = args[args.len() - 1].width()?;
+    let each = |index| {
+        let lanes: [Lane; 3] = std::array::from_fn(|arg| lane_or_scalar(&args[arg.min(args.len() - 1)], index));
+        match format {
+            Some(format) => on_floats(intrinsic, format, flags, lanes, last_width, to),
+            None => Ok(integer::intrinsic(intrinsic, from, to, &lanes[..args.len()])),
+        }
+    };
+    (0..args[0].len()).map(each).collect()
+}
+
+fn on_floats(
+    intrinsic: Intrinsic,
+    format: Format,
+    flags: Flags,
+    [a, b, c]: [Lane; 3],
+    last_width: u32,
+    result_width: u32,
+) -> Result<Lane> {
+    use Intrinsic::*;
+    let unary = |operation: fn(f64) -> f64| float::arithmetic(format, flags, [a], |[a]| operation(a));
+    let approximate = |lane: Lane| if flags.contains(Flags::AFN) { lane.loosened(State::Arbitrary) } else { lane };
+    let whole = |round: fn(f64) -> f64| cast::to_integer(format, result_width, true, a, round, |_| Lane::UNDEF);
+    let exponent = signed(b.bits, last_width);
+    Ok(match intrinsic {
+        Fma => {
+            let fused =
+                float::arithmetic(format, flags, [a, b, c], |all| format.fused(all, Rounding::NearestTiesToEven));
+            float::reordered(format, flags, fused, &[a, b, c])
+        }
+        FMulAdd => float::reordered(format, flags, float::multiply_add(format, flags, [a, b, c]), &[a, b, c]),
+        Sqrt => approximate(unary(f64::sqrt)),
+        FAbs => float::on_bits(format, flags, [a], |[a]| a & !format.sign()),
+        CopySign => float::on_bits(format, flags, [a, b], |[a, b]| a & !format.sign() | b & format.sign()),
+        Floor => unary(f64::floor),
+        Ceil => unary(f64::ceil),
+        Trunc => unary(f64::trunc),
+        Rint | NearbyInt | RoundEven => unary(f64::round_ties_even),
+        Round => unary(f64::round),
+        LRint | LLRint => whole(f64::round_ties_even),
+        LRound | LLRound => whole(f64::round),
+        MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum => {
+            float::extremum(intrinsic, format, flags, a, b)
+        }
+        IsFpClass => float::is_in_class(format, a, b.bits),
+        FpToSiSat | FpToUiSat => {
+            cast::to_integer(format, result_width, intrinsic == FpToSiSat, a, f64::trunc, Lane::exact)
+        }
+        LdExp => float::arithmetic(format, flags, [a], |[a]| library::scale(a, exponent)).chosen_by(b),
+        PowI => {
+            // The order of the multiplications is free.
+            let power = float::arithmetic(format, flags, [a], |[a]| a.powf(exponent as f64)).chosen_by(b);
+            float::reordered(format, Flags::REASSOC, power, &[a])
+        }
+        _ => {
+            let result = library::mathematics(intrinsic.name(), format, flags, a, b);
+            approximate(result.ok_or_else(|| Fault::cannot_run(format_args!("llvm.{}", intrinsic.name())))?)
+        }
+    })
+}
