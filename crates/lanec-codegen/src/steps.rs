@@ -1,6 +1,6 @@
 //! A function after register allocation, in the order of its code.
 
-use crate::Frame;
+use crate::{Frame, VReg};
 use lanec_lir::{Register, SlotId};
 use std::ops::Range;
 
@@ -70,6 +70,8 @@ pub struct Allocated<O> {
     pub label_count: u32,
     pub pool: Vec<u8>,
     pub frame: Frame,
+    /// For the checker: where each phi is on entry to its block.
+    pub(crate) phi_homes: Vec<(VReg, Place)>,
 }
 
 impl<O> Allocated<O> {
