@@ -20,10 +20,11 @@ mod library;
 mod matrix;
 mod memory;
 mod operation;
+mod target;
 
 pub use fault::{Fault, FaultKind};
 pub use lane::{Lane, State};
-pub use memory::Snapshot;
+pub use memory::{Footprint, Snapshot};
 
 use fault::Result;
 use lanec_ir::{Module, Type};
@@ -106,6 +107,10 @@ impl<'m> Machine<'m> {
     /// The whole of the buffer that [`Machine::allocate`] gave this address for, as it is now.
     pub fn snapshot(&self, buffer: u64) -> Snapshot {
         self.memory.snapshot(buffer)
+    }
+
+    pub fn footprint(&self, buffer: u64) -> Footprint {
+        self.memory.footprint(buffer)
     }
 
     /// Whether a branch, an address or a divisor has depended on a choice that compiled code may make otherwise.

@@ -89,8 +89,12 @@ impl Machine<'_> {
             ("memcmp" | "bcmp", &[left, right, size]) => vec![self.compare_memory(left, right, size)?],
             ("abort", _) => return Err(Fault::new(FaultKind::Trap, "the program called abort")),
             _ if name.starts_with("llvm.dbg.") || matches!(name, "llvm.donothing" | "llvm.sideeffect") => Vec::new(),
-            _ => call_mathematics(name, inst, args)
-                .ok_or_else(|| Fault::cannot_run(format_args!("a call of @{name}, which the module doesn't define")))?,
+            _ => {
+                let lanes = self.target_intrinsic(name, inst, args)?.or_else(|| call_mathematics(name, inst, args));
+                lanes.ok_or_else(|| {
+                    Fault::cannot_run(format_args!("a call of @{name}, which the module doesn't define"))
+                })?
+            }
         };
         match self.lane_count(inst.ty)? {
             0 => Ok(Vec::new()),

@@ -6,6 +6,7 @@ use crate::fault::{Fault, Result};
 use crate::lane::{Lane, State, mask};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Byte {
@@ -63,6 +64,9 @@ impl Snapshot {
 
     /// The first offset at which compiled code's bytes are not permitted.
     pub fn first_mismatch(&self, actual: &[u8]) -> Option<usize> {
+        if self.0.iter().map(|byte| byte.bits).eq(actual.iter().copied()) {
+            return None;
+        }
         self.first_unrefined(&Self(actual.iter().map(|&bits| Byte::exact(bits)).collect()))
     }
 
@@ -89,11 +93,28 @@ impl Snapshot {
     }
 }
 
+/// What the accesses to a buffer have relied on so far.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Footprint {
+    /// From the lowest byte reached to the highest.
+    pub range: Range<usize>,
+    /// The largest alignment claimed.
+    pub align: usize,
+}
+
+impl Footprint {
+    fn include(&mut self, range: Range<usize>, align: usize) {
+        let start = if self.range.is_empty() { range.start } else { self.range.start.min(range.start) };
+        *self = Self { range: start..self.range.end.max(range.end), align: self.align.max(align) };
+    }
+}
+
 struct Object {
     name: Cow<'static, str>,
     start: u64,
     bytes: Vec<Byte>,
     is_constant: bool,
+    footprint: Footprint,
 }
 
 pub(crate) struct Memory {
@@ -141,7 +162,8 @@ impl Memory {
             self.last_id.checked_add(1).ok_or_else(|| Fault::limit("the run exceeds the limit of 2^32 objects"))?;
         let start = (u64::from(self.last_id) << 32) + MIDDLE + align % (MIDDLE / 2);
         let bytes = vec![Byte::UNDEF; size as usize];
-        self.objects.insert(self.last_id, Object { name, start, bytes, is_constant: false });
+        let footprint = Footprint { range: 0..0, align: 1 };
+        self.objects.insert(self.last_id, Object { name, start, bytes, is_constant: false, footprint });
         Ok(start)
     }
 
@@ -165,6 +187,10 @@ impl Memory {
 
     pub fn snapshot(&self, address: u64) -> Snapshot {
         Snapshot(self.objects[&id(address)].bytes.clone())
+    }
+
+    pub fn footprint(&self, address: u64) -> Footprint {
+        self.objects[&id(address)].footprint.clone()
     }
 
     /// Whether both addresses lie in one object or just past its end. Nothing is known of a freed object.
@@ -197,7 +223,9 @@ impl Memory {
         } else if is_write && object.is_constant {
             "writes to a constant".into()
         } else {
-            return Ok(&mut object.bytes[offset as usize..][..size as usize]);
+            let range = offset as usize..offset as usize + size as usize;
+            object.footprint.include(range.clone(), align as usize);
+            return Ok(&mut object.bytes[range]);
         };
         Err(Fault::undefined(format!("{} at offset {offset} of {} {complaint}", access(), object.name)))
     }
