@@ -81,4 +81,11 @@ impl Signature {
             attributes: Attributes::default(),
         }
     }
+
+    /// Whether a call with that signature has this function's type.
+    pub fn accepts(&self, call: &Signature) -> bool {
+        let fixed = if self.variadic_after.is_some() { self.params.len() } else { usize::MAX };
+        (self.result, self.variadic_after) == (call.result, call.variadic_after)
+            && self.params.iter().map(|param| param.0).eq(call.params.iter().take(fixed).map(|param| param.0))
+    }
 }

@@ -57,3 +57,11 @@ impl Constant {
         matches!(self, Self::Undef | Self::Poison)
     }
 }
+
+/// Negates a two's complement number whose least significant word comes first.
+pub(crate) fn negate(words: &mut [u64]) {
+    let mut carry = true;
+    for word in words {
+        (*word, carry) = (!*word).overflowing_add(carry.into());
+    }
+}

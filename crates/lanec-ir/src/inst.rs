@@ -85,6 +85,26 @@ bitflags::bitflags! {
     }
 }
 
+macro_rules! flag_spellings {
+    ($($text:literal = $flag:ident,)*) => {
+        impl Flags {
+            /// In the order that LLVM writes them.
+            pub(crate) const SPELLINGS: &[(&str, Self)] = &[$(($text, Self::$flag),)*];
+
+            #[inline]
+            pub(crate) fn spelled(word: &str) -> Option<Self> {
+                match word { $($text => Some(Self::$flag),)* _ => None }
+            }
+        }
+    };
+}
+
+flag_spellings! {
+    "fast" = FAST, "reassoc" = REASSOC, "nnan" = NNAN, "ninf" = NINF, "nsz" = NSZ, "arcp" = ARCP,
+    "contract" = CONTRACT, "afn" = AFN, "inbounds" = INBOUNDS, "nusw" = NUSW, "nuw" = NUW, "nsw" = NSW,
+    "exact" = EXACT, "disjoint" = DISJOINT, "nneg" = NNEG, "samesign" = SAMESIGN,
+}
+
 /// How a load or a store reaches memory. Atomic ones are [`Op::Other`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
@@ -177,6 +197,21 @@ pub struct Other {
     pub is_terminator: bool,
 }
 
+impl Other {
+    /// In a template, this stands for the next argument, without its type.
+    pub const VALUE: char = '\u{1}';
+    /// In a template, this stands for the next successor.
+    pub const BLOCK: char = '\u{2}';
+}
+
+/// `#dbg_value(...)` or the like. It is no use of its values: one that has been deleted is printed as `poison`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DebugRecord {
+    /// Its text, with [`Other::VALUE`] in place of each value.
+    pub template: String,
+    pub values: Vec<Value>,
+}
+
 /// How a call was written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CallSite {
@@ -191,7 +226,14 @@ pub struct Notes {
     pub name: Option<Box<str>>,
     /// Attachments as kind and node, such as `dbg` and `!7`.
     pub metadata: Vec<(Box<str>, Box<str>)>,
+    /// An intrinsic has one only if its call has attributes or `tail`.
     pub call: Option<Box<CallSite>>,
+    /// The records that stand before the instruction.
+    pub records: Vec<DebugRecord>,
+    /// The template of an `llvm.assume`'s operand bundles, whose values follow the condition in [`Inst::args`].
+    pub bundles: Option<Box<str>>,
+    /// A masked access was written as before LLVM 22, and is printed that way.
+    pub had_alignment_argument: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -224,6 +266,55 @@ impl Inst {
 }
 
 impl Op {
+    /// The opcode in IR text.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Param(_) => "parameter",
+            Self::Constant(_) => "constant",
+            Self::Binary(op) => op.name(),
+            Self::FNeg => "fneg",
+            Self::Freeze => "freeze",
+            Self::Cast(op) => op.name(),
+            Self::ICmp(_) => "icmp",
+            Self::FCmp(_) => "fcmp",
+            Self::Select => "select",
+            Self::ExtractElement => "extractelement",
+            Self::InsertElement => "insertelement",
+            Self::Shuffle(_) => "shufflevector",
+            Self::ExtractValue(_) => "extractvalue",
+            Self::InsertValue(_) => "insertvalue",
+            Self::Alloca { .. } => "alloca",
+            Self::Load(_) => "load",
+            Self::Store(_) => "store",
+            Self::Gep(_) => "getelementptr",
+            Self::Phi(_) => "phi",
+            Self::Call(_) | Self::Intrinsic(_) => "call",
+            Self::Jump(_) | Self::Branch(_) => "br",
+            Self::Switch(_) => "switch",
+            Self::Return => "ret",
+            Self::Unreachable => "unreachable",
+            Self::Other(other) => other.opcode,
+        }
+    }
+
+    /// The flags that can be written on it.
+    pub fn allowed_flags(&self) -> Flags {
+        use BinaryOp::*;
+        match self {
+            Self::Binary(Add | Sub | Mul | Shl) | Self::Cast(CastOp::Trunc) => Flags::NUW | Flags::NSW,
+            Self::Binary(UDiv | SDiv | LShr | AShr) => Flags::EXACT,
+            Self::Binary(Or) => Flags::DISJOINT,
+            Self::Cast(CastOp::ZExt | CastOp::UiToFp) => Flags::NNEG,
+            Self::ICmp(_) => Flags::SAMESIGN,
+            Self::Gep(_) => Flags::INBOUNDS | Flags::NUSW | Flags::NUW,
+            Self::Binary(FAdd | FSub | FMul | FDiv | FRem) | Self::Cast(CastOp::FpTrunc | CastOp::FpExt) => Flags::FAST,
+            Self::FNeg | Self::FCmp(_) | Self::Select | Self::Phi(_) | Self::Call(_) | Self::Intrinsic(_) => {
+                Flags::FAST
+            }
+            _ => Flags::empty(),
+        }
+    }
+
     pub fn is_terminator(&self) -> bool {
         match self {
             Self::Jump(_) | Self::Branch(_) | Self::Switch(_) | Self::Return | Self::Unreachable => true,

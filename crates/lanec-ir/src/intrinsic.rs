@@ -1,6 +1,6 @@
 //! The target-neutral intrinsics that lanec understands, by their names without `llvm.` and type suffixes.
 
-use crate::spelled;
+use crate::{Type, spelled};
 
 spelled!(Intrinsic {
     /// left, right, rows, depth, columns
@@ -71,6 +71,29 @@ spelled!(Intrinsic {
 });
 
 impl Intrinsic {
+    /// The types that its full name ends in.
+    pub fn overloaded_types(self, result: Type, args: &[Type]) -> impl Iterator<Item = Type> {
+        use Intrinsic::*;
+        let between = |first: Self, last: Self| (first as u8..=last as u8).contains(&(self as u8));
+        let (has_result, indices): (bool, &[usize]) = match self {
+            MatrixMultiply => (true, &[0, 1]),
+            MatrixLoad | PowI | LdExp | VectorInsert => (true, &[1]),
+            LRint | LLRint | LRound | LLRound | FpToSiSat | FpToUiSat | SCmp | UCmp => (true, &[0]),
+            VectorExtract | ActiveLaneMask | MaskedLoad | Gather => (true, &[0]),
+            MatrixStore | MemSet | MemSetInline => (false, &[0, 2]),
+            MaskedStore | Scatter => (false, &[0, 1]),
+            MemCpy | MemCpyInline | MemMove => (false, &[0, 1, 2]),
+            ReduceFAdd | ReduceFMul => (false, &[1]),
+            LifetimeStart | LifetimeEnd if args.len() == 2 => (false, &[1]),
+            IsFpClass | Prefetch | LifetimeStart | LifetimeEnd => (false, &[0]),
+            Assume | NoAliasScope | Trap => (false, &[]),
+            _ if between(SAddOverflow, UMulOverflow) || between(ReduceAdd, ReduceFMaximum) => (false, &[0]),
+            _ if between(Deinterleave2, Deinterleave8) => (false, &[0]),
+            _ => (true, &[]),
+        };
+        has_result.then_some(result).into_iter().chain(indices.iter().filter_map(|&index| args.get(index).copied()))
+    }
+
     /// Whether the result depends on the arguments alone, and nothing else happens.
     pub fn is_pure(self) -> bool {
         use Intrinsic::*;

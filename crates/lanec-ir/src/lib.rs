@@ -9,10 +9,15 @@ mod builder;
 pub mod cfg;
 mod constant;
 mod error;
+mod float;
 mod inst;
 mod intrinsic;
+pub mod limits;
 mod module;
+mod printer;
+mod reader;
 mod types;
+mod verifier;
 
 pub use attributes::{Attribute, Attributes, Signature};
 pub use body::{Block, BlockData, Body, Value};
@@ -20,11 +25,15 @@ pub use builder::Builder;
 pub use constant::{Constant, ConstantExpr};
 pub use error::{Error, Position, Result};
 pub use inst::{
-    Access, BinaryOp, CallSite, Callee, CastOp, Flags, FloatPredicate, Inst, IntPredicate, Notes, Op, Other,
+    Access, BinaryOp, CallSite, Callee, CastOp, DebugRecord, Flags, FloatPredicate, Inst, IntPredicate, Notes, Op,
+    Other,
 };
 pub use intrinsic::Intrinsic;
-pub use module::{Definition, Function, Global, Linkage, Module, Symbol, SymbolId, Visibility};
+pub use module::{Definition, Details, Function, Global, Linkage, Module, Symbol, SymbolId, Visibility};
+pub use printer::{print, print_function};
+pub use reader::parse;
 pub use types::{Compound, CompoundId, Scalar, Type, Types};
+pub use verifier::{verify, verify_function};
 
 /// Declares a `u32` index into an arena.
 #[macro_export]

@@ -1,6 +1,6 @@
 //! Modules: functions, globals and their symbols.
 
-use crate::{Body, Constant, Position, Signature, Type, Types, handle, spelled};
+use crate::{Attributes, Body, Constant, Position, Signature, Type, Types, handle, spelled};
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -44,6 +44,56 @@ pub struct Symbol {
     pub dso_local: bool,
     pub definition: Definition,
     pub at: Position,
+    pub details: Option<Box<Details>>,
+}
+
+/// The rarer parts of a symbol's definition. Text is as it was written.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Details {
+    /// The number of a symbol such as `@0`, whose name is made up.
+    pub number: Option<u32>,
+    pub address_space: u16,
+    /// What follows the visibility: `dllimport`, a global's `unnamed_addr`, or `alias` and its type.
+    pub qualifiers: String,
+    /// A function's `unnamed_addr` and `addrspace`, or a global's attributes.
+    pub suffix: String,
+    /// A function's alignment.
+    pub align: Option<u32>,
+    /// A function's section.
+    pub section: Option<Box<str>>,
+    /// `comdat`, `personality ptr @f`, `prologue i8 0` and the like.
+    pub clauses: Vec<Box<str>>,
+    /// Attachments as kind and node, such as `dbg` and `!7`.
+    pub metadata: Vec<(Box<str>, Box<str>)>,
+}
+
+impl Symbol {
+    /// With external linkage and default visibility.
+    pub fn new(name: &str, definition: Definition) -> Self {
+        Self {
+            name: name.into(),
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            dso_local: false,
+            definition,
+            at: Position::NONE,
+            details: None,
+        }
+    }
+
+    pub fn details(&self) -> &Details {
+        static NONE: Details = Details {
+            number: None,
+            address_space: 0,
+            qualifiers: String::new(),
+            suffix: String::new(),
+            align: None,
+            section: None,
+            clauses: Vec::new(),
+            metadata: Vec::new(),
+        };
+        self.details.as_deref().unwrap_or(&NONE)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -74,20 +124,29 @@ pub struct Module {
     pub symbols: Vec<Symbol>,
     pub functions: Vec<Function>,
     pub globals: Vec<Global>,
+    pub source_filename: Option<Box<str>>,
+    /// The lines of `module asm`, with their escapes.
+    pub assembly: Vec<Box<str>>,
+    /// The definitions of comdats and of types that aren't structs, as they were written.
+    pub verbatim: Vec<Box<str>>,
+    /// The groups by rising number. Text that is passed through may still refer to them.
+    pub attribute_groups: Vec<(u32, Attributes)>,
+    /// Each definition's name or number, without `!`, and its text.
+    pub metadata: Vec<(Box<str>, Box<str>)>,
+    /// Whether the text used `splat`, so that the printer may.
+    pub spells_splats: bool,
 }
 
 impl Module {
+    pub fn add_symbol(&mut self, symbol: Symbol) -> SymbolId {
+        self.symbols.push(symbol);
+        SymbolId::new(self.symbols.len() - 1)
+    }
+
     /// Adds a function with external linkage, and gives its index in [`Module::functions`].
     pub fn add_function(&mut self, name: &str, signature: Signature, body: Option<Body>) -> usize {
-        let (index, symbol) = (self.functions.len(), SymbolId::new(self.symbols.len()));
-        self.symbols.push(Symbol {
-            name: name.into(),
-            linkage: Linkage::External,
-            visibility: Visibility::Default,
-            dso_local: false,
-            definition: Definition::Function(index),
-            at: Position::NONE,
-        });
+        let index = self.functions.len();
+        let symbol = self.add_symbol(Symbol::new(name, Definition::Function(index)));
         self.functions.push(Function { symbol, signature, body });
         index
     }

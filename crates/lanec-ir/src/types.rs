@@ -1,6 +1,6 @@
 //! Types and their layout in memory, which is the same on both targets.
 
-use crate::handle;
+use crate::{handle, limits};
 use rustc_hash::FxHashMap;
 
 /// What a vector's lane can be.
@@ -105,6 +105,7 @@ pub enum Compound {
         len: u64,
     },
     Struct {
+        /// As it is spelled after `%`.
         name: Option<Box<str>>,
         fields: Box<[Type]>,
         packed: bool,
@@ -119,6 +120,8 @@ struct Entry {
     size: u64,
     align: u64,
     offsets: Box<[u64]>,
+    depth: u32,
+    is_sized: bool,
 }
 
 /// The arrays and structs of a module. Equal types get equal handles.
@@ -126,6 +129,9 @@ struct Entry {
 pub struct Types {
     entries: Vec<Entry>,
     known: FxHashMap<Compound, CompoundId>,
+    has_opaque: bool,
+    /// Each scalable vector, and the vector that it is when `vscale` is 1.
+    unscaled: FxHashMap<Type, Type>,
 }
 
 impl Types {
@@ -149,16 +155,81 @@ impl Types {
                     align = align.max(field_align);
                 }
             }
-            Compound::Opaque(_) => {}
+            Compound::Opaque(_) => self.has_opaque = true,
         }
+        let members = match &compound {
+            Compound::Array { element, .. } => std::slice::from_ref(element),
+            Compound::Struct { fields, .. } => fields,
+            Compound::Opaque(_) => &[Type::Void],
+        };
+        let depth = 1 + members.iter().map(|&member| self.depth(member)).max().unwrap_or(0);
+        let is_sized = members.iter().all(|&member| self.is_sized(member));
         let id = CompoundId::new(self.entries.len());
         self.known.insert(compound.clone(), id);
-        self.entries.push(Entry { compound, size: round_up(size, align), align, offsets: offsets.into() });
+        self.entries.push(Entry {
+            compound,
+            size: round_up(size, align),
+            align,
+            offsets: offsets.into(),
+            depth,
+            is_sized,
+        });
         Type::Compound(id)
     }
 
     pub fn get(&self, id: CompoundId) -> &Compound {
         &self.entries[id.index()].compound
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Compound> {
+        self.entries.iter().map(|entry| &entry.compound)
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = CompoundId> {
+        (0..self.entries.len()).map(CompoundId::new)
+    }
+
+    /// Whether the type has a layout in memory: it neither is nor holds a [`Compound::Opaque`].
+    pub fn is_sized(&self, ty: Type) -> bool {
+        if let Type::Compound(id) = ty { self.entries[id.index()].is_sized } else { ty.element().is_some() }
+    }
+
+    pub(crate) fn has_opaque(&self) -> bool {
+        self.has_opaque
+    }
+
+    fn depth(&self, ty: Type) -> u32 {
+        if let Type::Compound(id) = ty { self.entries[id.index()].depth } else { 0 }
+    }
+
+    pub(crate) fn check_limits(&self, ty: Type) -> Result<(), String> {
+        if self.depth(ty) > limits::NESTING {
+            Err(format!("types are nested deeper than the limit of {}", limits::NESTING))
+        } else if self.size(ty) > limits::TYPE_BYTES {
+            Err(format!("a type is larger than the limit of 2^{} bytes", limits::TYPE_BYTES.ilog2()))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The scalable form of a vector.
+    pub(crate) fn scalable(&mut self, fixed: Type) -> Type {
+        let text = self.display(fixed).to_string().replacen('<', "<vscale x ", 1);
+        let ty = self.intern(Compound::Opaque(text.into()));
+        self.unscaled.insert(ty, fixed);
+        ty
+    }
+
+    /// The inverse of [`Types::scalable`].
+    #[inline]
+    pub(crate) fn unscaled(&self, ty: Type) -> Option<Type> {
+        if let Type::Compound(_) = ty { self.unscaled.get(&ty).copied() } else { None }
+    }
+
+    /// The type at the end of an `extractvalue` path, which can't be empty.
+    pub fn member_at(&self, ty: Type, path: &[u32]) -> Option<Type> {
+        path.first()?;
+        path.iter().try_fold(ty, |ty, &index| Some(self.member(ty, index.into())?.0))
     }
 
     /// The bytes that a load or a store touches.

@@ -1,0 +1,273 @@
+//! Calls, and the step from any LLVM's spelling of an intrinsic to today's.
+
+use super::body::Local;
+use super::{Name, Reader};
+use crate::{
+    Attribute, Attributes, CallSite, Callee, Constant, Error, Flags, Function, Inst, Intrinsic, Op, Position, Result,
+    Scalar, Signature, SymbolId, Type,
+};
+
+/// What stands between a call's type and its arguments.
+enum Target<'a> {
+    /// A name that starts with `llvm.`.
+    Intrinsic(&'a str, Position),
+    Symbol(SymbolId),
+    Address,
+    Assembly,
+}
+
+/// Whether calls of this name normally become something that has no declaration.
+pub fn needs_no_declaration(name: &str) -> bool {
+    intrinsic_named(name).is_some() || debug_kind(name).is_some()
+}
+
+fn debug_kind(name: &str) -> Option<&str> {
+    name.strip_prefix("llvm.dbg.").filter(|kind| matches!(*kind, "value" | "declare" | "assign" | "label"))
+}
+
+/// The type suffixes say nothing that the call doesn't, and have changed often, so any will do.
+fn intrinsic_named(name: &str) -> Option<Intrinsic> {
+    let mut name = name.strip_prefix("llvm.")?;
+    if let Some(rest) = name.strip_prefix("experimental.") {
+        match rest.strip_prefix("vector.reduce.").and_then(|rest| rest.get(..4)) {
+            Some("v2.f") if rest.contains("v2.fadd.") => return Some(Intrinsic::ReduceFAdd),
+            Some("v2.f") if rest.contains("v2.fmul.") => return Some(Intrinsic::ReduceFMul),
+            // The first version of these treated its start value differently.
+            Some("fadd" | "fmul") => return None,
+            _ if rest.starts_with("vector.") || rest.starts_with("stepvector") => name = rest,
+            _ => {}
+        }
+    }
+    loop {
+        if let Some(intrinsic) = Intrinsic::from_name(name) {
+            return Some(intrinsic);
+        }
+        name = name.rsplit_once('.').filter(|(_, suffix)| suffix.bytes().any(|byte| byte.is_ascii_digit()))?.0;
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn call(&mut self, opcode: &str, start: usize) -> Result<Option<Inst>> {
+        let tail = ["tail", "musttail", "notail"].into_iter().find(|&tail| tail == opcode);
+        if tail.is_some() {
+            self.cursor.expect_word("call")?;
+        }
+        let flags = self.flags(Flags::FAST);
+        let (convention, result_attributes) = (self.convention()?, self.value_attributes()?);
+        let space = self.address_space()?.unwrap_or(0);
+        let (result, declared) = self.type_or_function()?;
+        let at = self.cursor.position();
+        let target = self.call_target(space)?;
+        if let Target::Intrinsic(name, _) = target
+            && let Some(kind) = debug_kind(name)
+        {
+            return self.debug_call(kind).map(|()| None);
+        }
+
+        let mut signature = Signature { convention, result_attributes, ..Signature::new(result, []) };
+        let forwards = self.arguments(&mut signature)?;
+        if let Some(declared) = declared {
+            let count = if declared.is_variadic { declared.fixed.len() } else { usize::MAX };
+            if !signature.params.iter().take(count).map(|param| param.0).eq(declared.fixed.iter().copied()) {
+                return Err(Error::new(at, "the arguments don't match the function type of this call"));
+            }
+            signature.variadic_after = declared.is_variadic.then_some(count as u32);
+        }
+        signature.attributes = self.attributes()?;
+        let bundles = self.bundles()?;
+        let unusual = match (self.call_successors(opcode)?, &target) {
+            (Some(opcode), _) => Some(opcode),
+            (_, Target::Assembly) => Some("inline assembly"),
+            _ if forwards || space != 0 || self.needs_missing_layout(&Op::Freeze, result) => Some("call"),
+            _ => None,
+        };
+
+        let op = match target {
+            Target::Intrinsic(name, at) => match intrinsic_named(name) {
+                Some(known) if unusual.is_none() && (bundles.is_none() || known == Intrinsic::Assume) => {
+                    Op::Intrinsic(known)
+                }
+                _ => Op::Call(Callee::Symbol(self.declare_intrinsic(name, &signature, at))),
+            },
+            Target::Symbol(symbol) => Op::Call(Callee::Symbol(symbol)),
+            Target::Address | Target::Assembly => Op::Call(Callee::Indirect),
+        };
+        if let (Op::Call(_), Some(opcode)) = (&op, unusual.or(bundles.as_ref().map(|_| "call with operand bundles"))) {
+            return Ok(Some(self.other(opcode, result, start)));
+        }
+        let mut inst = Inst { flags, ..self.with_operands(op, result) };
+        match target {
+            Target::Address => inst.args.rotate_left(1),
+            Target::Symbol(_) => drop(inst.args.remove(0)),
+            _ => {}
+        }
+        if let Op::Intrinsic(intrinsic) = inst.op {
+            self.move_alignment_to_attributes(intrinsic, &mut inst, &mut signature)?;
+            if bundles.is_some() {
+                inst.notes.get_or_insert_default().bundles = bundles;
+            }
+            let mut all = signature.params.iter().map(|param| &param.1);
+            let is_bare = all.all(|attributes| attributes.0.is_empty());
+            if is_bare
+                && tail.is_none()
+                && signature.attributes.0.is_empty()
+                && signature.result_attributes.0.is_empty()
+            {
+                return Ok(Some(inst));
+            }
+        }
+        inst.notes.get_or_insert_default().call = Some(Box::new(CallSite { signature, tail }));
+        Ok(Some(inst))
+    }
+
+    fn call_target(&mut self, space: u16) -> Result<Target<'a>> {
+        let (at, name) = (self.cursor.position(), self.cursor.word_at(1));
+        if self.cursor.peek() == b'@' && name.starts_with("llvm.") {
+            self.cursor.advance(1 + name.len());
+            return Ok(Target::Intrinsic(name, at));
+        }
+        let mut quoted = self.cursor;
+        if quoted.eat(b'@')
+            && quoted.peek() == b'"'
+            && let Some(name) =
+                quoted.raw_string().ok().filter(|name| name.starts_with("llvm.") && !name.contains('\\'))
+        {
+            self.cursor = quoted;
+            return Ok(Target::Intrinsic(name, at));
+        }
+        if self.cursor.eat_word("asm") {
+            for word in ["sideeffect", "alignstack", "inteldialect", "unwind"] {
+                self.cursor.eat_word(word);
+            }
+            self.cursor.raw_string()?;
+            self.cursor.expect(b',')?;
+            return self.cursor.raw_string().map(|_| Target::Assembly);
+        }
+        let address = self.value(Type::Scalar(Scalar::Ptr(space)))?;
+        Ok(match self.local.get(address).op {
+            Op::Constant(Constant::Symbol(symbol)) => Target::Symbol(symbol),
+            _ => Target::Address,
+        })
+    }
+
+    /// Says whether the list ends in `...`, which forwards the caller's variadic arguments.
+    fn arguments(&mut self, signature: &mut Signature) -> Result<bool> {
+        let mut forwards = false;
+        self.cursor.expect(b'(')?;
+        self.list(b')', |this| {
+            if this.cursor.eat_word("...") {
+                forwards = true;
+                return Ok(());
+            }
+            this.pointee = None;
+            let ty = this.ty()?;
+            signature.params.push((ty, this.value_attributes()?));
+            this.argument(ty)
+        })?;
+        Ok(forwards)
+    }
+
+    fn argument(&mut self, ty: Type) -> Result<()> {
+        if ty != Type::Metadata {
+            return self.value(ty).map(drop);
+        }
+        let start = self.cursor.at;
+        if self.cursor.peek() == b'!' {
+            self.metadata()?;
+        } else {
+            self.typed_constant()?;
+        }
+        let text = Constant::Opaque(self.cursor.since(start).into());
+        let value = self.local.add(Inst::new(Op::Constant(text), ty, &[]));
+        self.note_operand(start, Local::Value(value));
+        Ok(())
+    }
+
+    fn bundles(&mut self) -> Result<Option<Box<str>>> {
+        let start = self.cursor.at;
+        if !self.cursor.eat(b'[') {
+            return Ok(None);
+        }
+        self.list(b']', |this| {
+            this.cursor.raw_string()?;
+            this.cursor.expect(b'(')?;
+            this.list(b')', |this| this.ty().and_then(|ty| this.argument(ty)))
+        })?;
+        Ok(Some(self.template(start).into()))
+    }
+
+    fn call_successors(&mut self, opcode: &str) -> Result<Option<&'static str>> {
+        if opcode != "invoke" && opcode != "callbr" {
+            return Ok(None);
+        }
+        self.cursor.expect_word("to")?;
+        self.label()?;
+        if opcode == "callbr" {
+            return self.labels().map(|()| Some("callbr"));
+        }
+        self.cursor.expect_word("unwind")?;
+        self.label().map(|_| Some("invoke"))
+    }
+
+    /// An intrinsic needs no declaration: its first call says all there is to say.
+    fn declare_intrinsic(&mut self, name: &'a str, call: &Signature, at: Position) -> SymbolId {
+        let symbol = self.symbol(Name::Text(name.into()), at);
+        if !std::mem::replace(&mut self.is_defined[symbol.index()], true) {
+            let fixed = call.params.iter().take(call.variadic_after.map_or(usize::MAX, |count| count as usize));
+            let plain = Signature::new(call.result, fixed.map(|param| param.0));
+            let signature = Signature { variadic_after: call.variadic_after, ..plain };
+            self.module.symbols[symbol.index()].at = Position::NONE;
+            self.local.implied_declarations.push(Function { symbol, signature, body: None });
+        }
+        symbol
+    }
+
+    /// Older LLVMs pass the alignment of a masked access or a `memcpy` as an argument.
+    fn move_alignment_to_attributes(&self, intrinsic: Intrinsic, inst: &mut Inst, call: &mut Signature) -> Result<()> {
+        let (index, addresses) = match (intrinsic, inst.args.len()) {
+            (Intrinsic::MaskedLoad | Intrinsic::Gather, 4) => (1, 0..1),
+            (Intrinsic::MaskedStore | Intrinsic::Scatter, 4) => (2, 1..2),
+            (Intrinsic::MemCpy | Intrinsic::MemMove, 5) => (3, 0..2),
+            (Intrinsic::MemSet, 5) => (3, 0..1),
+            _ => return Ok(()),
+        };
+        let argument = self.local.get(inst.args.remove(index));
+        let align = match argument.op {
+            Op::Constant(Constant::Bits(align)) if align == 0 || align.is_power_of_two() && align < 1 << 32 => align,
+            _ => {
+                return Err(Error::new(
+                    Position(self.cursor.end as u32 - 1),
+                    "the alignment must be a constant power of two",
+                ));
+            }
+        };
+        call.params.remove(index);
+        for (_, Attributes(attributes)) in call.params[addresses].iter_mut().filter(|_| align != 0) {
+            attributes.retain(|attribute| attribute.name() != "align");
+            attributes.push(Attribute::Number("align".into(), align));
+        }
+        inst.notes.get_or_insert_default().had_alignment_argument = index < 3;
+        Ok(())
+    }
+
+    /// LLVM lets a call name anything, under any type. Only a call that fits its function stays direct.
+    pub(super) fn settle_callees(&mut self) -> Result<()> {
+        for &(function, call) in &self.calls {
+            let Some(inst) = self.module.functions[function].body.as_ref().map(|body| &body[call]) else { continue };
+            let (&Op::Call(Callee::Symbol(symbol)), Some(site)) = (&inst.op, inst.call_site()) else { continue };
+            if self.module.function(symbol).is_some_and(|callee| callee.signature.accepts(&site.signature)) {
+                continue;
+            }
+            if self.module[symbol].name.starts_with("llvm.") {
+                let name = self.module[symbol].display();
+                return Err(Error::new(inst.at, format!("this call doesn't match the declaration of '{name}'")));
+            }
+            if let Some(body) = &mut self.module.functions[function].body {
+                let address = body.add_constant(Type::PTR, Constant::Symbol(symbol));
+                body[call].op = Op::Call(Callee::Indirect);
+                body[call].args.push(address);
+            }
+        }
+        Ok(())
+    }
+}
