@@ -7,6 +7,7 @@
 //! Answers hold for two accesses whose bases have the same values, so not from one trip of a loop to the next
 //! unless the base is invariant. [`Location::anywhere_in_object`] gives a location that holds across trips.
 
+use crate::edit::is_pointer;
 use lanec_ir::{Body, CastOp, Compound, Constant, Definition, Intrinsic, Module, Op, Signature, SymbolId, Type, Value};
 
 /// What a pointer points into.
@@ -248,10 +249,6 @@ impl<'a> Aliases<'a> {
     pub fn may_clobber(&self, body: &Body, writer: Value, location: &Location) -> bool {
         self.may_touch(&self.writes(body, writer), location)
     }
-}
-
-fn is_pointer(ty: Type) -> bool {
-    matches!(ty.element(), Some(lanec_ir::Scalar::Ptr(_)))
 }
 
 /// The pointers that a scalar pointer is derived from.

@@ -1,10 +1,69 @@
 //! Target-neutral rewrites of IR, which run before matrices are planned. Internal to lanec.
+//!
+//! Optimised input needs almost none of this, and a front end's raw output needs all of it. So each pass runs only
+//! where a quick look finds work for it, and the few that feed each other repeat a bounded number of times.
 
 pub mod alias;
+mod dead;
+mod edit;
+mod flow;
+mod fuse;
+mod inline;
+mod loops;
+mod rewrite;
+mod selects;
+mod slots;
+mod x86_fma;
 
-use lanec_ir::{Module, Result};
+use lanec_ir::{Body, Module, Op, Result, Signature};
+
+/// Promoting a slot can reveal constants, which fold branches and make more slots promotable.
+const MAX_ROUNDS: usize = 6;
 
 /// Rewrites every function of a verified module into a cheaper one with the same meaning.
-pub fn simplify(_module: &mut Module) -> Result<()> {
+///
+/// Symbols keep their numbers. A local function that nothing refers to any more becomes a declaration.
+pub fn simplify(module: &mut Module) -> Result<()> {
+    x86_fma::make_portable(module)?;
+    let mut inliner = inline::Inliner::new(module);
+    for index in inliner.callees_first() {
+        let Some(mut body) = module.functions[index].body.take() else { continue };
+        // What can't be compiled stays as it is, so that its refusal describes what the user wrote.
+        if !body.insts().any(|inst| matches!(body[inst].op, Op::Other(_))) {
+            inliner.inline_calls(module, index, &mut body);
+            simplify_body(module, &module.functions[index].signature, &mut body);
+            inliner.offer(module, index, &body);
+        }
+        module.functions[index].body = Some(body);
+    }
+    dead::drop_unused_functions(module);
     Ok(())
+}
+
+fn simplify_body(module: &Module, signature: &Signature, body: &mut Body) {
+    let mut cfg = flow::tidy(body);
+    if loops::rotate(body, &cfg) {
+        cfg = flow::tidy(body);
+    }
+    let mut is_raw = false;
+    for _ in 0..MAX_ROUNDS {
+        let mut flow_changed = rewrite::rewrite(module, signature, body, &cfg);
+        if flow_changed {
+            cfg = flow::tidy(body);
+        }
+        dead::sweep(body);
+        let promoted = slots::promote(module, body, &cfg);
+        is_raw |= promoted;
+        // An optimiser that left a branch had its reasons.
+        if is_raw && !promoted && selects::flatten_branches(body, &cfg) {
+            (cfg, flow_changed) = (flow::tidy(body), true);
+        }
+        if !promoted && !flow_changed {
+            break;
+        }
+    }
+    if fuse::fuse_multiply_adds(body) {
+        dead::sweep(body);
+    }
+    loops::hoist(module, signature, body, cfg);
 }

@@ -1,0 +1,101 @@
+//! Members and lanes that are taken out where they were put in. Composing shuffles is left to the legaliser.
+
+use super::Rewriter;
+use crate::edit::{MAX_SPELLED_LANES, is_long};
+use lanec_ir::{Constant, Flags, Op, Type, Value};
+
+/// How many inserts an extract looks through.
+const MAX_STEPS: usize = 64;
+
+impl Rewriter<'_> {
+    /// A constant index that is in range.
+    pub(super) fn lane_index(&self, vector: Value, index: Value) -> Option<usize> {
+        self.bits(index).filter(|&lane| lane < self.ty(vector).lanes().into()).map(|lane| lane as usize)
+    }
+
+    /// A constant whose lanes [`Constant::lane`] can tell.
+    fn plain_vector(&self, value: Value) -> Option<&Constant> {
+        use Constant::*;
+        self.body.constant(value).filter(|constant| matches!(constant, Bits(_) | Members(_) | Undef | Poison))
+    }
+
+    pub(super) fn extract_element(&mut self, value: Value) -> Option<Value> {
+        let ([whole, index], ty) = (self.args(value), self.ty(value));
+        let Some(lane) = self.lane_index(whole, index) else { return self.load_element(whole, index) };
+        let mut vector = whole;
+        for _ in 0..MAX_STEPS {
+            let Some([rest, scalar, at]) = self.made_by(Op::InsertElement, vector) else { break };
+            match self.lane_index(vector, at) {
+                Some(written) if written == lane => return Some(scalar),
+                Some(_) => vector = rest,
+                None => break,
+            }
+        }
+        if let Some(constant) = self.plain_vector(vector) {
+            return Some(self.make_constant(ty, constant.lane(lane).clone()));
+        }
+        if vector != whole && is_long(self.ty(whole)) {
+            return Some(self.make(Op::ExtractElement, ty, Flags::empty(), &[vector, index]));
+        }
+        self.load_element(whole, index).or_else(|| self.reduction_ending_in_lane(whole, lane))
+    }
+
+    pub(super) fn insert_element(&mut self, value: Value) -> Option<Value> {
+        let ([vector, scalar, index], ty) = (self.args(value), self.ty(value));
+        let lane = self.lane_index(vector, index)?;
+        if let Some([rest, _, earlier]) = self.made_by(Op::InsertElement, vector)
+            && self.lane_index(vector, earlier) == Some(lane)
+        {
+            return Some(self.make(Op::InsertElement, ty, Flags::empty(), &[rest, scalar, index]));
+        }
+        let (old, new) = (self.plain_vector(vector)?, Constant::Bits(self.bits(scalar)?));
+        let lanes = (0..ty.lanes() as usize).map(|index| if index == lane { &new } else { old.lane(index) }.clone());
+        let constant = (ty.lanes() <= MAX_SPELLED_LANES).then(|| Constant::Members(lanes.collect()))?;
+        Some(self.make_constant(ty, constant))
+    }
+
+    pub(super) fn shuffle(&mut self, value: Value) -> Option<Value> {
+        let ([first, second], ty) = (self.args(value), self.ty(value));
+        let Op::Shuffle(mask) = &self.body[value].op else { return None };
+        if self.ty(first) == ty && (0..).zip(mask).all(|(lane, &from)| from == lane) {
+            return Some(first);
+        }
+        if let Some([_, scalar, index]) = self.made_by(Op::InsertElement, first)
+            && let (Some(bits), true) = (self.bits(scalar), self.is(index, 0))
+            && mask.iter().all(|&from| from == 0)
+        {
+            return Some(self.make_bits(ty, bits));
+        }
+        let (sources, count) =
+            ([self.plain_vector(first)?, self.plain_vector(second)?], self.ty(first).lanes() as usize);
+        let lane = |&from: &i32| {
+            usize::try_from(from).map_or(Constant::Poison, |from| sources[from / count].lane(from % count).clone())
+        };
+        let lanes = Constant::Members(mask.iter().map(lane).collect());
+        Some(self.make_constant(ty, lanes))
+    }
+
+    pub(super) fn extract_value(&mut self, value: Value) -> Option<Value> {
+        let Op::ExtractValue(path) = &self.body[value].op else { return None };
+        let (mut aggregate, mut path, ty) = (self.arg(value, 0), &path[..], self.ty(value));
+        for _ in 0..MAX_STEPS {
+            match &self.body[aggregate].op {
+                _ if path.is_empty() => return Some(aggregate),
+                Op::InsertValue(written) if path.starts_with(written) => {
+                    (aggregate, path) = (self.arg(aggregate, 1), &path[written.len()..]);
+                }
+                Op::InsertValue(written) if !written.starts_with(path) => aggregate = self.arg(aggregate, 0),
+                Op::Constant(constant) => {
+                    let member = match path.iter().fold(constant, |whole, &index| whole.lane(index as usize)) {
+                        Constant::Zero if !matches!(ty, Type::Compound(_)) => Constant::Bits(0),
+                        Constant::Bytes(_) | Constant::Expr(_) | Constant::Opaque(_) => return None,
+                        member => member.clone(),
+                    };
+                    return Some(self.make_constant(ty, member));
+                }
+                _ => break,
+            }
+        }
+        None
+    }
+}

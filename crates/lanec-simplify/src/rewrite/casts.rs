@@ -1,0 +1,35 @@
+//! Casts of casts.
+
+use super::Rewriter;
+use crate::edit::lane_bits;
+use lanec_ir::{CastOp, Op, Value};
+
+impl Rewriter<'_> {
+    pub(super) fn cast(&mut self, op: CastOp, value: Value) -> Option<Value> {
+        use CastOp::*;
+        let (operand, to) = (self.arg(value, 0), self.ty(value));
+        if op == Bitcast && self.ty(operand) == to {
+            return Some(operand);
+        }
+        let Op::Cast(first) = self.body[operand].op else {
+            return match op {
+                Bitcast => self.sign_flip(operand, to),
+                Trunc => self.narrow_truncation(operand, to),
+                _ => None,
+            };
+        };
+        let source = self.arg(operand, 0);
+        let from = self.ty(source);
+        let both = match (first, op) {
+            (Bitcast, Bitcast) | (Trunc, Trunc) | (ZExt, ZExt | SExt) | (SExt, SExt) => first,
+            (ZExt | SExt, Trunc) if lane_bits(to) < lane_bits(from) => Trunc,
+            (ZExt | SExt, Trunc) => first,
+            (FpExt, FpTrunc) if from == to => return Some(source),
+            (PtrToInt, IntToPtr) | (IntToPtr, PtrToInt) if from == to && lane_bits(self.ty(operand)) == 64 => {
+                return (lane_bits(to) == 64).then_some(source);
+            }
+            _ => return None,
+        };
+        Some(self.make_cast(both, source, to))
+    }
+}

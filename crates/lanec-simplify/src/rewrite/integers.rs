@@ -1,0 +1,74 @@
+//! Identities of integer arithmetic and comparisons.
+
+use super::Rewriter;
+use super::fold::compare;
+use lanec_ir::{BinaryOp, CastOp, Flags, IntPredicate, Intrinsic, Op, Scalar, Value};
+
+impl Rewriter<'_> {
+    pub(super) fn int_binary(&mut self, op: BinaryOp, value: Value) -> Option<Value> {
+        use BinaryOp::*;
+        let ([left, right], ty) = (self.args(value), self.ty(value));
+        match op {
+            And | Or if left == right => return Some(left),
+            // An address can absorb a sum.
+            Or if self.body[value].flags.contains(Flags::DISJOINT) && !ty.is_vector() && self.is_constant(right) => {
+                return Some(self.make(Op::Binary(Add), ty, Flags::NUW | Flags::NSW, &[left, right]));
+            }
+            Sub | Xor if left == right => return Some(self.make_bits(ty, 0)),
+            Sub if let Some([a, b]) = self.made_by(Op::Intrinsic(Intrinsic::UMax), left)
+                && ty.is_vector()
+                && (a == right || b == right) =>
+            {
+                return Some(self.make_intrinsic(Intrinsic::USubSat, &[if a == right { b } else { a }, right]));
+            }
+            _ => {}
+        }
+        let number = self.signed(right)?;
+        match (op, number) {
+            (Add | Sub | Or | Xor | Shl | LShr | AShr, 0) | (Mul | SDiv | UDiv, 1) | (And, -1) => Some(left),
+            (Mul | And, 0) | (Or, -1) => Some(right),
+            (Xor, -1)
+                if self.is_used_once(left)
+                    && let Some(opposite) = self.opposite_compare(left) =>
+            {
+                Some(opposite)
+            }
+            (Add | Mul | And | Or | Xor, _) if self.is_used_once(left) => {
+                let [inner, first] = self.binary(op, left).filter(|args| self.bits(args[1]).is_some())?;
+                let both = self.make_binary(op, first, right);
+                Some(self.make_binary(op, inner, both))
+            }
+            _ => None,
+        }
+    }
+
+    fn opposite_compare(&mut self, value: Value) -> Option<Value> {
+        let op = match self.body[value].op {
+            Op::ICmp(predicate) => Op::ICmp(predicate.negated()),
+            Op::FCmp(predicate) => Op::FCmp(predicate.negated()),
+            _ => return None,
+        };
+        Some(self.make(op, self.ty(value), self.body[value].flags, &self.args::<2>(value)))
+    }
+
+    pub(super) fn int_compare(&mut self, predicate: IntPredicate, value: Value) -> Option<Value> {
+        use IntPredicate::{Eq, Ne};
+        let ([left, right], ty) = (self.args(value), self.ty(value));
+        if left == right && !self.is_constant(left) {
+            return Some(self.make_bits(ty, compare(predicate, ty, 0, 0).into()));
+        }
+        if self.is_constant(left) && !self.is_constant(right) {
+            return Some(self.make(Op::ICmp(predicate.swapped()), ty, Flags::empty(), &[right, left]));
+        }
+        // C widens each truth value to an `int`, and tests it again.
+        if let (Eq | Ne, Op::Cast(CastOp::ZExt | CastOp::SExt)) = (predicate, &self.body[left].op)
+            && let truth = self.arg(left, 0)
+            && self.ty(truth).element() == Some(Scalar::Int(1))
+            && self.is(right, 0)
+        {
+            let flip = self.make_bits(ty, (predicate == Eq).into());
+            return Some(self.make_binary(BinaryOp::Xor, truth, flip));
+        }
+        self.narrow_compare(predicate, value)
+    }
+}

@@ -1,0 +1,326 @@
+//! One forward walk that folds constants, applies identities, recognises idioms and shares common subexpressions.
+//!
+//! Blocks are visited in reverse postorder, so an instruction's arguments are already in their final form. A rule
+//! gives the value to use instead, and builds what it needs with [`Rewriter::make`], which applies the rules again.
+
+mod aggregates;
+mod casts;
+mod floats;
+mod fold;
+mod integers;
+mod memory;
+mod narrow;
+mod reductions;
+mod selects;
+
+use crate::alias::Aliases;
+use crate::edit::{is_pure, phi_count, redefine};
+use lanec_ir::cfg::Cfg;
+use lanec_ir::{
+    BinaryOp, Block, Body, Callee, CastOp, Constant, Flags, Inst, Intrinsic, Module, Op, Position, Signature, Type,
+    Value,
+};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::BuildHasher;
+
+/// How deeply rules may trigger rules.
+const MAX_DEPTH: u32 = 12;
+
+#[derive(Clone, Copy, Default)]
+struct Fact {
+    /// What stands for the value, once it has been visited.
+    outcome: Option<Value>,
+    /// Roughly how often it is used. It only ever decides whether a rule pays.
+    uses: u32,
+    home: u32,
+}
+
+struct Rewriter<'a> {
+    module: &'a Module,
+    body: &'a mut Body,
+    cfg: &'a Cfg,
+    /// `None` if the function has no load.
+    aliases: Option<Aliases<'a>>,
+    facts: Vec<Fact>,
+    /// The latest pure instruction or constant with each hash.
+    seen: FxHashMap<u64, Value>,
+    contents: memory::Contents,
+    block: Block,
+    at: Position,
+    depth: u32,
+    removed_edge: bool,
+}
+
+/// Gives whether an edge was removed. Every block must be reachable. Replaced instructions' operands are left unused.
+pub fn rewrite(module: &Module, signature: &Signature, body: &mut Body, cfg: &Cfg) -> bool {
+    let mut facts = vec![Fact::default(); body.values.len()];
+    let mut has_loads = false;
+    for inst in body.insts() {
+        has_loads |= matches!(body[inst].op, Op::Load(_));
+        body[inst].args.iter().for_each(|arg| facts[arg.index()].uses += 1);
+    }
+    let mut rewriter = Rewriter {
+        aliases: has_loads.then(|| Aliases::new(module, signature, body)),
+        seen: FxHashMap::with_capacity_and_hasher(facts.len(), FxBuildHasher),
+        contents: memory::Contents::default(),
+        module,
+        body,
+        cfg,
+        facts,
+        block: Block(0),
+        at: Position::NONE,
+        depth: 0,
+        removed_edge: false,
+    };
+    let mut at_ends = vec![memory::Contents::default(); cfg.order.len() - 1];
+    for (rank, &block) in cfg.order.iter().enumerate() {
+        rewriter.contents = match cfg.predecessors(block) {
+            &[only] => at_ends[cfg.rank(only) as usize].clone(),
+            _ => memory::Contents::default(),
+        };
+        rewriter.rewrite_block(block);
+        if let Some(at_end) = at_ends.get_mut(rank) {
+            *at_end = std::mem::take(&mut rewriter.contents).for_next_block();
+        }
+    }
+    // Arguments that arrive over back edges were not known yet.
+    for &block in &cfg.order[1..] {
+        for position in 0..phi_count(rewriter.body, block) {
+            rewriter.resolve_arguments(rewriter.body[block].insts[position]);
+        }
+    }
+    rewriter.removed_edge
+}
+
+impl Rewriter<'_> {
+    fn rewrite_block(&mut self, block: Block) {
+        self.block = block;
+        let room = Vec::with_capacity(self.body[block].insts.len());
+        for inst in std::mem::replace(&mut self.body[block].insts, room) {
+            self.at = self.body[inst].at;
+            self.resolve_arguments(inst);
+            let outcome = self.visit(inst);
+            self.facts[inst.index()].outcome = Some(outcome);
+            if outcome != inst {
+                let uses = self.facts[inst.index()].uses;
+                let fact = &mut self.facts[outcome.index()];
+                fact.uses = fact.uses.saturating_add(uses);
+            }
+        }
+    }
+
+    fn resolve_arguments(&mut self, inst: Value) {
+        for index in 0..self.body[inst].args.len() {
+            let arg = self.body[inst].args[index];
+            self.body[inst].args[index] = match self.facts[arg.index()].outcome {
+                Some(outcome) => outcome,
+                None if matches!(self.body[arg].op, Op::Constant(_)) => self.intern(arg),
+                None => arg,
+            };
+        }
+    }
+
+    /// Makes equal constants one value, with equal lanes spelled once.
+    fn intern(&mut self, value: Value) -> Value {
+        let Inst { op: Op::Constant(constant), ty, .. } = &mut self.body[value] else { return value };
+        if let (Constant::Members(lanes), true) = (&*constant, ty.is_vector())
+            && let Some(first @ Constant::Bits(_)) = lanes.first()
+            && lanes.iter().all(|lane| lane == first)
+        {
+            *constant = first.clone();
+        }
+        let shared = self.shared(value);
+        self.facts[value.index()].outcome = Some(shared);
+        shared
+    }
+
+    /// An equal value that is available here, or else this one, which is remembered.
+    fn shared(&mut self, value: Value) -> Value {
+        let key = |inst: &'_ Inst| (inst.ty, inst.flags);
+        let inst = &self.body[value];
+        let entry = self.seen.entry(FxBuildHasher.hash_one((&inst.op, key(inst), &inst.args[..]))).or_insert(value);
+        let earlier = &self.body[*entry];
+        let is_equal =
+            *entry != value && earlier.op == inst.op && key(earlier) == key(inst) && earlier.args == inst.args;
+        if !is_equal || !self.cfg.dominates(Block(self.facts[entry.index()].home), self.block) {
+            *entry = value;
+        }
+        *entry
+    }
+
+    /// Gives what stands for the instruction, and appends it to the block if that is itself.
+    fn visit(&mut self, value: Value) -> Value {
+        if self.depth < MAX_DEPTH {
+            self.depth += 1;
+            let simpler = self.simpler(value);
+            self.depth -= 1;
+            if let Some(simpler) = simpler {
+                return simpler;
+            }
+        }
+        self.facts[value.index()].home = self.block.0;
+        if is_pure(&self.body[value].op) {
+            let shared = self.shared(value);
+            if shared != value {
+                return shared;
+            }
+        } else {
+            self.note_access(value);
+        }
+        self.body[self.block].insts.push(value);
+        value
+    }
+
+    /// An instruction without a result that gives itself is deleted.
+    fn simpler(&mut self, value: Value) -> Option<Value> {
+        use Intrinsic::*;
+        if let Some(constant) = self.fold(value) {
+            return Some(constant);
+        }
+        match self.body[value].op {
+            Op::Binary(op) => {
+                if op.is_commutative() && self.is_constant(self.arg(value, 0)) {
+                    self.body[value].args.swap(0, 1);
+                }
+                let simpler =
+                    if self.ty(value).is_float() { self.float_binary(op, value) } else { self.int_binary(op, value) };
+                simpler.or_else(|| self.reduction_ending_in_scalars(value))
+            }
+            Op::FNeg => self.negation(value),
+            Op::Cast(op) => self.cast(op, value),
+            Op::ICmp(predicate) => self.int_compare(predicate, value),
+            Op::Select => self.select(value),
+            Op::ExtractElement => self.extract_element(value),
+            Op::InsertElement => self.insert_element(value),
+            Op::Shuffle(_) => self.shuffle(value),
+            Op::ExtractValue(_) => self.extract_value(value),
+            Op::Gep(_) => {
+                let (&base, indices) = self.body[value].args.split_first()?;
+                (self.ty(base) == self.ty(value) && indices.iter().all(|&index| self.is(index, 0))).then_some(base)
+            }
+            Op::Load(_) => self.load(value),
+            Op::Store(_) => self.store(value),
+            Op::Phi(_) => {
+                let mut others = self.body[value].args.iter().copied().filter(|&arg| arg != value);
+                others.next().filter(|&first| others.all(|arg| arg == first))
+            }
+            Op::Intrinsic(LifetimeStart | LifetimeEnd | Assume | NoAliasScope) => Some(value),
+            Op::Intrinsic(Expect) => Some(self.arg(value, 0)),
+            Op::Intrinsic(Fma | FMulAdd) => self.multiply_add(value),
+            Op::Intrinsic(intrinsic @ (SMin | SMax | UMin | UMax)) => {
+                self.min_max(intrinsic, value).or_else(|| self.reduction_ending_in_scalars(value))
+            }
+            Op::Intrinsic(MinNum | MaxNum) => self.reduction_ending_in_scalars(value),
+            Op::Intrinsic(Abs) => self.narrow_distance(value),
+            Op::Call(Callee::Symbol(symbol)) => self.module[symbol].name.starts_with("llvm.dbg.").then_some(value),
+            Op::Branch(_) | Op::Switch(_) => {
+                self.simplify_branch(value);
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn simplify_branch(&mut self, branch: Value) {
+        let (inst, selector) = (&self.body[branch], self.arg(branch, 0));
+        let taken = match (&inst.op, self.bits(selector)) {
+            (Op::Branch(blocks), Some(bits)) => blocks[usize::from(bits == 0)],
+            (Op::Branch([first, second]), None) if first == second => *first,
+            (&Op::Branch([first, second]), None) => {
+                if let Some(opposite) = self.complemented(selector) {
+                    redefine(&mut self.body[branch], Op::Branch([second, first]), &[opposite]);
+                }
+                return;
+            }
+            (Op::Switch(blocks), Some(bits)) => {
+                blocks[inst.args[1..].iter().position(|&case| self.is(case, bits)).map_or(0, |case| case + 1)]
+            }
+            _ => return,
+        };
+        redefine(&mut self.body[branch], Op::Jump(taken), &[]);
+        self.removed_edge = true;
+    }
+
+    fn make(&mut self, op: Op, ty: Type, flags: Flags, args: &[Value]) -> Value {
+        let value = self.body.add(Inst { flags, at: self.at, ..Inst::new(op, ty, args) });
+        self.facts.push(Fact { outcome: Some(value), ..Fact::default() });
+        self.visit(value)
+    }
+
+    fn make_binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {
+        self.make(Op::Binary(op), self.ty(left), Flags::empty(), &[left, right])
+    }
+
+    fn make_cast(&mut self, op: CastOp, value: Value, to: Type) -> Value {
+        if self.ty(value) == to { value } else { self.make(Op::Cast(op), to, Flags::empty(), &[value]) }
+    }
+
+    /// For intrinsics that give the type of their first argument.
+    fn make_intrinsic(&mut self, intrinsic: Intrinsic, args: &[Value]) -> Value {
+        self.make(Op::Intrinsic(intrinsic), self.ty(args[0]), Flags::empty(), args)
+    }
+
+    fn make_constant(&mut self, ty: Type, constant: Constant) -> Value {
+        let value = self.body.add_constant(ty, constant);
+        self.facts.push(Fact::default());
+        self.intern(value)
+    }
+
+    /// Bits past the lane's width are dropped.
+    fn make_bits(&mut self, ty: Type, bits: u64) -> Value {
+        self.make_constant(ty, Constant::Bits(bits & fold::all_ones(ty)))
+    }
+
+    fn ty(&self, value: Value) -> Type {
+        self.body[value].ty
+    }
+
+    fn arg(&self, value: Value, index: usize) -> Value {
+        self.body[value].args[index]
+    }
+
+    fn args<const N: usize>(&self, value: Value) -> [Value; N] {
+        std::array::from_fn(|index| self.arg(value, index))
+    }
+
+    /// The first arguments of a value, if this operation makes it.
+    fn made_by<const N: usize>(&self, op: Op, value: Value) -> Option<[Value; N]> {
+        (self.body[value].op == op).then(|| self.args(value))
+    }
+
+    fn binary(&self, op: BinaryOp, value: Value) -> Option<[Value; 2]> {
+        self.made_by(Op::Binary(op), value)
+    }
+
+    fn is_constant(&self, value: Value) -> bool {
+        self.body.constant(value).is_some()
+    }
+
+    /// The bits that every lane of a constant has, for lanes of up to 64 bits.
+    fn bits(&self, value: Value) -> Option<u64> {
+        let &Constant::Bits(bits) = self.body.constant(value)? else { return None };
+        (crate::edit::lane_bits(self.ty(value)) <= 64).then_some(bits)
+    }
+
+    /// The same, sign-extended.
+    fn signed(&self, value: Value) -> Option<i64> {
+        Some(fold::signed(self.bits(value)?, self.ty(value)))
+    }
+
+    fn is(&self, value: Value, bits: u64) -> bool {
+        self.bits(value) == Some(bits)
+    }
+
+    fn is_all_ones(&self, value: Value) -> bool {
+        self.signed(value) == Some(-1)
+    }
+
+    fn is_used_once(&self, value: Value) -> bool {
+        self.facts[value.index()].uses <= 1
+    }
+
+    /// `x`, for `xor x, -1`.
+    fn complemented(&self, value: Value) -> Option<Value> {
+        self.binary(BinaryOp::Xor, value).filter(|args| self.is_all_ones(args[1])).map(|args| args[0])
+    }
+}
