@@ -1,9 +1,28 @@
 //! CPUs, their features and their costs. Internal to lanec.
 
+mod cpus;
+mod host;
+mod machine;
+
+pub use cpus::cpu_names;
+pub use machine::{Machine, Request};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arch {
     X86,
     AArch64,
+}
+
+impl Arch {
+    /// The architecture that lanec itself runs on, and the default for its output.
+    pub const HOST: Self = if cfg!(target_arch = "aarch64") { Self::AArch64 } else { Self::X86 };
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::X86 => "x86-64",
+            Self::AArch64 => "AArch64",
+        }
+    }
 }
 
 bitflags::bitflags! {
