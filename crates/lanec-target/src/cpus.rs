@@ -19,7 +19,11 @@ const fn core(
     (load_ports, shuffle_ports, issue_width): (u8, u8, u8),
     (l1_data_kib, l2_kib): (u16, u16),
 ) -> Tuning {
-    Tuning { fma_ports, fma_latency, datapath_bytes, load_ports, shuffle_ports, issue_width, l1_data_kib, l2_kib }
+    Tuning { fma_ports, fma_latency, datapath_bytes, load_ports, shuffle_ports, issue_width, l1_data_kib, l2_kib, prefers_256_bits: false }
+}
+
+const fn narrow(tuning: Tuning) -> Tuning {
+    Tuning { prefers_256_bits: true, ..tuning }
 }
 
 /// Names that share their features and their tuning, with spaces between them.
@@ -31,13 +35,13 @@ const X86: &[Family] = &[
     ("x86-64-v4", Features::AVX512, Target::X86_64_V4.tuning),
     ("haswell core-avx2 broadwell", NONE, core((2, 5, 32), (2, 1, 4), (32, 256))),
     ("skylake", NONE, core((2, 4, 32), (2, 1, 4), (32, 256))),
-    ("skylake-avx512 skx", Features::AVX512, core((2, 4, 64), (2, 1, 4), (32, 1024))),
-    ("cascadelake cooperlake", CASCADE_LAKE, core((2, 4, 64), (2, 1, 4), (32, 1024))),
-    ("cannonlake", CANNON_LAKE, core((2, 4, 32), (2, 1, 4), (32, 256))),
-    ("icelake-client tigerlake rocketlake", ICE_LAKE, core((2, 4, 32), (2, 2, 5), (48, 512))),
-    ("icelake-server", ICE_LAKE, core((2, 4, 64), (2, 1, 5), (48, 1280))),
+    ("skylake-avx512 skx", Features::AVX512, narrow(core((2, 4, 64), (2, 1, 4), (32, 1024)))),
+    ("cascadelake cooperlake", CASCADE_LAKE, narrow(core((2, 4, 64), (2, 1, 4), (32, 1024)))),
+    ("cannonlake", CANNON_LAKE, narrow(core((2, 4, 32), (2, 1, 4), (32, 256)))),
+    ("icelake-client tigerlake rocketlake", ICE_LAKE, narrow(core((2, 4, 32), (2, 2, 5), (48, 512)))),
+    ("icelake-server", ICE_LAKE, narrow(core((2, 4, 64), (2, 1, 5), (48, 1280)))),
     ("sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids",
-        SAPPHIRE_RAPIDS, core((2, 4, 64), (2, 1, 6), (48, 2048))),
+        SAPPHIRE_RAPIDS, narrow(core((2, 4, 64), (2, 1, 6), (48, 2048)))),
     ("alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake pantherlake wildcatlake",
         Features::AVX_VNNI, core((2, 4, 32), (3, 2, 6), (48, 1280))),
     ("gracemont sierraforest grandridge clearwaterforest", Features::AVX_VNNI, core((2, 6, 16), (2, 2, 5), (32, 2048))),

@@ -58,6 +58,8 @@ pub struct Tuning {
     pub issue_width: u8,
     pub l1_data_kib: u16,
     pub l2_kib: u16,
+    /// LLVM avoids 512-bit registers here unless a function asks for them, which shows in how it passes arguments.
+    pub prefers_256_bits: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -80,12 +82,13 @@ impl Target {
             issue_width: 6,
             l1_data_kib: 32,
             l2_kib: 512,
+            prefers_256_bits: false,
         },
     };
     pub const X86_64_V4: Self = Self {
         arch: Arch::X86,
         features: Features::AVX512,
-        tuning: Tuning { datapath_bytes: 64, ..Self::X86_64_V3.tuning },
+        tuning: Tuning { datapath_bytes: 64, prefers_256_bits: true, ..Self::X86_64_V3.tuning },
     };
     pub const AARCH64: Self = Self {
         arch: Arch::AArch64,
@@ -99,6 +102,7 @@ impl Target {
             issue_width: 6,
             l1_data_kib: 64,
             l2_kib: 1024,
+            prefers_256_bits: false,
         },
     };
 

@@ -170,7 +170,10 @@ impl Machine {
         if self.forbidden.contains(Features::AVX512) {
             added -= AVX512_FAMILY;
         }
-        let tuning = own.filter(|_| !self.is_cpu_chosen).map_or(self.target.tuning, |own| own.tuning);
+        let mut tuning = own.filter(|_| !self.is_cpu_chosen).map_or(self.target.tuning, |own| own.tuning);
+        if cpu.is_some() {
+            tuning.prefers_256_bits = own.is_some_and(|own| own.tuning.prefers_256_bits);
+        }
         Target { tuning, ..self.target }.with(added - self.forbidden)
     }
 }
@@ -179,7 +182,7 @@ impl Target {
     fn with(mut self, features: Features) -> Self {
         self.features |= features;
         if self.has(Features::AVX512) && self.tuning == Self::X86_64_V3.tuning {
-            self.tuning = Self::X86_64_V4.tuning;
+            self.tuning.datapath_bytes = Self::X86_64_V4.tuning.datapath_bytes;
         }
         self
     }
@@ -205,7 +208,7 @@ mod tests {
     fn functions_add_to_the_default() {
         let machine = x86(None, "").unwrap();
         assert_eq!(machine.for_function(Some("x86-64"), Some("+sse2,-avx2")), Target::X86_64_V3);
-        assert_eq!(machine.for_function(None, Some("+avx512f")), Target::X86_64_V4);
+        assert_eq!(machine.for_function(None, Some("+avx512f")).vector_bytes(), 64);
         assert_eq!(Some(machine.for_function(Some("znver4"), None)), Target::named(Arch::X86, "znver4"));
         assert_eq!(machine.for_function(Some("znver4"), Some("-avx512f")).features, Features::empty());
     }

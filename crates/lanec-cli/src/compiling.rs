@@ -1,0 +1,73 @@
+//! The options that every compiling command shares: the CPU, and watching the stages.
+
+use crate::arguments::{Arguments, Flag};
+use crate::failure::{Failure, Result, note, warn};
+use crate::files;
+use lanec_driver::{Pipeline, Stage};
+use lanec_target::{Arch, Machine, Request, cpu_names};
+use std::time::Duration;
+
+pub const FLAGS: &[Flag] = &[
+    ("-mcpu=NAME", "The CPU: native, x86-64-v3, x86-64-v4, znver4, neoverse-v2, ...; `help` lists them"),
+    ("-mattr=LIST", "Features to turn on or off, such as +avx512f or -avx512f"),
+    ("--print-after=STAGE", "Show the program after parse, simplify, matrix, legalize, optimize or codegen"),
+    ("--print-after-all", "Show the program after each of those stages"),
+    ("--time-passes", "Show the time that each stage takes"),
+];
+
+/// Makes a machine from `-mcpu` and `-mattr` with one of [`Machine`]'s constructors.
+pub fn machine(
+    arguments: &Arguments,
+    triple: Option<&str>,
+    make: fn(&Request) -> std::result::Result<Machine, String>,
+) -> Result<Machine> {
+    let request = Request { triple, cpu: arguments.text("mcpu")?, features: &arguments.list("mattr") };
+    let machine = make(&request)?;
+    for name in request.unused_features(machine.target.arch) {
+        warn(&format!("lanec makes no use of the feature `{name}` on {}", machine.target.arch.name()));
+    }
+    Ok(machine)
+}
+
+fn printed_stages(arguments: &Arguments) -> Result<Vec<Stage>> {
+    let printable = || Stage::ALL.into_iter().filter(|(stage, _)| stage.is_printable());
+    if arguments.has("print-after-all") {
+        return Ok(printable().map(|(stage, _)| stage).collect());
+    }
+    let stage = |name: &str| {
+        printable().find_map(|(stage, known)| (known == name).then_some(stage)).ok_or_else(|| {
+            let names: Vec<_> = printable().map(|(_, name)| name).collect();
+            Failure::new(format!("unknown stage `{name}`; the stages are {}", names.join(", ")))
+        })
+    };
+    arguments.list("print-after").split_terminator(',').map(stage).collect()
+}
+
+/// Gives `work` a pipeline that prints and times what the arguments ask for.
+pub fn with_pipeline<T>(arguments: &Arguments, work: impl FnOnce(&mut Pipeline) -> Result<T>) -> Result<T> {
+    if arguments.text("mcpu")? == Some("help") {
+        let line = |arch: Arch| format!("{}: {}\n", arch.name(), cpu_names(arch).collect::<Vec<_>>().join(" "));
+        files::print(&format!("This machine: native\n{}{}", line(Arch::X86), line(Arch::AArch64)))?;
+        return Err(Failure::Finished);
+    }
+    let mut printer = |stage: Stage, text: &str| note(&format!("; After {}\n{}\n\n", stage.name(), text.trim_end()));
+    let mut pipeline = Pipeline {
+        print_after: &printed_stages(arguments)?,
+        printer: Some(&mut printer),
+        times: arguments.has("time-passes").then(Default::default),
+        reports: None,
+    };
+    let result = work(&mut pipeline)?;
+    if let Some(times) = pipeline.times {
+        note(&time_table(&times));
+    }
+    Ok(result)
+}
+
+fn time_table(times: &[Duration]) -> String {
+    let total: Duration = times.iter().sum();
+    let row = |name: &str, time: Duration| {
+        format!("{name:10}{:10.1} µs {:5.1}%\n", time.as_secs_f64() * 1e6, 100.0 * time.div_duration_f64(total))
+    };
+    Stage::ALL.iter().zip(times).map(|((_, name), &time)| row(name, time)).chain([row("total", total)]).collect()
+}

@@ -1,0 +1,36 @@
+//! The stages, by the names that users see.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Parse,
+    Verify,
+    Simplify,
+    Matrix,
+    Legalize,
+    Optimize,
+    Codegen,
+    Emit,
+}
+
+impl Stage {
+    /// Each stage in order, with its name.
+    pub const ALL: [(Self, &str); 8] = [
+        (Self::Parse, "parse"),
+        (Self::Verify, "verify"),
+        (Self::Simplify, "simplify"),
+        (Self::Matrix, "matrix"),
+        (Self::Legalize, "legalize"),
+        (Self::Optimize, "optimize"),
+        (Self::Codegen, "codegen"),
+        (Self::Emit, "emit"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+
+    /// Whether the stage changes the program into something that can be shown as text.
+    pub fn is_printable(self) -> bool {
+        !matches!(self, Self::Verify | Self::Emit)
+    }
+}
