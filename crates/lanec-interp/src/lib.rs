@@ -20,7 +20,6 @@ mod library;
 mod matrix;
 mod memory;
 mod operation;
-mod target;
 
 pub use fault::{Fault, FaultKind};
 pub use lane::{Lane, State};
