@@ -99,6 +99,22 @@ impl Function {
         if let Op::Constant(id) = self[value].op { Some(&self.constants[id.index()]) } else { None }
     }
 
+    /// How often each value is an argument of an instruction that must run, directly or not.
+    pub fn needed_uses(&self) -> Vec<u32> {
+        let mut uses = vec![0; self.values.len()];
+        let insts = self.blocks.iter().flat_map(|block| &block.insts);
+        let mut work: Vec<Value> = insts.copied().filter(|&value| self[value].op.has_effect()).collect();
+        while let Some(value) = work.pop() {
+            for &arg in &self[value].args {
+                uses[arg.index()] += 1;
+                if uses[arg.index()] == 1 && !self[arg].op.has_effect() {
+                    work.push(arg);
+                }
+            }
+        }
+        uses
+    }
+
     pub fn cfg(&self) -> Cfg {
         Cfg::new(self.blocks.len(), |block| &self.blocks[block.index()].successors)
     }

@@ -5,11 +5,15 @@
 //! the low bytes that it needs, and bytes past the argument's own size are unspecified. So a bitcast, the low half
 //! of a vector, lane 0 of a float vector and a truncation to `i32` are the same value, and cost nothing.
 
+mod builder;
 mod function;
 mod op;
+mod print;
 mod shuffle;
 mod ty;
+mod verify;
 
+pub use builder::{Builder, Def, LaneBits, Origin, Planned, low_bits, sign_extended};
 pub use function::{
     BlockData, Call, CallId, ConstantId, Function, Inst, Register, ShuffleId, Slot, SlotId, Symbol, SymbolId, Value,
 };

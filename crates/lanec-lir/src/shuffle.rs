@@ -23,6 +23,19 @@ pub struct Shuffle {
 }
 
 impl Shuffle {
+    /// Where one lane of another size comes from, if it is moved whole.
+    pub fn pick(&self, lane_bytes: u8, index: u8) -> Option<Pick> {
+        if lane_bytes > self.lane_bytes {
+            let parts = lane_bytes / self.lane_bytes;
+            return joined(self.picks.chunks(parts.into()).nth(index.into())?, parts);
+        }
+        let parts = self.lane_bytes / lane_bytes;
+        Some(match self.picks.get(usize::from(index / parts)).copied().unwrap_or(Pick::Any) {
+            Pick::Lane { source, lane } => Pick::Lane { source, lane: lane * parts + index % parts },
+            other => other,
+        })
+    }
+
     /// The same shuffle on lanes of another size, if it moves such lanes whole.
     pub fn rescaled(&self, lane_bytes: u8) -> Option<Self> {
         let picks = if lane_bytes <= self.lane_bytes {

@@ -30,6 +30,15 @@ impl Lane {
         }
     }
 
+    pub fn bits(self) -> u32 {
+        self.bytes() * 8
+    }
+
+    /// The integer lane of the same size.
+    pub fn as_int(self) -> Self {
+        Self::int(self.bytes())
+    }
+
     pub fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
