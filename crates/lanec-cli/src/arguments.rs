@@ -110,7 +110,8 @@ impl Arguments {
             [] => Ok(OsStr::new("-")),
             [file] => Ok(file),
             [first, second, ..] => {
-                Err(format!("only one input file is taken, not `{}` and `{}`", first.display(), second.display()).into())
+                Err(format!("only one input file is taken, not `{}` and `{}`", first.display(), second.display())
+                    .into())
             }
         }
     }

@@ -105,7 +105,8 @@ impl Image {
             let (bytes, starts) = eh_frame(self);
             let frames = file.add_section(Vec::new(), b".eh_frame".to_vec(), object::SectionKind::ReadOnlyData);
             file.set_section_data(frames, bytes, 8);
-            let (symbol, flags) = (file.section_symbol(sections[TEXT]), relocation_flags(self.arch, FixupKind::Distance));
+            let (symbol, flags) =
+                (file.section_symbol(sections[TEXT]), relocation_flags(self.arch, FixupKind::Distance));
             for (offset, addend) in starts {
                 file.add_relocation(frames, Relocation { offset, symbol, addend, flags })?;
             }

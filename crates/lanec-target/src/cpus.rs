@@ -19,7 +19,17 @@ const fn core(
     (load_ports, shuffle_ports, issue_width): (u8, u8, u8),
     (l1_data_kib, l2_kib): (u16, u16),
 ) -> Tuning {
-    Tuning { fma_ports, fma_latency, datapath_bytes, load_ports, shuffle_ports, issue_width, l1_data_kib, l2_kib, prefers_256_bits: false }
+    Tuning {
+        fma_ports,
+        fma_latency,
+        datapath_bytes,
+        load_ports,
+        shuffle_ports,
+        issue_width,
+        l1_data_kib,
+        l2_kib,
+        prefers_256_bits: false,
+    }
 }
 
 const fn narrow(tuning: Tuning) -> Tuning {
@@ -93,7 +103,8 @@ impl Target {
     }
 
     pub fn named(arch: Arch, cpu: &str) -> Option<Self> {
-        let &(_, features, tuning) = families(arch).iter().find(|(names, ..)| names.split(' ').any(|name| name == cpu))?;
+        let &(_, features, tuning) =
+            families(arch).iter().find(|(names, ..)| names.split(' ').any(|name| name == cpu))?;
         Some(Self { arch, features, tuning })
     }
 }

@@ -32,7 +32,10 @@ enum Meaning {
     /// Part of the baseline, which can't be turned off.
     Required,
     /// What `+name` turns on and what `-name` turns off.
-    Optional { on: Features, off: Features },
+    Optional {
+        on: Features,
+        off: Features,
+    },
     Unused,
 }
 
@@ -83,7 +86,18 @@ impl Arch {
     /// Refuses the systems whose object format or calling convention isn't the ELF one.
     pub fn from_triple(triple: &str) -> Result<Self, String> {
         const FOREIGN: [&str; 13] = [
-            "apple", "darwin", "macos", "ios", "windows", "win32", "mingw", "cygwin", "uefi", "msvc", "macho", "gnux32",
+            "apple",
+            "darwin",
+            "macos",
+            "ios",
+            "windows",
+            "win32",
+            "mingw",
+            "cygwin",
+            "uefi",
+            "msvc",
+            "macho",
+            "gnux32",
             "gnu_ilp32",
         ];
         let mut parts = triple.split('-');
