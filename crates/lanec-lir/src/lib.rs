@@ -8,6 +8,7 @@
 mod builder;
 mod function;
 mod op;
+pub mod passes;
 mod print;
 mod shuffle;
 mod ty;
