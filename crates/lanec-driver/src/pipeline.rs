@@ -78,11 +78,11 @@ impl Form for Module {
 
 impl Form for (&str, &lanec_lir::Function) {
     fn text(&self) -> String {
-        format!("@{}:\n{:?}", self.0, self.1)
+        format!("@{}:\n{}", self.0, self.1)
     }
 
     fn fault(&self) -> Option<String> {
-        None
+        self.1.verify().err()
     }
 }
 
@@ -176,12 +176,11 @@ impl Pipeline<'_> {
         assembly_prefix: Option<&str>,
     ) -> Result<Compiled> {
         let name = &*module[function.symbol].name;
-        let mut low = self.run(Stage::Legalize, || {
+        let low = self.run(Stage::Legalize, || {
             lanec_legalize::legalize(module, function, &body, target, backend.capabilities())
         })?;
         drop(body);
         self.after(Stage::Legalize, &(name, &low));
-        self.run(Stage::Optimize, || lanec_lir::passes::optimize(&mut low, target));
         self.after(Stage::Optimize, &(name, &low));
         let compiled = self.run(Stage::Codegen, || backend.compile(&low, assembly_prefix))?;
         self.print(Stage::Codegen, || format!("@{name}:\n{}", compiled.assembly));
