@@ -103,6 +103,11 @@ impl<'m> Machine<'m> {
         self.load(Lane::exact(address), ty, 1)
     }
 
+    /// Writes a value to memory, as a store would.
+    pub fn write(&mut self, address: u64, ty: Type, lanes: &[Lane]) -> Result<()> {
+        self.store(lanes, Lane::exact(address), ty, 1)
+    }
+
     /// The whole of the buffer that [`Machine::allocate`] gave this address for, as it is now.
     pub fn snapshot(&self, buffer: u64) -> Snapshot {
         self.memory.snapshot(buffer)

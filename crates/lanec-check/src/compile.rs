@@ -1,0 +1,96 @@
+//! From text to an object, by lanec or by LLVM.
+
+use crate::Platform;
+use crate::failure::{FailureKind, Result};
+use lanec_driver::Pipeline;
+use lanec_ir::Module;
+use lanec_target::Arch;
+use std::cell::{Cell, RefCell};
+use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
+use std::process::{Command, Stdio};
+use std::sync::Once;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Compiler {
+    #[default]
+    Lanec,
+    /// lanec's assembly, through `llvm-mc-22`.
+    LanecAssembly,
+    Llvm,
+}
+
+/// Who compiles a case's functions, and who compiles the code that passes them their arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Compilers {
+    pub callee: Compiler,
+    pub caller: Compiler,
+}
+
+impl Compiler {
+    pub fn object(self, platform: Platform, text: &str) -> Result<Vec<u8>> {
+        let target = [format!("-mtriple={}", platform.triple()), format!("-mcpu={}", platform.cpu())];
+        match self {
+            Self::Lanec => with_pipeline(text, |pipeline, module| pipeline.object(module, &platform.machine())),
+            Self::LanecAssembly => {
+                let mut command = Command::new("llvm-mc-22");
+                command.args(["-filetype=obj", "-triple", platform.triple()]);
+                command.args((platform.arch() == Arch::AArch64).then_some(&target[1]));
+                filter(&mut command, &assembly(platform, text)?)
+            }
+            Self::Llvm => {
+                filter(Command::new("llc-22").args(["-filetype=obj", "-relocation-model=pic"]).args(target), text)
+            }
+        }
+    }
+}
+
+pub(crate) fn assembly(platform: Platform, text: &str) -> Result<String> {
+    with_pipeline(text, |pipeline, module| pipeline.assembly(module, &platform.machine()))
+}
+
+fn with_pipeline<T>(text: &str, work: impl FnOnce(&mut Pipeline, &mut Module) -> lanec_ir::Result<T>) -> Result<T> {
+    let outcome = catch_panic(|| {
+        let mut pipeline = Pipeline::default();
+        let mut module = pipeline.read(text)?;
+        work(&mut pipeline, &mut module)
+    });
+    outcome?.map_err(|error| FailureKind::Refused.at(text, error))
+}
+
+/// Turns a panic into a failure that has its place and message. It is printed only if a backtrace is asked for.
+pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T> {
+    thread_local! {
+        static IS_CATCHING: Cell<bool> = const { Cell::new(false) };
+        static CAUGHT: RefCell<String> = const { RefCell::new(String::new()) };
+    }
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let earlier = panic::take_hook();
+        panic::set_hook(Box::new(move |details| {
+            CAUGHT.set(details.to_string().trim_start_matches("panicked ").replacen('\n', " ", 1));
+            if !IS_CATCHING.get() || std::env::var_os("RUST_BACKTRACE").is_some() {
+                earlier(details);
+            }
+        }));
+    });
+    IS_CATCHING.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_CATCHING.set(false);
+    outcome.map_err(|_| FailureKind::Panicked.because(CAUGHT.take()))
+}
+
+/// What a program that reads all its input first writes for this input.
+fn filter(command: &mut Command, input: &str) -> Result<Vec<u8>> {
+    let mut run = || {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        child.stdin.take().expect("a pipe").write_all(input.as_bytes())?;
+        child.wait_with_output()
+    };
+    let message = match run() {
+        Ok(output) if output.status.success() => return Ok(output.stdout),
+        Ok(output) => String::from_utf8_lossy(&output.stderr).lines().take(3).collect::<Vec<_>>().join("\n"),
+        Err(error) => error.to_string(),
+    };
+    Err(FailureKind::Tool.because(format_args!("{}: {message}", command.get_program().display())))
+}
