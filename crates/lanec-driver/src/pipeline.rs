@@ -176,11 +176,12 @@ impl Pipeline<'_> {
         assembly_prefix: Option<&str>,
     ) -> Result<Compiled> {
         let name = &*module[function.symbol].name;
-        let low = self.run(Stage::Legalize, || {
+        let mut low = self.run(Stage::Legalize, || {
             lanec_legalize::legalize(module, function, &body, target, backend.capabilities())
         })?;
         drop(body);
         self.after(Stage::Legalize, &(name, &low));
+        self.run(Stage::Optimize, || lanec_lir::passes::optimize(&mut low, target));
         self.after(Stage::Optimize, &(name, &low));
         let compiled = self.run(Stage::Codegen, || backend.compile(&low, assembly_prefix))?;
         self.print(Stage::Codegen, || format!("@{name}:\n{}", compiled.assembly));

@@ -1,0 +1,49 @@
+//! Moves invariant arithmetic out of an innermost loop, for as long as its results find registers.
+
+use super::inner_loop::InnerLoop;
+use super::pressure::peak;
+use super::{Code, NOWHERE, reads_memory};
+use crate::{Binary, Class, Inst, Op, Value};
+
+fn may_run_early(inst: &Inst) -> bool {
+    use Binary::{Div, SRem, UDiv, URem};
+    match inst.op {
+        Op::Phi | Op::Result(_) | Op::Native { .. } | Op::OutgoingArguments => false,
+        Op::Binary(Div | UDiv | SRem | URem) => inst.ty.lane.is_float(),
+        // A condition is best made where it is tested.
+        Op::ICmp(..) | Op::FCmp(..) => inst.ty.class != Class::Int,
+        ref op => !op.has_effect() && !reads_memory(op),
+    }
+}
+
+pub(super) fn hoist(code: &mut Code, inner: &mut InnerLoop) {
+    let is_movable = |code: &Code, inner: &InnerLoop, value: Value| {
+        code[value].args.iter().all(|&arg| inner.is_invariant(code, arg)) && may_run_early(&code[value])
+    };
+    if !inner.insts(code).any(|value| is_movable(code, inner, value)) {
+        return;
+    }
+    let insts: Vec<Value> = inner.insts(code).collect();
+    if insts.iter().any(|&value| matches!(code[value].op, Op::Call(_))) {
+        return;
+    }
+    let mut needed = peak(code, &insts, true, |code, value| !inner.is_invariant(code, value));
+    for value in insts {
+        if !is_movable(code, inner, value) {
+            continue;
+        }
+        let class = code[value].ty.class;
+        let is_freed =
+            |&arg: &Value| code.uses[arg.index()] == 1 && code[arg].ty.class == class && code.home(arg) != NOWHERE;
+        if !matches!(code[value].op, Op::SlotAddress(_)) && !code[value].args.iter().any(is_freed) {
+            if needed[class as usize] >= code.registers(class) {
+                continue;
+            }
+            needed[class as usize] += 1;
+        }
+        inner.setup.adopt(code, value);
+    }
+    for &(block, _) in &inner.blocks {
+        code.function.blocks[block.index()].insts.retain(|value| code.homes[value.index()] == block);
+    }
+}

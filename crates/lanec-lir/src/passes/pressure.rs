@@ -1,0 +1,57 @@
+//! Estimates how many registers a stretch of code needs.
+
+use super::Code;
+use crate::{Op, Value};
+
+/// One number for each [`Class`](crate::Class).
+pub(super) type PerClass = [u32; 3];
+
+/// The most values that are live at once among `insts`. Arguments that `is_local` denies come from outside; with
+/// `repeats` they stay to the end. Values that the stretch never touches don't count: they can wait in memory.
+pub(super) fn peak(
+    code: &mut Code,
+    insts: &[Value],
+    repeats: bool,
+    is_local: impl Fn(&Code, Value) -> bool,
+) -> PerClass {
+    /// Added to the count of a value that outlives the stretch.
+    const STAYS: u32 = 1 << 31;
+    let mut counts = std::mem::take(&mut code.counts);
+    counts.resize(code.function.values.len(), 0);
+    // x86 reads a constant from memory as part of its user.
+    let takes_register = |value: Value| match code[value].op {
+        Op::Int(_) | Op::Undefined | Op::SlotAddress(_) => false,
+        Op::Constant(_) => !code.is_x86(),
+        _ => true,
+    };
+    let class = |value: Value| code[value].ty.class as usize;
+    let operands = |inst: Value| if code[inst].op == Op::Phi { &[][..] } else { &code[inst].args[..] };
+    let mut live = PerClass::default();
+    for &arg in insts.iter().flat_map(|&inst| operands(inst)) {
+        if counts[arg.index()] == 0 && !is_local(code, arg) {
+            live[class(arg)] += u32::from(takes_register(arg));
+            counts[arg.index()] = if repeats { STAYS } else { 0 };
+        }
+        counts[arg.index()] += 1;
+    }
+    let mut peak = live;
+    for &inst in insts {
+        for &arg in operands(inst) {
+            let count = &mut counts[arg.index()];
+            *count -= 1;
+            live[class(arg)] -= u32::from(*count == 0 && takes_register(arg));
+            if *count == STAYS {
+                *count = 0;
+            }
+        }
+        if code.uses[inst.index()] > counts[inst.index()] && counts[inst.index()] > 0 {
+            counts[inst.index()] += STAYS;
+        }
+        if code.uses[inst.index()] > 0 || counts[inst.index()] > 0 {
+            live[class(inst)] += u32::from(takes_register(inst));
+            peak[class(inst)] = peak[class(inst)].max(live[class(inst)]);
+        }
+    }
+    code.counts = counts;
+    peak
+}
