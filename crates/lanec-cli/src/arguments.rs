@@ -99,6 +99,11 @@ impl Arguments {
         Ok(text.transpose()?)
     }
 
+    pub fn number<T: std::str::FromStr>(&self, name: &str) -> Result<Option<T>> {
+        let parse = |text: &str| text.parse().map_err(|_| format!("`--{name}` takes a number, not `{text}`"));
+        Ok(self.text(name)?.map(parse).transpose()?)
+    }
+
     /// All uses of an option, as one list with commas.
     pub fn list(&self, name: &str) -> String {
         self.all(name).map(OsStr::to_string_lossy).collect::<Vec<_>>().join(",")

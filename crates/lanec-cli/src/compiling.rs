@@ -4,7 +4,8 @@ use crate::arguments::{Arguments, Flag};
 use crate::failure::{Failure, Result, note, warn};
 use crate::files;
 use lanec_driver::{Pipeline, Stage};
-use lanec_target::{Arch, Machine, Request, cpu_names};
+use lanec_ir::Module;
+use lanec_target::{Arch, Machine, Request, Target, cpu_names};
 use std::time::Duration;
 
 pub const FLAGS: &[Flag] = &[
@@ -27,6 +28,19 @@ pub fn machine(
         warn(&format!("lanec makes no use of the feature `{name}` on {}", machine.target.arch.name()));
     }
     Ok(machine)
+}
+
+/// The machine for code that goes to a file. Without a triple of the user's, the module's own decides.
+pub fn machine_for_file(arguments: &Arguments, triple: Option<&str>, module: &Module) -> Result<Machine> {
+    machine(arguments, triple.or(module.triple.as_deref().filter(|triple| !triple.is_empty())), Machine::new)
+}
+
+pub fn target_name(target: &Target) -> &'static str {
+    match target.vector_bytes() {
+        64 => "AVX-512",
+        32 => "AVX2",
+        _ => "NEON",
+    }
 }
 
 fn printed_stages(arguments: &Arguments) -> Result<Vec<Stage>> {

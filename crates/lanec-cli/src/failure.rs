@@ -31,8 +31,7 @@ impl Failure {
             origin = format!("{origin}:{}:{}", excerpt.line, excerpt.column);
             lines = format!("{excerpt}\n");
         }
-        // A message may quote a name from the input.
-        let message = message.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}");
+        let message = printable(&message);
         note(&format!("{}: {} {message}\n{lines}", style.bold(&origin), style.red("error:")));
         ExitCode::FAILURE
     }
@@ -44,13 +43,18 @@ impl From<String> for Failure {
     }
 }
 
+/// Keeps the control characters in the input's names away from the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+}
+
 /// Writes to standard error. If that fails there is nowhere left to say so.
 pub fn note(text: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
 pub fn warn(message: &str) {
-    note(&format!("lanec: {} {message}\n", Style::of(&std::io::stderr()).yellow("warning:")));
+    note(&format!("lanec: {} {}\n", Style::of(&std::io::stderr()).yellow("warning:"), printable(message)));
 }
 
 /// Colours text for a terminal, and leaves it alone for anything else.

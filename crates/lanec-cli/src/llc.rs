@@ -4,7 +4,6 @@ use crate::arguments::{Arguments, Command};
 use crate::failure::Result;
 use crate::files::{self, Source};
 use crate::{compiling, header};
-use lanec_target::Machine;
 use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
 use std::path::Path;
@@ -93,8 +92,7 @@ pub fn main(words: Vec<OsString>) -> Result<()> {
     compiling::with_pipeline(&arguments, |pipeline| {
         let source = Source::read(input)?;
         let mut module = pipeline.read(&source.text).map_err(|error| source.failure(error))?;
-        let own_triple = module.triple.as_deref().filter(|triple| !triple.is_empty());
-        let machine = compiling::machine(&arguments, triple.or(own_triple), Machine::new)?;
+        let machine = compiling::machine_for_file(&arguments, triple, &module)?;
         let header = arguments.value("header").map(|path| (path, header::write(&module)));
         let code = match file_type {
             FileType::Assembly => pipeline.assembly(&mut module, &machine).map(String::into_bytes),

@@ -1,11 +1,17 @@
 //! The `lanec` program.
 
 mod arguments;
+mod bench;
+mod calling;
 mod compiling;
+mod explain;
 mod failure;
 mod files;
 mod header;
+mod json;
 mod llc;
+mod measuring;
+mod run;
 
 use failure::{Failure, Result};
 use std::ffi::OsString;
@@ -42,6 +48,9 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<()> {
     let command = arguments.remove(0);
     match &*command.to_string_lossy() {
         "llc" | "compile" => llc::main(arguments),
+        "run" => run::main(arguments),
+        "bench" => bench::main(arguments),
+        "explain" => explain::main(arguments),
         "help" if !arguments.is_empty() => dispatch(vec![arguments.remove(0), "--help".into()]),
         "help" | "-h" | "-help" | "--help" => files::print(HELP),
         "-V" | "-version" | "--version" => files::print(VERSION),

@@ -59,6 +59,22 @@ impl fmt::Display for Excerpt {
     }
 }
 
+/// Finds the lines of many places in one source.
+pub struct Lines {
+    ends: Vec<usize>,
+}
+
+impl Lines {
+    pub fn new(source: &str) -> Self {
+        Self { ends: source.match_indices('\n').map(|(end, _)| end).collect() }
+    }
+
+    /// Counted from one.
+    pub fn of(&self, at: Position) -> Option<usize> {
+        (at != Position::NONE).then(|| self.ends.partition_point(|&end| end < at.0 as usize) + 1)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,7 +8,7 @@ mod pipeline;
 mod stage;
 mod symbols;
 
-pub use excerpt::Excerpt;
+pub use excerpt::{Excerpt, Lines};
 pub use lanec_emit::Executable;
 pub use lanec_matrix::Explanation;
 pub use pipeline::{Pipeline, Report};
