@@ -1,6 +1,8 @@
 //! Small tools that several passes share.
 
-use lanec_ir::{Block, Body, Inst, Notes, Op, Scalar, Type, Value};
+use lanec_ir::{
+    Block, Body, Builder, CallSite, Callee, Flags, Inst, Module, Notes, Op, Scalar, Signature, Type, Value,
+};
 
 /// Whether a vector is wider than any register, so that it may well live in memory.
 pub fn is_long(ty: Type) -> bool {
@@ -50,6 +52,21 @@ pub fn duplicate(inst: &Inst) -> Inst {
 /// Gives an instruction another job, so that its users need no change.
 pub fn redefine(inst: &mut Inst, op: Op, args: &[Value]) {
     (inst.op, inst.args, inst.notes) = (op, args.into(), None);
+}
+
+/// Calls a target's intrinsic, and declares it if the module doesn't.
+pub fn call_intrinsic(module: &mut Module, builder: &mut Builder, name: &str, ty: Type, args: &[Value]) -> Value {
+    let signature = Signature::new(ty, args.iter().map(|&arg| builder.ty(arg)));
+    // What this declared is at the end.
+    let symbol = module.functions.iter().rev().map(|function| function.symbol).find(|&old| *module[old].name == *name);
+    let symbol = symbol.unwrap_or_else(|| {
+        let index = module.add_function(name, signature.clone(), None);
+        module.functions[index].symbol
+    });
+    let call = builder.emit(Op::Call(Callee::Symbol(symbol)), ty, Flags::empty(), args);
+    let site = CallSite { signature, tail: None };
+    builder.body[call].notes = Some(Box::new(Notes { call: Some(Box::new(site)), ..Notes::default() }));
+    call
 }
 
 /// Values that stand for others, until [`Replacements::apply`] rewrites their users in one sweep.

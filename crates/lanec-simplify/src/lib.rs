@@ -1,8 +1,9 @@
-//! Target-neutral rewrites of IR, which run before matrices are planned. Internal to lanec.
+//! Rewrites of IR that run before matrices are planned. Internal to lanec.
 //!
 //! Optimised input needs almost none of this, and a front end's raw output needs all of it. So each pass runs only
 //! where a quick look finds work for it, and the few that feed each other repeat a bounded number of times.
 
+mod accumulate;
 pub mod alias;
 mod dead;
 mod edit;
@@ -16,14 +17,17 @@ mod slots;
 mod x86_fma;
 
 use lanec_ir::{Body, Module, Op, Result, Signature};
+use lanec_target::Machine;
 
 /// Promoting a slot can reveal constants, which fold branches and make more slots promotable.
-const MAX_ROUNDS: usize = 6;
+const MAX_ROUNDS: usize = 12;
+/// How many instructions unrolling may add to a function.
+const UNROLLING_BUDGET: usize = 6000;
 
 /// Rewrites every function of a verified module into a cheaper one with the same meaning.
 ///
 /// Symbols keep their numbers. A local function that nothing refers to any more becomes a declaration.
-pub fn simplify(module: &mut Module) -> Result<()> {
+pub fn simplify(module: &mut Module, machine: &Machine) -> Result<()> {
     x86_fma::make_portable(module)?;
     let mut inliner = inline::Inliner::new(module);
     for index in inliner.callees_first() {
@@ -33,6 +37,11 @@ pub fn simplify(module: &mut Module) -> Result<()> {
             inliner.inline_calls(module, index, &mut body);
             simplify_body(module, &module.functions[index].signature, &mut body);
             inliner.offer(module, index, &body);
+            let attributes = &module.functions[index].signature.attributes;
+            let target = || machine.for_function(attributes.text("target-cpu"), attributes.text("target-features"));
+            if accumulate::has_work(&body) && accumulate::regroup(&target(), module, index, &mut body) {
+                simplify_body(module, &module.functions[index].signature, &mut body);
+            }
         }
         module.functions[index].body = Some(body);
     }
@@ -45,7 +54,7 @@ fn simplify_body(module: &Module, signature: &Signature, body: &mut Body) {
     if loops::rotate(body, &cfg) {
         cfg = flow::tidy(body);
     }
-    let mut is_raw = false;
+    let (mut is_raw, mut budget) = (false, UNROLLING_BUDGET);
     for _ in 0..MAX_ROUNDS {
         let mut flow_changed = rewrite::rewrite(module, signature, body, &cfg);
         if flow_changed {
@@ -54,8 +63,8 @@ fn simplify_body(module: &Module, signature: &Signature, body: &mut Body) {
         dead::sweep(body);
         let promoted = slots::promote(module, body, &cfg);
         is_raw |= promoted;
-        // An optimiser that left a branch had its reasons.
-        if is_raw && !promoted && selects::flatten_branches(body, &cfg) {
+        // An optimiser that left a branch or a loop had its reasons.
+        if is_raw && !promoted && (selects::flatten_branches(body, &cfg) || loops::unroll(body, &cfg, &mut budget)) {
             (cfg, flow_changed) = (flow::tidy(body), true);
         }
         if !promoted && !flow_changed {

@@ -3,11 +3,8 @@
 //! That gives them the same bits on every target, and one form for back ends to match. Only an explicit rounding
 //! mode has no portable spelling: those calls are reduced to the few intrinsics that LLVM 22 still has.
 
-use crate::edit::Replacements;
-use lanec_ir::{
-    Body, Builder, CallSite, Callee, CastOp, Error, Flags, Intrinsic, Module, Notes, Op, Result, Scalar, Signature,
-    SymbolId, Type, Value,
-};
+use crate::edit::{Replacements, call_intrinsic};
+use lanec_ir::{Body, Builder, Callee, CastOp, Error, Flags, Intrinsic, Module, Op, Result, Scalar, Type, Value};
 
 /// `_MM_FROUND_CUR_DIRECTION`
 const CURRENT_ROUNDING: u64 = 4;
@@ -84,22 +81,16 @@ pub fn make_portable(module: &mut Module) -> Result<()> {
         return Ok(());
     }
     let forms: Vec<Option<Form>> = module.symbols.iter().map(|symbol| Form::parse(&symbol.name)).collect();
-    let mut declared = Vec::new();
     for index in 0..module.functions.len() {
         let Some(mut body) = module.functions[index].body.take() else { continue };
-        let outcome = expand_calls(module, &mut body, &forms, &mut declared);
+        let outcome = expand_calls(module, &mut body, &forms);
         module.functions[index].body = Some(body);
         outcome?;
     }
     Ok(())
 }
 
-fn expand_calls(
-    module: &mut Module,
-    body: &mut Body,
-    forms: &[Option<Form>],
-    declared: &mut Vec<(String, SymbolId)>,
-) -> Result<()> {
+fn expand_calls(module: &mut Module, body: &mut Body, forms: &[Option<Form>]) -> Result<()> {
     let mut replacements = Replacements::default();
     for block in body.block_ids() {
         for value in std::mem::take(&mut body[block].insts) {
@@ -114,7 +105,7 @@ fn expand_calls(
                 return Err(Error::new(inst.at, format!("`{name}` is called with the wrong types")));
             }
             let (args, flags, at) = (inst.args.clone(), inst.flags, inst.at);
-            let mut expansion = Expansion { builder: Builder { body, block, at }, module, declared, form, flags };
+            let mut expansion = Expansion { builder: Builder { body, block, at }, module, form, flags };
             replacements.set(value, expansion.expand(&args));
         }
     }
@@ -125,8 +116,6 @@ fn expand_calls(
 struct Expansion<'a> {
     builder: Builder<'a>,
     module: &'a mut Module,
-    /// The rounding intrinsics that have been looked up.
-    declared: &'a mut Vec<(String, SymbolId)>,
     form: Form,
     flags: Flags,
 }
@@ -185,23 +174,6 @@ impl Expansion<'_> {
             _ => "pd.512",
         };
         let name = format!("llvm.x86.avx512.{}.{suffix}", if self.form.alternates { "vfmaddsub" } else { "vfmadd" });
-        let signature = Signature::new(ty, [ty, ty, ty, Type::I32]);
-        let symbol = self.declare(name, &signature);
-        let call = self.builder.emit(Op::Call(Callee::Symbol(symbol)), ty, self.flags, &args);
-        let site = CallSite { signature, tail: None };
-        self.builder.body[call].notes = Some(Box::new(Notes { call: Some(Box::new(site)), ..Notes::default() }));
-        call
-    }
-
-    fn declare(&mut self, name: String, signature: &Signature) -> SymbolId {
-        if let Some((_, symbol)) = self.declared.iter().find(|known| known.0 == name) {
-            return *symbol;
-        }
-        let symbol = self.module.function_named(&name).map(|function| function.symbol).unwrap_or_else(|| {
-            let index = self.module.add_function(&name, signature.clone(), None);
-            self.module.functions[index].symbol
-        });
-        self.declared.push((name, symbol));
-        symbol
+        call_intrinsic(self.module, &mut self.builder, &name, ty, &args)
     }
 }

@@ -1,10 +1,12 @@
-//! Loops: testing at the bottom, and moving invariants out.
+//! Loops: testing at the bottom, spelling out short ones, and moving invariants out.
 
 mod hoist;
 mod rotate;
+mod unroll;
 
 pub use hoist::hoist;
 pub use rotate::rotate;
+pub use unroll::unroll;
 
 use lanec_ir::cfg::{Cfg, Loops};
 

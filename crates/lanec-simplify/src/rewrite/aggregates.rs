@@ -19,6 +19,16 @@ impl Rewriter<'_> {
         self.body.constant(value).filter(|constant| matches!(constant, Bits(_) | Members(_) | Undef | Poison))
     }
 
+    /// The scalar that is in every lane.
+    pub(super) fn splatted(&mut self, vector: Value) -> Option<Value> {
+        if let Some(bits) = self.bits(vector) {
+            return Some(self.make_bits(Type::Scalar(self.ty(vector).element()?), bits));
+        }
+        let Op::Shuffle(mask) = &self.body[vector].op else { return None };
+        let [_, scalar, index] = self.made_by(Op::InsertElement, self.arg(vector, 0))?;
+        (self.is(index, 0) && mask.iter().all(|&from| from == 0)).then_some(scalar)
+    }
+
     pub(super) fn extract_element(&mut self, value: Value) -> Option<Value> {
         let ([whole, index], ty) = (self.args(value), self.ty(value));
         let Some(lane) = self.lane_index(whole, index) else { return self.load_element(whole, index) };
@@ -59,6 +69,9 @@ impl Rewriter<'_> {
         let Op::Shuffle(mask) = &self.body[value].op else { return None };
         if self.ty(first) == ty && (0..).zip(mask).all(|(lane, &from)| from == lane) {
             return Some(first);
+        }
+        if let Some(bits) = self.bits(first).filter(|_| mask.iter().all(|&from| from < self.ty(first).lanes() as i32)) {
+            return Some(self.make_bits(ty, bits));
         }
         if let Some([_, scalar, index]) = self.made_by(Op::InsertElement, first)
             && let (Some(bits), true) = (self.bits(scalar), self.is(index, 0))

@@ -15,11 +15,11 @@ impl Rewriter<'_> {
                 return Some(self.make(Op::Binary(Add), ty, Flags::NUW | Flags::NSW, &[left, right]));
             }
             Sub | Xor if left == right => return Some(self.make_bits(ty, 0)),
-            Sub if let Some([a, b]) = self.made_by(Op::Intrinsic(Intrinsic::UMax), left)
-                && ty.is_vector()
-                && (a == right || b == right) =>
-            {
-                return Some(self.make_intrinsic(Intrinsic::USubSat, &[if a == right { b } else { a }, right]));
+            Sub if ty.is_vector() => {
+                let maximum = self.made_by(Op::Intrinsic(Intrinsic::UMax), left);
+                if let Some([a, b]) = maximum.filter(|operands| operands.contains(&right)) {
+                    return Some(self.make_intrinsic(Intrinsic::USubSat, &[if a == right { b } else { a }, right]));
+                }
             }
             _ => {}
         }
@@ -27,11 +27,8 @@ impl Rewriter<'_> {
         match (op, number) {
             (Add | Sub | Or | Xor | Shl | LShr | AShr, 0) | (Mul | SDiv | UDiv, 1) | (And, -1) => Some(left),
             (Mul | And, 0) | (Or, -1) => Some(right),
-            (Xor, -1)
-                if self.is_used_once(left)
-                    && let Some(opposite) = self.opposite_compare(left) =>
-            {
-                Some(opposite)
+            (Xor, -1) if self.is_used_once(left) && matches!(self.body[left].op, Op::ICmp(_) | Op::FCmp(_)) => {
+                self.opposite_compare(left)
             }
             (Add | Mul | And | Or | Xor, _) if self.is_used_once(left) => {
                 let [inner, first] = self.binary(op, left).filter(|args| self.bits(args[1]).is_some())?;

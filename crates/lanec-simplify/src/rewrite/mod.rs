@@ -6,7 +6,7 @@
 mod aggregates;
 mod casts;
 mod floats;
-mod fold;
+pub mod fold;
 mod integers;
 mod memory;
 mod narrow;
@@ -211,6 +211,12 @@ impl Rewriter<'_> {
                 self.min_max(intrinsic, value).or_else(|| self.reduction_ending_in_scalars(value))
             }
             Op::Intrinsic(MinNum | MaxNum) => self.reduction_ending_in_scalars(value),
+            Op::Intrinsic(ReduceAdd | ReduceXor) => {
+                self.is(self.arg(value, 0), 0).then(|| self.make_bits(self.ty(value), 0))
+            }
+            Op::Intrinsic(ReduceAnd | ReduceOr | ReduceSMin | ReduceSMax | ReduceUMin | ReduceUMax) => {
+                self.splatted(self.arg(value, 0))
+            }
             Op::Intrinsic(Abs) => self.narrow_distance(value),
             Op::Call(Callee::Symbol(symbol)) => self.module[symbol].name.starts_with("llvm.dbg.").then_some(value),
             Op::Branch(_) | Op::Switch(_) => {
