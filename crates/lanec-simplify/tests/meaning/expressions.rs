@@ -20,7 +20,8 @@ pub fn write(writer: &mut Writer) {
     let mut expressions = Expressions { writer, lanes, known: Vec::new() };
     for place in 0..3 {
         let bits = expressions.writer.pick(&[FLOAT, 8, 16, 32, 32, 64]);
-        let value = if lanes > 1 && place == 2 { expressions.ladder(bits) } else { expressions.any(bits, 3) };
+        let value =
+            if lanes > 1 && place == 2 && bits != FLOAT { expressions.ladder(bits) } else { expressions.any(bits, 3) };
         let (ty, address) = (expressions.ty(bits), expressions.writer.address("%out", 128 * place));
         expressions.writer.line(format!("store {ty} {value}, ptr {address}, align 1"));
     }
@@ -209,7 +210,7 @@ impl Expressions<'_> {
 
     /// A reduction by halving, which now and then takes a wrong lane or mixes its operations.
     fn ladder(&mut self, bits: u32) -> String {
-        let (bits, lanes) = (bits.max(8), self.lanes);
+        let lanes = self.lanes;
         let (ty, mut value, op) = (self.ty(bits), self.any(bits, 1), self.writer.pick(&["add", "xor", "mul"]));
         for half in (0..lanes.ilog2()).rev().map(|power| 1 << power) {
             let mut mask: Vec<usize> = (0..lanes).map(|lane| (lane + half) % lanes).collect();
