@@ -49,6 +49,8 @@ impl Condition {
 pub enum Form {
     /// As its row says.
     Plain,
+    /// A scalar operation whose upper lanes come from its first source, which must therefore stay first.
+    Ordered,
     /// A scalar operation whose upper lanes don't matter: the destination also stands as the first source.
     Unmerged,
     /// An `add` if the destination is one of the sources, and otherwise a `lea`.
@@ -208,4 +210,16 @@ pub fn extension(from: u8, to: u8, is_signed: bool) -> Code {
         _ => [Pmovzxdq, Pmovsxdq],
     };
     choices[usize::from(is_signed)]
+}
+
+/// `vpmov` to lanes of a smaller size.
+pub fn truncation(from: u8, to: u8) -> Code {
+    match (from, to) {
+        (2, _) => Code::Pmovwb,
+        (4, 1) => Code::Pmovdb,
+        (4, _) => Code::Pmovdw,
+        (_, 1) => Code::Pmovqb,
+        (_, 2) => Code::Pmovqw,
+        _ => Code::Pmovqd,
+    }
 }

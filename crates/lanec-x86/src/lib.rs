@@ -1,8 +1,19 @@
 //! The x86-64 back end. Internal to lanec.
 
+mod emit;
+mod inst;
+mod native;
+mod select;
+mod shuffle;
+mod support;
+mod table;
+
 use lanec_codegen::Compiled;
-use lanec_lir::{Block, Function, Op, Ty, Value};
-use lanec_target::Target;
+use lanec_lir::{Block, Function, Op, Shuffle, Ty, Value};
+use lanec_target::{Features, Target};
+use select::X86;
+use shuffle::{Plan, Setting};
+use smallvec::SmallVec;
 
 pub struct Backend {
     pub target: Target,
@@ -13,14 +24,28 @@ impl Backend {
         Self { target }
     }
 
-    pub fn compile(&mut self, _function: &Function, _assembly_prefix: Option<&str>) -> lanec_ir::Result<Compiled> {
-        Err(lanec_ir::Error::new(lanec_ir::Position::NONE, "x86 code generation is not written yet"))
+    pub fn compile(&mut self, function: &Function, assembly_prefix: Option<&str>) -> lanec_ir::Result<Compiled> {
+        let attempt = |reserves_frame_pointer| -> lanec_ir::Result<_> {
+            let mut machine = X86 { features: self.target.features, reserves_frame_pointer };
+            let allocated = lanec_codegen::lower(&mut machine, function)?;
+            Ok(emit::emit(function, allocated, self.target.has(Features::AVX512), assembly_prefix))
+        };
+        // Only allocation shows whether spills will need an aligned frame, and few functions use every register.
+        match attempt(function.slots.iter().any(|slot| slot.align > 16))? {
+            Some(compiled) => Ok(compiled),
+            None => Ok(attempt(true)?.expect("rbp is free")),
+        }
     }
 }
 
 impl lanec_lir::Capabilities for Backend {
-    fn supports(&self, _op: &Op, _ty: Ty) -> bool {
-        false
+    fn supports(&self, op: &Op, ty: Ty) -> bool {
+        support::supports(&self.target, op, ty)
+    }
+
+    fn shuffle_cost(&self, shuffle: &Shuffle, ty: Ty, _sources: &[Ty]) -> Option<u32> {
+        let (features, is_float) = (self.target.features, ty.lane.is_float());
+        Some(Plan::new(shuffle, Setting { features, is_float, is_in_loop: false, loaded: [0; 4] }).length())
     }
 
     fn intrinsic(
@@ -30,7 +55,7 @@ impl lanec_lir::Capabilities for Backend {
         _results: &[Ty],
         _function: &mut Function,
         _block: Block,
-    ) -> Option<smallvec::SmallVec<[Value; 4]>> {
+    ) -> Option<SmallVec<[Value; 4]>> {
         None
     }
 }

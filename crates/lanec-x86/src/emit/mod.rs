@@ -238,6 +238,9 @@ impl Emitter<'_> {
                     () => (1, [to, other, c, 0]),
                 };
             }
+            Form::Plain if op.code == Code::Cmov && a != to => {
+                (asm.immediate, asm.registers) = (asm.immediate ^ 1, [to, a, 0, 0]);
+            }
             Form::Plain if row.is(Traits::TIED) => asm.registers = [to, if a == to { b } else { a }, c, 0],
             // A low register in rm allows the two-byte VEX prefix.
             Form::Plain if row.is(Traits::COMMUTES) && (a == MEMORY || a < 8 && b != MEMORY && b >= 8) => {

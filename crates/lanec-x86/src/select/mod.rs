@@ -1,0 +1,150 @@
+//! Instruction selection.
+
+mod address;
+mod arithmetic;
+mod condition;
+mod convert;
+mod integer;
+mod lanes;
+mod mask;
+mod memory;
+mod operand;
+
+pub use arithmetic::{binary_code, shift_code, unary_code};
+pub use convert::vector_conversion;
+
+use crate::emit::CALLEE_SAVED;
+use crate::inst::{Base, Form, Inst, RBP, RSP};
+use crate::table::Code;
+use lanec_codegen::{Machine, Operand, RegisterFile, Selector, VReg};
+use lanec_lir::{CallId, Class, Function, Op, Ty, Value};
+use lanec_target::Features;
+use smallvec::SmallVec;
+
+pub struct X86 {
+    pub features: Features,
+    /// Whether `rbp` is kept from the allocator.
+    pub reserves_frame_pointer: bool,
+}
+
+impl X86 {
+    #[inline]
+    fn selection<'s, 'f>(&self, selector: &'s mut Selector<'f, Inst>) -> Selection<'s, 'f> {
+        let (function, features) = (selector.function, self.features);
+        Selection { selector, function, features, has_evex: features.contains(Features::AVX512) }
+    }
+}
+
+impl Machine for X86 {
+    type Op = Inst;
+
+    fn registers(&self, class: Class) -> RegisterFile {
+        let has_evex = self.features.contains(Features::AVX512);
+        let volatile = |allocatable| RegisterFile { allocatable, ..RegisterFile::default() };
+        match class {
+            Class::Int => {
+                let allocatable = 0xFFFF & !(1 << RSP | u32::from(self.reserves_frame_pointer) << RBP);
+                RegisterFile { allocatable, callee_saved: CALLEE_SAVED & allocatable, saved_bytes: 8 }
+            }
+            Class::Vector => volatile(if has_evex { u32::MAX } else { 0xFFFF }),
+            // As a write mask, k0 means none.
+            Class::Mask => volatile(if has_evex { 0xFE } else { 0 }),
+        }
+    }
+
+    #[inline]
+    fn select(&mut self, selector: &mut Selector<'_, Inst>, value: Value) {
+        self.selection(selector).select(value);
+    }
+
+    fn constant(&mut self, selector: &mut Selector<'_, Inst>, value: Value) -> VReg {
+        self.selection(selector).constant(value)
+    }
+}
+
+struct Selection<'s, 'f> {
+    selector: &'s mut Selector<'f, Inst>,
+    function: &'f Function,
+    features: Features,
+    has_evex: bool,
+}
+
+/// The width of the instructions that work on a type.
+#[inline]
+fn width(ty: Ty) -> u8 {
+    if ty.class == Class::Int { ty.bytes() as u8 } else { ty.bytes().max(16) as u8 }
+}
+
+#[inline]
+fn lane_bytes(ty: Ty) -> u8 {
+    ty.lane.bytes() as u8
+}
+
+impl Selection<'_, '_> {
+    fn select(&mut self, value: Value) {
+        let inst = &self.function[value];
+        let (ty, args, to) = (inst.ty, &inst.args[..], self.selector.result(value));
+        let operation = match inst.op {
+            Op::Store(memory) => return self.store(ty, memory, args[0], args[1]),
+            Op::MaskedStore { offset } => return self.masked_store(ty, offset, args),
+            Op::Gather { .. } | Op::Scatter { .. } => return self.indexed(value),
+            Op::Prefetch { locality, .. } => return self.prefetch(args[0], locality),
+            Op::Call(call) => return self.call(value, call),
+            Op::Branch => return self.branch(args[0]),
+            Op::Return => return self.return_values(args),
+            Op::Trap => return self.selector.emit(Inst::new(Code::Ud2, 8), &[]),
+            Op::SymbolAddress(_) | Op::SlotAddress(_) | Op::IncomingArguments | Op::OutgoingArguments => {
+                return self.fixed_address(value);
+            }
+            Op::Shuffle(id) => return self.shuffle(value, id),
+            Op::Select => return self.choose(value),
+            Op::Load(memory) => self.load(ty, memory, args[0]),
+            Op::MaskedLoad { offset } => self.masked_load(ty, offset, args),
+            Op::Splat => self.splat(ty, args[0]),
+            Op::FromInt => self.int_to_lane(ty.lane, args[0]),
+            Op::Extract(lane, index) => self.extract(lane, index, args[0]),
+            Op::Insert(index) => self.insert(ty, index, args[0], args[1]),
+            Op::Blend => self.blend(ty, args),
+            Op::MaskToBits(mask) => self.mask_to_bits(mask, args[0]),
+            _ => match ty.class {
+                Class::Int => return self.integer(value),
+                Class::Mask => self.mask(value),
+                Class::Vector => self.single_operation(value).unwrap_or_else(|| self.vector_sequence(value)),
+            },
+        };
+        self.write(to, operation);
+    }
+
+    /// Such an address is made again where it is needed, rather than spilled.
+    fn fixed_address(&mut self, value: Value) {
+        let inst = match (self.anchor(value), self.function[value].op) {
+            (Some(base), _) => Inst::reading(Code::Lea, 8, base, 0),
+            (None, Op::SymbolAddress(symbol)) => Inst::reading(Code::Mov, 8, Base::Got(symbol), 0),
+            _ => unreachable!("only a symbol is far"),
+        };
+        let register = self.selector.constant(inst, Ty::I64, false);
+        self.selector.alias(value, register);
+    }
+
+    fn call(&mut self, value: Value, id: CallId) {
+        let (call, args) = (&self.function.calls[id.index()], &self.function[value].args);
+        let mut operands = SmallVec::<[Operand; 16]>::new();
+        if let Some(&callee) = args.get(call.arguments.len()) {
+            operands.push(Operand::read(self.register(callee)));
+        }
+        for (&arg, (register, _)) in args.iter().zip(&call.arguments) {
+            operands.push(Operand::read(self.register(arg)).fixed(register.number));
+        }
+        for (index, &(register, ty)) in (0..).zip(&call.results) {
+            operands.push(Operand::write(self.selector.nth_result(value, index, ty)).fixed(register.number));
+        }
+        self.selector.emit_call(Inst::call(id), &operands);
+    }
+
+    fn return_values(&mut self, args: &[Value]) {
+        let returned = args.iter().zip(&self.function.returned_in);
+        let operands: SmallVec<[Operand; 4]> =
+            returned.map(|(&arg, (register, _))| Operand::read(self.register(arg)).fixed(register.number)).collect();
+        self.selector.emit(Inst::formed(Form::Return, Code::Ret, 8), &operands);
+    }
+}
