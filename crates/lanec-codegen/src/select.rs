@@ -135,6 +135,11 @@ impl<O: Copy + Eq + Hash> Selector<'_, O> {
         self.facts[value.index()].uses
     }
 
+    /// Whether a later instruction has asked for `value` in a register.
+    pub fn is_wanted(&self, value: Value) -> bool {
+        self.facts[value.index()].is_wanted
+    }
+
     /// Whether `value` is in the block being selected.
     pub fn is_local(&self, value: Value) -> bool {
         self.facts[value.index()].block == self.block

@@ -8,7 +8,6 @@ use crate::table::Code;
 use lanec_lir::{CallId, SlotId, SymbolId};
 
 pub const RAX: u8 = 0;
-pub const RCX: u8 = 1;
 pub const RDX: u8 = 2;
 pub const RSP: u8 = 4;
 pub const RBP: u8 = 5;
@@ -65,7 +64,9 @@ pub enum Form {
     MoveIf,
     /// Operands: the data, a scratch mask, the address, the mask unless it is all ones, and for a gather the lanes
     /// that stay where the mask is off.
-    Indexed { has_mask: bool },
+    Indexed {
+        has_mask: bool,
+    },
     /// The number whose low half is the immediate and whose high half is the displacement.
     Number,
     Zeros,
@@ -150,7 +151,11 @@ impl Inst {
     }
 
     pub fn number(number: i64) -> Self {
-        Self { immediate: number as i32, displacement: (number >> 32) as i32, ..Self::formed(Form::Number, Code::Mov, 8) }
+        Self {
+            immediate: number as i32,
+            displacement: (number >> 32) as i32,
+            ..Self::formed(Form::Number, Code::Mov, 8)
+        }
     }
 
     pub fn call(call: CallId) -> Self {

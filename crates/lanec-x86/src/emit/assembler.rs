@@ -33,7 +33,11 @@ const NOPS: [&[u8]; 10] = [
 enum Mark {
     Label(Label),
     Align,
-    Jump { condition: Option<Condition>, to: Label, is_long: bool },
+    Jump {
+        condition: Option<Condition>,
+        to: Label,
+        is_long: bool,
+    },
     /// This relocation, or unwind rule, lies here and moves with the code.
     Relocation(usize),
     Unwind(usize),

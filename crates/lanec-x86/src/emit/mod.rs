@@ -111,7 +111,9 @@ impl Emitter<'_> {
                     _ => self.inst(op, places),
                 }
             }
-            Step::Branch { op, negated, to, .. } => self.out.jump(Some(Condition(op.immediate as u8 ^ u8::from(negated))), to),
+            Step::Branch { op, negated, to, .. } => {
+                self.out.jump(Some(Condition(op.immediate as u8 ^ u8::from(negated))), to)
+            }
             Step::Jump(to) => self.out.jump(None, to),
             Step::Label { label, starts_loop } => {
                 if starts_loop {

@@ -20,7 +20,9 @@ fn register(f: &mut Formatter<'_>, class: Class, number: u8, bytes: u8) -> Resul
         Class::Mask => write!(f, "%k{number}"),
         Class::Vector => write!(f, "%{}mm{number}", ["x", "y", "z"][usize::from(bytes / 32)]),
         Class::Int if number >= 8 => write!(f, "%r{number}{}", by_size(bytes, ["b", "w", "d", ""])),
-        Class::Int if bytes == 1 => write!(f, "%{}l", ["a", "c", "d", "b", "sp", "bp", "si", "di"][usize::from(number)]),
+        Class::Int if bytes == 1 => {
+            write!(f, "%{}l", ["a", "c", "d", "b", "sp", "bp", "si", "di"][usize::from(number)])
+        }
         Class::Int => {
             let name = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"][usize::from(number)];
             write!(f, "%{}{name}", by_size(bytes, ["", "", "e", "r"]))

@@ -188,7 +188,8 @@ impl Selection<'_, '_> {
             }
             _ => {
                 let code = unary_code(op, ty)?;
-                let operation = if ty.count == 1 { self.unmerged(code, operand) } else { Operation::new(code, width, [operand]) };
+                let operation =
+                    if ty.count == 1 { self.unmerged(code, operand) } else { Operation::new(code, width, [operand]) };
                 // The 8 keeps an inexact result from raising its flag.
                 return Some(operation.immediate(match op {
                     Unary::Round(Rounding::NearestEven) => 8,

@@ -168,7 +168,8 @@ impl Selection<'_, '_> {
     fn choose_without_flags(&mut self, ty: Ty, args: &[Value]) -> Option<Operation> {
         let test = &self.function[args[0]];
         let Op::FCmp(predicate, compared) = test.op else { return None };
-        if !ty.is_scalar_float() || !self.selector.is_local(args[0]) || !self.has_evex && compared.bytes() < ty.bytes() {
+        if !ty.is_scalar_float() || !self.selector.is_local(args[0]) || !self.has_evex && compared.bytes() < ty.bytes()
+        {
             return None;
         }
         let codes = if self.has_evex { [CmpssMask, CmpsdMask] } else { [Cmpss, Cmpsd] };

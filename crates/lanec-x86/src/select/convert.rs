@@ -99,7 +99,9 @@ impl Selection<'_, '_> {
         if !from_signed {
             let most = self.lanes_constant(lane_bytes(from), width, |_| if is_words { 0xFF } else { 0xFFFF });
             for source in &mut sources[..args.len()] {
-                *source = self.make(Operation::new(if is_words { Pminuw } else { Pminud }, width, [*source, most.into()])).into();
+                *source = self
+                    .make(Operation::new(if is_words { Pminuw } else { Pminud }, width, [*source, most.into()]))
+                    .into();
             }
             sources[1] = sources[args.len() - 1];
         }

@@ -91,8 +91,12 @@ impl Selection<'_, '_> {
             (Binary::And, Some(0xFF)) => return Operation::new(Movzb, 4, [left]),
             (Binary::And, Some(0xFFFF)) => return Operation::new(Movzw, 4, [left]),
             (Binary::And, Some(0xFFFF_FFFF)) => return Operation::new(Mov, 4, [left]),
-            (Binary::And, Some(bits @ 0..0xFFFF_FFFF)) => return Operation::new(AndImm, 4, [left]).immediate(bits as i32),
-            (Binary::Mul, Some(by @ (3 | 5 | 9))) => return lea(Address { scale: by as u8 - 1, ..Address::at(left, 0) }, width),
+            (Binary::And, Some(bits @ 0..0xFFFF_FFFF)) => {
+                return Operation::new(AndImm, 4, [left]).immediate(bits as i32);
+            }
+            (Binary::Mul, Some(by @ (3 | 5 | 9))) => {
+                return lea(Address { scale: by as u8 - 1, ..Address::at(left, 0) }, width);
+            }
             (Binary::Mul, Some(by @ 2..)) if by.count_ones() == 1 => {
                 return self.integer_shift(Shift::Left, ty, left, by.trailing_zeros() as u8);
             }

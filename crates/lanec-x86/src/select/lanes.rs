@@ -26,7 +26,10 @@ impl Selection<'_, '_> {
         }
         let loaded = std::array::from_fn(|index| inst.args.get(index).map_or(0, |&arg| self.loaded_bytes(arg)));
         let is_in_loop = self.selector.loop_depth() > 0;
-        let plan = Plan::new(shuffle, Setting { features: self.features, is_float: inst.ty.lane.is_float(), is_in_loop, loaded });
+        let plan = Plan::new(
+            shuffle,
+            Setting { features: self.features, is_float: inst.ty.lane.is_float(), is_in_loop, loaded },
+        );
         let uses = |node: Node| plan.steps.iter().flat_map(|step| &step.args).filter(|&&arg| arg == node).count();
         let mut nodes: SmallVec<[Source; 12]> =
             (0..usize::from(FIRST_STEP)).map(|index| inst.args[index.min(inst.args.len() - 1)].into()).collect();
@@ -44,7 +47,11 @@ impl Selection<'_, '_> {
                         operation.sources.push(match arg {
                             ZERO => self.zeros().into(),
                             TABLE => self.vector_constant(&step.table[..step.width.into()]).into(),
-                            _ if arg < FIRST_STEP && !needs_memory(step) && loaded[usize::from(arg)] > 0 && uses(arg) > 1 => {
+                            _ if arg < FIRST_STEP
+                                && !needs_memory(step)
+                                && loaded[usize::from(arg)] > 0
+                                && uses(arg) > 1 =>
+                            {
                                 self.register(nodes[usize::from(arg)]).into()
                             }
                             _ => nodes[usize::from(arg)],
@@ -71,7 +78,8 @@ impl Selection<'_, '_> {
     /// A scalar operation whose result goes in lane 0 of `vector`, as the instruction puts it.
     fn merged_scalar(&mut self, shuffle: &Shuffle, scalar: Value, vector: Value) -> Option<Operation> {
         let ty = self.function[scalar].ty;
-        let is_kept = |(lane, pick): (u8, &Pick)| *pick == Pick::Lane { source: u8::from(lane > 0), lane } || *pick == Pick::Any;
+        let is_kept =
+            |(lane, pick): (u8, &Pick)| *pick == Pick::Lane { source: u8::from(lane > 0), lane } || *pick == Pick::Any;
         if !ty.is_scalar_float()
             || shuffle.lane_bytes != lane_bytes(ty)
             || shuffle.picks.len() * usize::from(shuffle.lane_bytes) != 16
@@ -81,14 +89,17 @@ impl Selection<'_, '_> {
             return None;
         }
         let mut operation = self.single_operation(scalar).filter(|operation| operation.kept.is_none())?;
-        let (row, kept) = (operation.inst.code.row(), operation.sources.iter().position(|&source| source == vector.into()));
+        let (row, kept) =
+            (operation.inst.code.row(), operation.sources.iter().position(|&source| source == vector.into()));
         match self.function[scalar].op {
             // Packed instructions also serve for scalars.
             _ if row.widths & 32 != 0 => return None,
             _ if row.is(Traits::FMA) => return Some(Operation { kept: Some(kept?), ..operation }),
             Op::Binary(_) if kept == Some(0) => {}
             Op::Binary(_) if kept == Some(1) && row.is(Traits::COMMUTES) => operation.sources.reverse(),
-            Op::Unary(_) | Op::Convert { .. } => operation.sources = [vector.into(), *operation.sources.last()?][..].into(),
+            Op::Unary(_) | Op::Convert { .. } => {
+                operation.sources = [vector.into(), *operation.sources.last()?][..].into()
+            }
             _ => return None,
         }
         Some(operation.form(Form::Ordered))
@@ -99,7 +110,8 @@ impl Selection<'_, '_> {
         let args = &self.function[value].args;
         let (even, odd) = (&self.function[args[0]], &self.function[args[1]]);
         let ty = Ty::vector(even.ty.lane, self.function[value].ty.bytes());
-        let alternates = |(lane, pick): (u8, &Pick)| *pick == Pick::Lane { source: lane & 1, lane } || *pick == Pick::Any;
+        let alternates =
+            |(lane, pick): (u8, &Pick)| *pick == Pick::Lane { source: lane & 1, lane } || *pick == Pick::Any;
         if !matches!(even.op, Op::Binary(Binary::Sub) | Op::Fma { .. })
             || !ty.lane.is_float()
             || odd.ty.lane != ty.lane
@@ -109,15 +121,28 @@ impl Selection<'_, '_> {
         {
             return None;
         }
-        let has_same_pair = even.args.get(..2) == odd.args.get(..2) || odd.args.starts_with(&[even.args[1], even.args[0]]);
+        let has_same_pair =
+            even.args.get(..2) == odd.args.get(..2) || odd.args.starts_with(&[even.args[1], even.args[0]]);
         match (even.op, odd.op) {
             (Op::Binary(Binary::Sub), Op::Binary(Binary::Add)) if has_same_pair && width(ty) < 64 => {
-                Some(Operation::new(if ty.lane == Lane::F32 { Addsubps } else { Addsubpd }, width(ty), even.args.iter().copied()))
+                Some(Operation::new(
+                    if ty.lane == Lane::F32 { Addsubps } else { Addsubpd },
+                    width(ty),
+                    even.args.iter().copied(),
+                ))
             }
-            (Op::Fma { negate_product: false, negate_addend: first }, Op::Fma { negate_product: false, negate_addend: second }) => {
-                let [(addend, third), (other, fourth)] = [even, odd].map(|inst| self.without_negation(inst.args[2], ty));
+            (
+                Op::Fma { negate_product: false, negate_addend: first },
+                Op::Fma { negate_product: false, negate_addend: second },
+            ) => {
+                let [(addend, third), (other, fourth)] =
+                    [even, odd].map(|inst| self.without_negation(inst.args[2], ty));
                 (has_same_pair && addend == other && first ^ third != second ^ fourth).then(|| {
-                    Operation::new(alternating_fma_code(ty, first ^ third), width(ty), [even.args[0], even.args[1], addend])
+                    Operation::new(
+                        alternating_fma_code(ty, first ^ third),
+                        width(ty),
+                        [even.args[0], even.args[1], addend],
+                    )
                 })
             }
             _ => None,
@@ -148,7 +173,9 @@ impl Selection<'_, '_> {
     fn block_at(&mut self, vector: Value, byte: u8) -> Source {
         match byte / 16 {
             0 => vector.into(),
-            block => self.make(Operation::new(Extract128, if block == 1 { 32 } else { 64 }, [vector]).immediate(block)).into(),
+            block => self
+                .make(Operation::new(Extract128, if block == 1 { 32 } else { 64 }, [vector]).immediate(block))
+                .into(),
         }
     }
 
@@ -169,7 +196,8 @@ impl Selection<'_, '_> {
             return self.int_to_lane(ty.lane, int);
         }
         // An instruction on one block zeroes the others.
-        let is_alone = index * size < 16 && (width == 16 || old.ty.bytes() <= 16 || is_undefined || self.is_zero(vector));
+        let is_alone =
+            index * size < 16 && (width == 16 || old.ty.bytes() <= 16 || is_undefined || self.is_zero(vector));
         if !is_alone && (self.has_evex || size >= 4 || is_undefined) {
             let splat = self.splat(ty, int);
             if is_undefined {
@@ -182,7 +210,8 @@ impl Selection<'_, '_> {
             return Operation::new(Pblendd, width, [Source::from(vector), self.make(splat).into()]).immediate(words);
         }
         let sources = [self.block_at(vector, index * size), int.into()];
-        let block = Operation::new(by_size(size, [Pinsrb, Pinsrw, Pinsrd, Pinsrq]), 16, sources).immediate(index % (16 / size));
+        let block =
+            Operation::new(by_size(size, [Pinsrb, Pinsrw, Pinsrd, Pinsrq]), 16, sources).immediate(index % (16 / size));
         if is_alone {
             return block;
         }

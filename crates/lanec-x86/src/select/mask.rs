@@ -65,7 +65,8 @@ impl Selection<'_, '_> {
             true => (predicate.swapped(), [args[1], args[0]]),
             false => (predicate, [args[0], args[1]]),
         };
-        Operation::new(codes[usize::from(ty.lane == Lane::F64)], width(ty), sources).immediate(float_predicate(predicate))
+        Operation::new(codes[usize::from(ty.lane == Lane::F64)], width(ty), sources)
+            .immediate(float_predicate(predicate))
     }
 
     fn mask_compare(&self, value: Value) -> Operation {
@@ -238,7 +239,8 @@ impl Selection<'_, '_> {
     pub fn mask_to_bits(&mut self, ty: Ty, mask: Value) -> Operation {
         let (bits, is_exact) = if ty.class == Class::Mask {
             let code = by_size(ty.count.div_ceil(8), [KmovbToInt, KmovwToInt, KmovdToInt, KmovqToInt]);
-            let is_compared = matches!(self.function[mask].op, Op::ICmp(_, of) | Op::FCmp(_, of) if of.count == ty.count);
+            let is_compared =
+                matches!(self.function[mask].op, Op::ICmp(_, of) | Op::FCmp(_, of) if of.count == ty.count);
             (Operation::new(code, 16, [mask]), ty.count >= 8 || is_compared)
         } else if ty.lane == Lane::I16 {
             let upper = match width(ty) {

@@ -73,8 +73,11 @@ impl Selection<'_, '_> {
                 };
                 let Some(&Pick::Lane { lane: first, .. }) = picks.first() else { return None };
                 if !is_strided(first, 1) {
-                    let fits = |factor: &u8| size * factor <= 8 && (16..=64).contains(&(u32::from(bytes) * u32::from(*factor)));
-                    let factor = [2, 4, 8].into_iter().filter(fits).find(|&factor| self.has_evex && is_strided(0, factor))?;
+                    let fits = |factor: &u8| {
+                        size * factor <= 8 && (16..=64).contains(&(u32::from(bytes) * u32::from(*factor)))
+                    };
+                    let factor =
+                        [2, 4, 8].into_iter().filter(fits).find(|&factor| self.has_evex && is_strided(0, factor))?;
                     return Some(Operation::new(truncation(size * factor, size), bytes * factor, sources));
                 }
                 first * size
@@ -129,7 +132,7 @@ impl Selection<'_, '_> {
         let code = codes[2 * usize::from(index == Lane::I64) + usize::from(lane_bytes(ty) == 8)];
         let width = width(ty).max(ty.count * index.bytes() as u8);
         let all_on = lanec_lir::low_bits(ty.count.into()) as i64;
-        let has_mask = !self.function.int(args[2]).is_some_and(|bits| bits & all_on == all_on)
+        let has_mask = self.function.int(args[2]).is_none_or(|bits| bits & all_on != all_on)
             && !self.is_splat_of(args[2], ty, lanec_lir::low_bits(ty.lane.bits()));
         let mut inst = Inst { memory_at: 2, ..Inst::formed(Form::Indexed { has_mask }, code, width) };
         let scratch = self.selector.temporary(if self.has_evex { Ty { class: Class::Mask, ..ty } } else { ty });

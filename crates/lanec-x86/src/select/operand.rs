@@ -177,7 +177,10 @@ impl Selection<'_, '_> {
                     let op = &self.function[value].op;
                     if !matches!(op, Op::Load(_) | Op::Shuffle(_) | Op::Splat)
                         || !self.selector.can_fold(value) && !row.is(Traits::ONLY_MEMORY)
-                        || is_fma && position == 2 && operation.kept.is_none() && !operation.sources[..2].iter().any(is_spent)
+                        || is_fma
+                            && position == 2
+                            && operation.kept.is_none()
+                            && !operation.sources[..2].iter().any(is_spent)
                     {
                         return None;
                     }

@@ -109,7 +109,7 @@ impl Map {
     pub fn nodes(&self) -> SmallVec<[Node; 16]> {
         let mut nodes = SmallVec::new();
         for (_, lane) in self.moved() {
-            if !nodes.iter().any(|&node| node == lane.node) {
+            if !nodes.contains(&lane.node) {
                 nodes.push(lane.node);
             }
         }

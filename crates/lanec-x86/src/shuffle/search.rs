@@ -201,7 +201,8 @@ impl Planner {
     fn in_two_parts(&mut self, map: &Map, nodes: &[Node], other: Lane) -> Option<[Node; 2]> {
         let early = &nodes[..nodes.len().div_ceil(2)];
         let is_early = |lane: Lane| early.contains(&lane.node) || lane == Lane::ZEROED;
-        let first = self.solve(&map.mapped(|_, lane| if is_early(lane) || lane == Lane::ANY { lane } else { other }))?;
+        let first =
+            self.solve(&map.mapped(|_, lane| if is_early(lane) || lane == Lane::ANY { lane } else { other }))?;
         Some([first, self.solve(&map.mapped(|_, lane| if is_early(lane) { other } else { lane }))?])
     }
 
@@ -254,7 +255,9 @@ impl Planner {
     fn shufps_last(&mut self, map: &Map) -> Option<Node> {
         let mut block = (map.size == 4).then(|| map.repeated(BLOCK))??;
         let repeat = |lanes: [Lane; 4]| {
-            Map::from_fn(4, map.count, |place| Lane::of(lanes[place % 4].node, place / 4 * 4 + lanes[place % 4].index()))
+            Map::from_fn(4, map.count, |place| {
+                Lane::of(lanes[place % 4].node, place / 4 * 4 + lanes[place % 4].index())
+            })
         };
         for pair in block.at[..4].chunks_mut(2) {
             if pair[0].node != pair[1].node && !pair.contains(&Lane::ANY) {
@@ -294,7 +297,8 @@ fn unpacked(map: &Map, nodes: &[Node]) -> Option<Map> {
 
 /// The upper lanes of each block of `low`, then the lower ones of `high`.
 fn slid(map: &Map, low: Node, high: Node) -> Option<Map> {
-    let within = |node| map.moved().filter(move |(_, lane)| lane.node == node).map(|(_, lane)| lane.index() % map.per_block());
+    let within =
+        |node| map.moved().filter(move |(_, lane)| lane.node == node).map(|(_, lane)| lane.index() % map.per_block());
     let by = within(low).min()?;
     (within(high).max()? < by).then(|| applied(map, [low, high], slide(map.per_block(), by)))
 }

@@ -255,7 +255,8 @@ impl Planner {
                 Step::new(Pblendvb, width, &[first, second, TABLE]).table(table)
             });
         }
-        let indices = |map: &Map| map.table(|lane| (lane.index() + usize::from(lane.node != nodes[0]) * map.count) as u64);
+        let indices =
+            |map: &Map| map.table(|lane| (lane.index() + usize::from(lane.node != nodes[0]) * map.count) as u64);
         if !self.has_evex() {
             let words = (size >= 4 && nodes.len() == 1 && !has_zeros).then(|| map.resized(4))??;
             return Some(Step::new(Permps, width, &[TABLE, nodes[0]]).table(indices(&words)));
@@ -279,7 +280,8 @@ fn spread(map: &Map, node: Node) -> Option<Step> {
         return Some(Step::new(broadcast(size, width as u8), width, &[node]));
     }
     (1..=3).filter(|shift| size << shift <= 8).find_map(|shift| {
-        let take = |place: usize| if place & ((1 << shift) - 1) == 0 { Take::From(0, place >> shift) } else { Take::Zero };
+        let take =
+            |place: usize| if place & ((1 << shift) - 1) == 0 { Take::From(0, place >> shift) } else { Take::Zero };
         (map.operands(take)? == [node; 2]).then(|| Step::new(extension(size, size << shift, false), width, &[node]))
     })
 }
