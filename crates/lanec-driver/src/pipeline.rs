@@ -118,7 +118,8 @@ impl Pipeline<'_> {
     }
 
     fn compile(&mut self, module: &mut Module, machine: &Machine, destination: Destination) -> Result<Image> {
-        self.run(Stage::Simplify, || lanec_simplify::simplify(module, machine))?;
+        self.run(Stage::Simplify, || lanec_simplify::simplify(module))?;
+        self.run(Stage::Simplify, || lanec_simplify::regroup_reductions(module, machine));
         self.after(Stage::Simplify, module);
         symbols::prepare(module, destination)?;
 

@@ -27,26 +27,38 @@ const UNROLLING_BUDGET: usize = 6000;
 /// Rewrites every function of a verified module into a cheaper one with the same meaning.
 ///
 /// Symbols keep their numbers. A local function that nothing refers to any more becomes a declaration.
-pub fn simplify(module: &mut Module, machine: &Machine) -> Result<()> {
+pub fn simplify(module: &mut Module) -> Result<()> {
     x86_fma::make_portable(module)?;
     let mut inliner = inline::Inliner::new(module);
     for index in inliner.callees_first() {
         let Some(mut body) = module.functions[index].body.take() else { continue };
-        // What can't be compiled stays as it is, so that its refusal describes what the user wrote.
-        if !body.insts().any(|inst| matches!(body[inst].op, Op::Other(_))) {
+        if is_understood(&body) {
             inliner.inline_calls(module, index, &mut body);
             simplify_body(module, &module.functions[index].signature, &mut body);
             inliner.offer(module, index, &body);
-            let attributes = &module.functions[index].signature.attributes;
-            let target = || machine.for_function(attributes.text("target-cpu"), attributes.text("target-features"));
-            if accumulate::has_work(&body) && accumulate::regroup(&target(), module, index, &mut body) {
-                simplify_body(module, &module.functions[index].signature, &mut body);
-            }
         }
         module.functions[index].body = Some(body);
     }
     dead::drop_unused_functions(module);
     Ok(())
+}
+
+/// Rewrites the reductions in the loops of a simplified module to suit each function's target.
+pub fn regroup_reductions(module: &mut Module, machine: &Machine) {
+    for index in 0..module.functions.len() {
+        let Some(mut body) = module.functions[index].body.take_if(|body| accumulate::has_work(body)) else { continue };
+        let attributes = &module.functions[index].signature.attributes;
+        let target = machine.for_function(attributes.text("target-cpu"), attributes.text("target-features"));
+        if is_understood(&body) && accumulate::regroup(&target, module, index, &mut body) {
+            simplify_body(module, &module.functions[index].signature, &mut body);
+        }
+        module.functions[index].body = Some(body);
+    }
+}
+
+/// What can't be compiled stays as it is, so that its refusal describes what the user wrote.
+fn is_understood(body: &Body) -> bool {
+    !body.insts().any(|inst| matches!(body[inst].op, Op::Other(_)))
 }
 
 fn simplify_body(module: &Module, signature: &Signature, body: &mut Body) {

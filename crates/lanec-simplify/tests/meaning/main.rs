@@ -67,7 +67,7 @@ fn run(module: &Module, input: &[u8]) -> Result<Option<Snapshot>, Fault> {
 fn simplified(text: &str) -> Module {
     let mut module = lanec_ir::parse(text).unwrap_or_else(|error| panic!("{error:?}\n{text}"));
     lanec_ir::verify(&module).unwrap_or_else(|error| panic!("{error:?}\n{text}"));
-    lanec_simplify::simplify(&mut module, &lanec_target::Machine::new(&Default::default()).unwrap()).unwrap();
+    lanec_simplify::simplify(&mut module).unwrap();
     lanec_ir::verify(&module).unwrap_or_else(|error| panic!("{error:?} after simplifying\n{text}"));
     module
 }
