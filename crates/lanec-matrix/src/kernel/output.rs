@@ -1,0 +1,120 @@
+//! The end of every kernel: element-wise work on each finished register, and its store.
+
+use super::indexable;
+use crate::data::{Cell, Held, Matrix, Offset, Place, Reader, scatter};
+use crate::emitter::Emitter;
+use lanec_ir::{Flags, Op, Scalar, Type, Value};
+use smallvec::SmallVec;
+
+/// Element-wise operations on what a kernel makes and on other matrices of its shape.
+#[derive(Default)]
+pub struct Formula {
+    pub leaves: Vec<Matrix>,
+    /// The last one gives the result. With none, the result is the kernel's, or else the only leaf.
+    pub operations: Vec<Operation>,
+}
+
+pub struct Operation {
+    pub op: Op,
+    pub element: Scalar,
+    pub flags: Flags,
+    pub operands: SmallVec<[Operand; 3]>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Operand {
+    Kernel,
+    Leaf(usize),
+    Operation(usize),
+    /// A scalar, as it is.
+    Fixed(Value),
+}
+
+pub struct Output {
+    pub shape: (u32, u32),
+    pub formula: Formula,
+    /// In memory. With none, the registers are kept in `held`, and the kernel must have no loop around them.
+    pub destination: Option<Matrix>,
+    pub held: Vec<(Cell, Value)>,
+}
+
+impl Output {
+    pub fn plain(shape: (u32, u32), destination: Option<Matrix>) -> Self {
+        Self { shape, formula: Formula::default(), destination, held: Vec::new() }
+    }
+
+    pub fn matrices(&mut self) -> impl Iterator<Item = &mut Matrix> {
+        self.formula.leaves.iter_mut().chain(&mut self.destination)
+    }
+
+    /// How many of the widest element here a register holds.
+    pub fn lanes(&self, out: &Emitter) -> u32 {
+        let stored = self.formula.leaves.iter().chain(&self.destination).map(|matrix| matrix.element);
+        let elements = stored.chain(self.formula.operations.iter().map(|operation| operation.element));
+        elements.map(|element| out.lanes(element)).min().unwrap_or(u32::MAX)
+    }
+
+    /// Moves to the stack the leaves that a loop could not index.
+    pub fn prepare_for_loops(&mut self, out: &mut Emitter) {
+        debug_assert!(self.destination.is_some());
+        for leaf in &mut self.formula.leaves {
+            *leaf = indexable(out, leaf);
+        }
+    }
+
+    /// Finishes some cells, placed from `corner`, each with the kernel's vector if it has one. All loads come before
+    /// all stores, so cells that share rows may update a matrix in place.
+    pub fn put(&mut self, out: &mut Emitter, corner: [Offset; 2], cells: &[(Cell, Option<Value>)]) {
+        let origin = corner.map(|offset| Offset { fixed: 0, ..offset });
+        let placed = |cell: Cell| cell.moved(corner[0].fixed, corner[1].fixed);
+        let leaves: SmallVec<[Matrix; 2]> =
+            self.formula.leaves.iter().map(|leaf| leaf.part(out, origin, self.shape)).collect();
+        let results: SmallVec<[Value; 8]> =
+            cells.iter().map(|&(cell, made)| self.evaluate(out, &leaves, placed(cell), made)).collect();
+        let finished = cells.iter().map(|&(cell, _)| placed(cell)).zip(results);
+        match &self.destination {
+            Some(destination) => {
+                let destination = destination.part(out, origin, self.shape);
+                finished.for_each(|(cell, vector)| scatter(out, &destination, cell, vector));
+            }
+            None => self.held.extend(finished),
+        }
+    }
+
+    /// Works on exactly the cell's lanes, since a padding lane could trap in a division.
+    fn evaluate(&self, out: &mut Emitter, leaves: &[Matrix], cell: Cell, made: Option<Value>) -> Value {
+        let lanes = cell.lanes();
+        let made = made.map(|vector| out.slice(vector, 0, lanes));
+        let mut read: SmallVec<[Option<Value>; 4]> = smallvec::smallvec![None; leaves.len()];
+        let mut leaf = |out: &mut Emitter, index: usize| {
+            *read[index].get_or_insert_with(|| Reader::exact(&leaves[index]).cell(out, cell, lanes))
+        };
+        let mut results: SmallVec<[Value; 8]> = SmallVec::new();
+        for operation in &self.formula.operations {
+            let operand = |operand: &Operand| match *operand {
+                Operand::Kernel => made.expect("a kernel's vector"),
+                Operand::Leaf(index) => leaf(out, index),
+                Operand::Operation(index) => results[index],
+                Operand::Fixed(scalar) => scalar,
+            };
+            let args: SmallVec<[Value; 4]> = operation.operands.iter().map(operand).collect();
+            let ty = Type::Vector(operation.element, lanes);
+            results.push(out.ir.emit(operation.op.clone(), ty, operation.flags, &args));
+        }
+        results.pop().or(made).unwrap_or_else(|| leaf(out, 0))
+    }
+
+    /// The finished result of an output with no destination.
+    pub fn into_held(self, element: Scalar) -> Matrix {
+        let (rows, columns) = self.shape;
+        let mut table = vec![(self.held[0].1, 0); (rows * columns) as usize];
+        // An element that two registers have is taken from the first, where a reader's cells begin too.
+        for &(cell, vector) in self.held.iter().rev() {
+            for (lane, (row, column)) in cell.positions().into_iter().enumerate().rev() {
+                table[(column * rows + row) as usize] = (vector, lane as u32);
+            }
+        }
+        let cells = self.held.into_boxed_slice();
+        Matrix::dense(Place::Registers(std::rc::Rc::new(Held { lanes: table.into(), cells, rows })), element, rows, columns)
+    }
+}

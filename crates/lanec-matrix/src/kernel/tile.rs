@@ -1,0 +1,106 @@
+//! One register tile of a product: strips of the left operand's columns times broadcasts of the right one's elements.
+
+use super::Output;
+use super::terms::{Factors, accumulate, merge_sets};
+use crate::data::{Cell, Matrix, Offset, Reader};
+use crate::emitter::Emitter;
+use crate::plan::{Arithmetic, Tile};
+use lanec_ir::Value;
+use smallvec::{SmallVec, smallvec};
+
+pub fn run(out: &mut Emitter, tile: &Tile, how: Arithmetic, factors: &Factors, corner: [Offset; 2], to: &mut Output) {
+    let (strips, columns) = (&tile.strips, factors.right.columns);
+    let count = strips.len() * columns.div_ceil(tile.pack) as usize;
+    let mut sums = vec![None; count * tile.sets as usize];
+    let width = |index: usize| tile.width(index % strips.len());
+    factors.walk(out, (factors.left.columns, tile.unroll), &mut sums, width, |out, left, right, sums| match tile.pack {
+        1 => add_broadcast_terms(out, tile, how, left, right, sums),
+        _ => add_packed_terms(out, tile, how, left, right, sums),
+    });
+    merge_sets(out, &mut sums, count);
+    for (column, sums) in (0..).step_by(tile.pack as usize).zip(sums.chunks(strips.len())) {
+        let cell = |strip: &Cell| Cell { column, columns: tile.pack.min(columns - column), ..*strip };
+        let cells: SmallVec<[_; 8]> = strips.iter().map(cell).zip(sums.iter().copied()).collect();
+        to.put(out, corner, &cells);
+    }
+}
+
+fn add_broadcast_terms(
+    out: &mut Emitter,
+    tile: &Tile,
+    how: Arithmetic,
+    left: &Matrix,
+    right: &Matrix,
+    sums: &mut [Option<Value>],
+) {
+    let (strips, columns) = (tile.strips.len(), right.columns as usize);
+    let (mut left_reader, mut right_reader) = (Reader::widening(left), Reader::exact(right));
+    for term in 0..left.columns {
+        let sums = &mut sums[(term % tile.sets) as usize * strips * columns..];
+        let mut vectors: SmallVec<[Option<Value>; 8]> = smallvec![None; strips];
+        let mut scalars: SmallVec<[Option<Value>; 32]> = smallvec![None; columns];
+        for index in 0..strips * columns {
+            // The operand with fewer registers stays in them while the other streams past.
+            let (strip, column) =
+                if strips <= columns { (index % strips, index / strips) } else { (index / columns, index % columns) };
+            let (cell, width) = (tile.strips[strip].moved(0, term), tile.width(strip));
+            let vector = *vectors[strip].get_or_insert_with(|| left_reader.cell(out, cell, width));
+            let broadcast = || right_reader.broadcast(out, (term, column as u32), tile.width(0));
+            let scalar = *scalars[column].get_or_insert_with(broadcast);
+            let scalar = out.slice(scalar, 0, width);
+            let sum = &mut sums[column * strips + strip];
+            *sum = Some(accumulate(out, how, *sum, vector, scalar));
+        }
+    }
+}
+
+/// With several columns to a register, the left column is repeated across it, and each part of it has its own
+/// element of the right operand. Those come from a register that holds several terms for the same columns.
+fn add_packed_terms(
+    out: &mut Emitter,
+    tile: &Tile,
+    how: Arithmetic,
+    left: &Matrix,
+    right: &Matrix,
+    sums: &mut [Option<Value>],
+) {
+    let (rows, depth, width) = (left.rows, left.columns, tile.width(0));
+    let groups = right.columns.div_ceil(tile.pack) as usize;
+    let is_staged = right.is_in_memory() && right.has_contiguous_columns();
+    let (mut left_reader, mut right_reader) = (Reader::widening(left), Reader::widening(right));
+    for first in (0..depth).step_by(tile.staged as usize) {
+        let terms = tile.staged.min(depth - first);
+        let mut staged: SmallVec<[Option<Value>; 16]> = smallvec![None; groups];
+        for term in first..first + terms {
+            let repeated: SmallVec<[_; 16]> = (0..rows * tile.pack).map(|lane| (lane % rows, term)).collect();
+            let vector = left_reader.gather(out, &repeated, width);
+            for (group, staged) in staged.iter_mut().enumerate() {
+                let column = group as u32 * tile.pack;
+                let columns = tile.pack.min(right.columns - column);
+                let scalars = if is_staged {
+                    let cell = Cell { columns, ..Cell::strip(first, terms, column) };
+                    let lanes = cell.lanes().next_power_of_two();
+                    let staged = *staged.get_or_insert_with(|| right_reader.cell(out, cell, lanes));
+                    let lane = |lane| if lane < rows * columns { (lane / rows * terms + term - first) as i32 } else { -1 };
+                    out.permute(staged, (0..width).map(lane))
+                } else {
+                    let positions: SmallVec<[_; 16]> =
+                        (0..rows * columns).map(|lane| (term, column + lane / rows)).collect();
+                    spread(out, &mut right_reader, right, &positions, rows, width)
+                };
+                let sum = &mut sums[(term % tile.sets) as usize * groups + group];
+                *sum = Some(accumulate(out, how, *sum, vector, scalars));
+            }
+        }
+    }
+}
+
+/// Gathers positions that come in groups of `rows` equal ones.
+fn spread(out: &mut Emitter, reader: &mut Reader, from: &Matrix, positions: &[(u32, u32)], rows: u32, width: u32) -> Value {
+    if !from.is_in_memory() {
+        return reader.gather(out, positions, width);
+    }
+    let distinct: SmallVec<[_; 16]> = positions.iter().copied().step_by(rows as usize).collect();
+    let row = reader.gather(out, &distinct, distinct.len().next_power_of_two() as u32);
+    out.permute(row, (0..width).map(|lane| if (lane as usize) < positions.len() { (lane / rows) as i32 } else { -1 }))
+}

@@ -1,0 +1,152 @@
+//! Estimates the cycles that a band takes, from the CPU's ports and latencies.
+
+use super::{Band, Dots, Method, Problem, Tile};
+use crate::data::element_bytes;
+use lanec_target::{Arch, Features, Target};
+
+/// The cycles to enter and leave a tile's loops.
+const TILE_CYCLES: f32 = 2.0;
+/// How much of the work on resources that are not the bottleneck still shows. It also breaks ties.
+const SLACK: f32 = 0.04;
+/// The instructions that a core looks ahead, within which one chain of sums overlaps the next.
+const WINDOW: f32 = 96.0;
+
+/// Instructions by the ports that they need. One that is wider than the data path counts twice.
+#[derive(Clone, Copy, Default)]
+struct Work {
+    multiplies: f32,
+    loads: f32,
+    shuffles: f32,
+    others: f32,
+}
+
+impl Work {
+    fn instructions(self) -> f32 {
+        self.multiplies + self.loads + self.shuffles + self.others
+    }
+}
+
+pub struct Model<'a> {
+    pub target: &'a Target,
+    pub problem: &'a Problem,
+}
+
+impl Model<'_> {
+    pub fn size(&self) -> u32 {
+        element_bytes(self.problem.element)
+    }
+
+    pub fn lanes(&self) -> u32 {
+        self.target.vector_bytes() / self.size()
+    }
+
+    pub fn has_masks(&self) -> bool {
+        self.target.has(Features::AVX512)
+    }
+
+    pub fn multiplies_by_lane(&self) -> bool {
+        self.target.arch == Arch::AArch64
+    }
+
+    fn passes(&self, lanes: u32) -> f32 {
+        (lanes * self.size()).div_ceil(self.target.tuning.datapath_bytes.into()) as f32
+    }
+
+    /// The cycles from one term of a sum to the next.
+    fn latency(&self) -> f32 {
+        if self.problem.element.is_float() { self.target.tuning.fma_latency.into() } else { 1.0 }
+    }
+
+    /// The independent sums that keep every port busy.
+    pub fn sums_in_flight(&self) -> u32 {
+        self.latency() as u32 * u32::from(self.target.tuning.fma_ports)
+    }
+
+    fn cycles(&self, work: Work, chain: f32) -> f32 {
+        let tuning = &self.target.tuning;
+        let adds = if self.problem.arithmetic.may_fuse { 0.0 } else { work.multiplies };
+        let ports = f32::from(tuning.fma_ports);
+        let vector_ports = if self.multiplies_by_lane() { ports } else { ports + 1.0 };
+        let bounds = [
+            work.multiplies / ports,
+            work.loads / f32::from(tuning.load_ports),
+            work.shuffles / f32::from(tuning.shuffle_ports),
+            (work.multiplies + adds + work.shuffles) / vector_ports,
+            (work.instructions() + adds) / f32::from(tuning.issue_width),
+            chain,
+        ];
+        bounds.into_iter().fold(0.0, f32::max) + SLACK * bounds.into_iter().sum::<f32>()
+    }
+
+    /// The cycles of `terms` steps of this work, whose sums are split into `sets`.
+    fn sum_cycles(&self, work: Work, terms: u32, sets: u32) -> f32 {
+        let exposed = (work.instructions() * terms as f32 / WINDOW).min(1.0);
+        terms as f32 * self.cycles(work, exposed * self.latency() / sets as f32)
+    }
+
+    pub fn band(&self, band: &Band) -> f32 {
+        let (rows, problem) = (band.rows.step, self.problem);
+        let tile = |columns| match &band.method {
+            Method::Tile(tile) => self.tile(tile, rows, columns),
+            Method::Dots(dots) => self.dots(*dots, rows, columns),
+        };
+        let tiles: f32 = band.columns.iter().map(|span| span.count as f32 * (TILE_CYCLES + tile(span.step))).sum();
+        let turning = match band.method {
+            Method::Tile(_) if !problem.left.has_contiguous_columns => self.transpose(rows, problem.depth),
+            Method::Dots(_) if !problem.left.has_contiguous_rows => self.transpose(problem.depth, rows),
+            _ => 0.0,
+        };
+        band.rows.count as f32 * (tiles + turning)
+    }
+
+    /// The cycles to make registers that run down the columns of a row-major matrix of this shape.
+    fn transpose(&self, rows: u32, columns: u32) -> f32 {
+        let lanes = self.lanes().min(rows.next_power_of_two());
+        let run = (self.lanes() / 2).max(16 / self.size()).min(lanes).min(1 << columns.ilog2());
+        let shuffles = (lanes / run + run.ilog2()) as f32 / f32::from(self.target.tuning.shuffle_ports);
+        // Its stores must reach the loads that follow.
+        10.0 + (rows.div_ceil(lanes) * columns) as f32 * (0.5 + shuffles)
+    }
+
+    fn tile(&self, tile: &Tile, rows: u32, columns: u32) -> f32 {
+        let (groups, depth) = (columns.div_ceil(tile.pack) as f32, self.problem.depth);
+        let mut work = Work { others: 3.0 / tile.unroll.min(depth) as f32, ..Work::default() };
+        let mut stores = 0.0;
+        for (index, strip) in tile.strips.iter().enumerate() {
+            let (passes, extra) = (self.passes(tile.width(index)), f32::from(u8::from(strip.in_halves)));
+            work.multiplies += groups * passes;
+            work.loads += passes + extra;
+            work.shuffles += extra;
+            stores += groups * (passes + extra);
+        }
+        if tile.pack > 1 {
+            let (right, passes) = (self.problem.right, self.passes(tile.width(0)));
+            work.shuffles += (groups + f32::from(u8::from(!rows.is_power_of_two()))) * passes;
+            // Each term has its own vector of indices.
+            work.loads += passes;
+            if !right.has_contiguous_columns {
+                work.loads += groups;
+            } else if right.is_dense && tile.staged >= depth {
+                work.loads += groups / depth as f32;
+            } else {
+                work.loads += columns as f32 / tile.staged.min(depth) as f32;
+                work.shuffles += (columns as f32 - groups) / tile.staged.min(depth) as f32;
+            }
+            if rows != self.problem.rows {
+                stores = 2.0 * columns as f32;
+            }
+        } else if self.multiplies_by_lane() {
+            work.loads += groups / self.lanes() as f32;
+        } else {
+            work.loads += groups;
+        }
+        self.sum_cycles(work, depth, tile.sets) + stores * (0.5 + 0.5 * (tile.sets - 1) as f32)
+    }
+
+    fn dots(&self, dots: Dots, rows: u32, columns: u32) -> f32 {
+        let (count, passes, depth) = ((rows * columns) as f32, self.passes(dots.width), self.problem.depth);
+        let work = Work { multiplies: count * passes, loads: (rows + columns) as f32 * passes, ..Work::default() };
+        let terms = depth / dots.width + (depth % dots.width).count_ones();
+        self.sum_cycles(work, terms, dots.sets) + count * (0.5 * dots.sets as f32 + 0.8 * dots.width.ilog2() as f32)
+    }
+}
