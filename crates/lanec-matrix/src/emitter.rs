@@ -47,15 +47,24 @@ impl<'a> Emitter<'a> {
     /// A matrix on the stack that lasts until the given time of the function's timeline.
     pub fn temporary(&mut self, element: Scalar, (rows, columns): (u32, u32), until: u32) -> Matrix {
         let needed = u64::from(rows) * u64::from(columns) * u64::from(element_bytes(element));
-        let (bytes, address) = self.free.range((needed, Value::new(0))..).next().copied().unwrap_or_else(|| {
-            let count = self.ir.bits(Type::I64, needed);
-            let op = Op::Alloca { allocated: Type::I8, align: Some(self.target.vector_bytes()) };
-            self.allocas.push(self.ir.body.add(Inst { at: self.ir.at, ..Inst::new(op, Type::PTR, &[count]) }));
-            (needed, self.allocas[self.allocas.len() - 1])
-        });
+        let (bytes, address) = self.free.range((needed, Value::new(0))..).next().copied().unwrap_or_else(|| (needed, self.allocate(needed)));
         self.free.remove(&(bytes, address));
         self.taken.push(Reverse((until, bytes, address)));
         Matrix::dense(Place::Memory(address), element, rows, columns)
+    }
+
+    /// A matrix on the stack whose bytes are never used for another.
+    pub fn permanent(&mut self, element: Scalar, (rows, columns): (u32, u32)) -> Matrix {
+        let address = self.allocate(u64::from(rows * columns) * u64::from(element_bytes(element)));
+        Matrix::dense(Place::Memory(address), element, rows, columns)
+    }
+
+    fn allocate(&mut self, bytes: u64) -> Value {
+        let count = self.ir.bits(Type::I64, bytes);
+        let op = Op::Alloca { allocated: Type::I8, align: Some(self.target.vector_bytes()) };
+        let address = self.ir.body.add(Inst { at: self.ir.at, ..Inst::new(op, Type::PTR, &[count]) });
+        self.allocas.push(address);
+        address
     }
 
     /// A temporary that lasts until the next [`Emitter::advance_time`].
@@ -139,10 +148,10 @@ impl<'a> Emitter<'a> {
 
     pub fn splat(&mut self, scalar: Value, lanes: u32) -> Value {
         let ty = Type::Vector(self.ir.ty(scalar).element().expect("a scalar"), lanes);
-        if let Some(constant) = self.ir.body.constant(scalar) {
-            if constant.is_undefined() || constant.splat().is_some() {
-                return self.ir.body.add_constant(ty, constant.clone());
-            }
+        if let Some(constant) = self.ir.body.constant(scalar)
+            && (constant.is_undefined() || constant.splat().is_some())
+        {
+            return self.ir.body.add_constant(ty, constant.clone());
         }
         let empty = self.poison(ty);
         let first = self.ir.emit(Op::InsertElement, ty, Flags::empty(), &[empty, scalar, self.first_lane]);

@@ -1,19 +1,37 @@
 //! Tile plans and loops for matrix expressions. Internal to lanec.
+//!
+//! [`lower`] rewrites the matrix intrinsics, and element-wise work on vectors too long for the registers, as plain IR
+//! on vectors of one register. `expression` finds what is computed together, `plan` chooses a product's tiles,
+//! `kernel` writes the loops, `data` moves elements between memory and registers, and `lower` joins them.
 
-use lanec_ir::{Body, Function, Module, Position, Result};
+mod data;
+mod emitter;
+mod explain;
+mod expression;
+mod kernel;
+mod lower;
+mod plan;
+
+pub use explain::Explanation;
+
+use expression::{Graph, chain, needs_planning};
+use lanec_ir::{Body, Function, Module, Result};
+use lanec_simplify::alias::Aliases;
 use lanec_target::Target;
 
-/// How one matrix expression was compiled, in words.
-#[derive(Clone, Debug)]
-pub struct Explanation {
-    pub at: Position,
-    pub expression: String,
-    pub plan: Vec<String>,
-    pub fused: Vec<String>,
-    pub advice: Vec<String>,
-    pub flops: u64,
-}
-
-pub fn lower(_: &Module, _: &Function, _: &mut Body, _: &Target, _: Option<&mut Vec<Explanation>>) -> Result<()> {
+/// `body` is that of `function`, verified, with no unreachable block.
+pub fn lower(
+    module: &Module,
+    function: &Function,
+    body: &mut Body,
+    target: &Target,
+    explanations: Option<&mut Vec<Explanation>>,
+) -> Result<()> {
+    if needs_planning(body, target) {
+        let reordered = chain::reorder(body, target);
+        let cfg = body.cfg();
+        let graph = Graph::new(body, &cfg, Aliases::new(module, &function.signature, body), target)?;
+        lower::Lowering::new(body, target, &graph, &reordered, explanations).run(&cfg.order);
+    }
     Ok(())
 }

@@ -17,7 +17,7 @@ pub struct Cell {
 }
 
 impl Cell {
-    pub fn strip(row: u32, rows: u32, column: u32) -> Self {
+    pub const fn strip(row: u32, rows: u32, column: u32) -> Self {
         Self { row, rows, column, columns: 1, in_halves: false }
     }
 

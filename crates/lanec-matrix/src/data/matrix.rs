@@ -181,10 +181,4 @@ impl Matrix {
         }
         part
     }
-
-    /// The first address of the matrix, and the one after its last element.
-    pub fn bounds(&self, out: &mut Emitter) -> (Value, Value) {
-        let (strides, last) = self.slot((self.rows - 1, self.columns - 1));
-        (self.address(out, (0, self.start)), self.address(out, (strides, last.wrapping_add(1))))
-    }
 }

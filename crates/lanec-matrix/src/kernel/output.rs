@@ -10,8 +10,17 @@ use smallvec::SmallVec;
 #[derive(Default)]
 pub struct Formula {
     pub leaves: Vec<Matrix>,
-    /// The last one gives the result. With none, the result is the kernel's, or else the only leaf.
+    /// The last one gives the result. With none, the result is the kernel's.
     pub operations: Vec<Operation>,
+}
+
+impl Formula {
+    /// How many of its widest element a register holds.
+    pub fn lanes(&self, out: &Emitter) -> u32 {
+        let results = self.operations.iter().map(|operation| operation.element);
+        let elements = self.leaves.iter().map(|leaf| leaf.element).chain(results);
+        elements.map(|element| out.lanes(element)).min().unwrap_or(u32::MAX)
+    }
 }
 
 pub struct Operation {
@@ -45,13 +54,6 @@ impl Output {
 
     pub fn matrices(&mut self) -> impl Iterator<Item = &mut Matrix> {
         self.formula.leaves.iter_mut().chain(&mut self.destination)
-    }
-
-    /// How many of the widest element here a register holds.
-    pub fn lanes(&self, out: &Emitter) -> u32 {
-        let stored = self.formula.leaves.iter().chain(&self.destination).map(|matrix| matrix.element);
-        let elements = stored.chain(self.formula.operations.iter().map(|operation| operation.element));
-        elements.map(|element| out.lanes(element)).min().unwrap_or(u32::MAX)
     }
 
     /// Moves to the stack the leaves that a loop could not index.
@@ -101,7 +103,7 @@ impl Output {
             let ty = Type::Vector(operation.element, lanes);
             results.push(out.ir.emit(operation.op.clone(), ty, operation.flags, &args));
         }
-        results.pop().or(made).unwrap_or_else(|| leaf(out, 0))
+        results.pop().or(made).expect("an operation or a kernel")
     }
 
     /// The finished result of an output with no destination.

@@ -1,12 +1,12 @@
 //! The loops over a product's tiles: bands of rows outside, so that a panel of the left operand stays in cache.
 
 use super::terms::Factors;
-use super::{Output, copy, densified, dots, indexable, tile};
+use super::{Output, copy::copy, densified, dots, indexable, tile};
 use crate::data::{Matrix, Offset};
 use crate::emitter::Emitter;
 use crate::plan::{Band, Method, Plan};
 
-pub fn multiply(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output: &mut Output) {
+pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output: &mut Output) {
     let left = if plan.is_straight { left.clone() } else { indexable(out, left) };
     let right = if plan.keeps_right { right.clone() } else { indexable(out, right) };
     if plan.registers().is_none() {

@@ -14,7 +14,7 @@ pub fn registers(out: &Emitter, (rows, columns): (u32, u32), lanes: u32) -> Opti
 
 /// Gives the output the elements of `from`, or with no such matrix lets it work on its leaves alone.
 pub fn run(out: &mut Emitter, from: Option<&Matrix>, output: &mut Output) {
-    let lanes = output.lanes(out).min(from.map_or(u32::MAX, |from| out.lanes(from.element)));
+    let lanes = output.formula.lanes(out).min(from.map_or(u32::MAX, |from| out.lanes(from.element)));
     let mut from = from.cloned();
     let is_stored = output.destination.is_some();
     if is_stored && output.matrices().chain(&mut from).all(|matrix| matrix.is_dense()) {

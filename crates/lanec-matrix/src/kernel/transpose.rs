@@ -5,13 +5,17 @@
 //! neighbours.
 
 use super::{Output, indexable};
-use crate::data::{Cell, Matrix, Offset, Reader, element_bytes};
+use crate::data::{Cell, Matrix, Offset, Reader, Step, element_bytes};
 use crate::emitter::{Emitter, Span};
 use lanec_ir::Value;
 use smallvec::SmallVec;
 
 /// The bytes within which every target zips two registers in one instruction.
 const ZIP_BYTES: u32 = 16;
+
+pub fn applies(from: &Matrix) -> bool {
+    !from.has_contiguous_columns() && from.columns > 1 && from.has_contiguous_rows() && from.steps[0] != Step::Fixed(0) && !from.volatile
+}
 
 /// How many columns each register takes, if the matrix is so small that each is best shuffled together directly.
 fn direct_columns(out: &Emitter, from: &Matrix) -> Option<u32> {
@@ -22,7 +26,7 @@ fn direct_columns(out: &Emitter, from: &Matrix) -> Option<u32> {
 }
 
 /// The rows and the columns of a block.
-pub fn block(out: &Emitter, from: &Matrix) -> (u32, u32) {
+fn block(out: &Emitter, from: &Matrix) -> (u32, u32) {
     let lanes = out.lanes(from.element);
     let rows = if from.rows >= lanes { lanes } else { from.rows };
     let run = (lanes / 2).max(ZIP_BYTES / element_bytes(from.element)).min(out.target.vector_registers() / 2);
