@@ -47,7 +47,12 @@ impl<'a> Emitter<'a> {
     /// A matrix on the stack that lasts until the given time of the function's timeline.
     pub fn temporary(&mut self, element: Scalar, (rows, columns): (u32, u32), until: u32) -> Matrix {
         let needed = u64::from(rows) * u64::from(columns) * u64::from(element_bytes(element));
-        let (bytes, address) = self.free.range((needed, Value::new(0))..).next().copied().unwrap_or_else(|| (needed, self.allocate(needed)));
+        let (bytes, address) = self
+            .free
+            .range((needed, Value::new(0))..)
+            .next()
+            .copied()
+            .unwrap_or_else(|| (needed, self.allocate(needed)));
         self.free.remove(&(bytes, address));
         self.taken.push(Reverse((until, bytes, address)));
         Matrix::dense(Place::Memory(address), element, rows, columns)

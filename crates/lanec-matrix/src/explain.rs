@@ -48,8 +48,12 @@ impl Facts<'_> {
             Kernel::Product { left, right, plan: product, is_flipped } => {
                 let depth = left.columns;
                 flops = 2 * u64::from(rows) * u64::from(depth) * u64::from(columns);
-                plan.extend(self.is_reordered.then(|| "its chain of products is bracketed anew, for less work".to_owned()));
-                plan.extend(is_flipped.then(|| "computed as its transpose, so that registers run along the row".to_owned()));
+                plan.extend(
+                    self.is_reordered.then(|| "its chain of products is bracketed anew, for less work".to_owned()),
+                );
+                plan.extend(
+                    is_flipped.then(|| "computed as its transpose, so that registers run along the row".to_owned()),
+                );
                 plan.extend(product.bands.iter().map(|band| describe(band, product, left)));
                 let is_turned = !right.has_contiguous_columns() && !is_flipped;
                 fused.extend(is_turned.then(|| "the transpose of the right operand".to_owned()));
@@ -71,10 +75,14 @@ impl Facts<'_> {
         };
         plan.push(match self.storage {
             Storage::Registers => "the result stays in registers".to_owned(),
-            Storage::Stack => format!("the result takes {} bytes of stack", rows * columns * element_bytes(self.element)),
+            Storage::Stack => {
+                format!("the result takes {} bytes of stack", rows * columns * element_bytes(self.element))
+            }
             Storage::Direct => "the result is stored as it is finished".to_owned(),
             Storage::AfterAllLoads => "the result is stored after all loads, since it may overlap an input".to_owned(),
-            Storage::Checked => "a run-time check sends the result through the stack if it overlaps an input".to_owned(),
+            Storage::Checked => {
+                "a run-time check sends the result through the stack if it overlaps an input".to_owned()
+            }
         });
         if self.storage == Storage::Checked {
             advice.push("mark the result's pointer `noalias` (`restrict` in C) to drop the overlap check".to_owned());
@@ -96,7 +104,12 @@ fn name(element: Scalar) -> String {
 fn describe(band: &Band, plan: &Plan, left: &Matrix) -> String {
     let (height, widest) = (band.rows.step, band.columns[0].step);
     let tiles = band.columns.iter().map(|span| format!("{} of {height}x{}", band.rows.count * span.count, span.step));
-    let mut text = format!("rows {} to {}: tiles, {}", band.rows.first, band.rows.end() - 1, tiles.collect::<Vec<_>>().join(" and "));
+    let mut text = format!(
+        "rows {} to {}: tiles, {}",
+        band.rows.first,
+        band.rows.end() - 1,
+        tiles.collect::<Vec<_>>().join(" and ")
+    );
     let (unroll, sets, is_turned) = match &band.method {
         Method::Tile(tile) => {
             text += &format!("; registers of sums: {}", band.registers(widest) * tile.sets);
@@ -128,12 +141,14 @@ fn describe(band: &Band, plan: &Plan, left: &Matrix) -> String {
 fn advise(plan: &Plan, left: &Matrix, target: &Target) -> Vec<String> {
     let mut advice = Vec::new();
     if !plan.arithmetic.may_fuse && matches!(left.element, Scalar::Float | Scalar::Double) {
-        advice.push("add `contract` to the multiply (`-ffp-contract=fast` in clang), so that it can use FMA".to_owned());
+        advice
+            .push("add `contract` to the multiply (`-ffp-contract=fast` in clang), so that it can use FMA".to_owned());
     }
     let in_flight = u32::from(target.tuning.fma_latency) * u32::from(target.tuning.fma_ports);
     let waits = |band: &Band| band.registers(band.columns[0].step) < in_flight;
     if !plan.arithmetic.may_reorder && left.columns >= 2 * in_flight && plan.bands.iter().all(waits) {
-        advice.push("add `reassoc` to the multiply: it has few sums, and each term waits for the one before".to_owned());
+        advice
+            .push("add `reassoc` to the multiply: it has few sums, and each term waits for the one before".to_owned());
     }
     advice
 }

@@ -35,7 +35,8 @@ pub fn reorder(body: &mut Body, target: &Target) -> Vec<Value> {
             if !std::mem::take(&mut is_free[value.index()]) {
                 continue;
             }
-            let chain = Chain::find(body, value, |link| uses[link.index()] == 1 && std::mem::take(&mut is_free[link.index()]));
+            let chain =
+                Chain::find(body, value, |link| uses[link.index()] == 1 && std::mem::take(&mut is_free[link.index()]));
             if let Some(splits) = chain.cheaper_order(body, target) {
                 chain.links.iter().skip(1).for_each(|link| is_replaced[link.index()] = true);
                 let mut products = Vec::new();
@@ -102,24 +103,35 @@ impl Chain {
                     let own = cost([self.sizes[first], self.sizes[split + 1], self.sizes[last + 1]]);
                     (costs[first][split] + costs[split + 1][last] + own, split)
                 };
-                (costs[first][last], splits[first][last]) = (first..last).map(total).min_by(|a, b| a.0.total_cmp(&b.0))?;
+                (costs[first][last], splits[first][last]) =
+                    (first..last).map(total).min_by(|a, b| a.0.total_cmp(&b.0))?;
             }
         }
         let present: f64 = self.links.iter().map(|&link| cost(dimensions(body, link))).sum();
         (costs[0][count - 1] < present).then_some(splits)
     }
 
-    fn build(&self, body: &mut Body, splits: &[Vec<usize>], (first, last): (usize, usize), products: &mut Vec<Value>) -> Value {
+    fn build(
+        &self,
+        body: &mut Body,
+        splits: &[Vec<usize>],
+        (first, last): (usize, usize),
+        products: &mut Vec<Value>,
+    ) -> Value {
         if first == last {
             return self.factors[first];
         }
         let split = splits[first][last];
-        let mut args = vec![self.build(body, splits, (first, split), products), self.build(body, splits, (split + 1, last), products)];
+        let mut args = vec![
+            self.build(body, splits, (first, split), products),
+            self.build(body, splits, (split + 1, last), products),
+        ];
         let sizes = [self.sizes[first], self.sizes[split + 1], self.sizes[last + 1]];
         args.extend(sizes.map(|size| body.add_constant(Type::I32, Constant::Bits(size.into()))));
         let outermost = &body[self.links[0]];
         let ty = Type::Vector(outermost.ty.element().expect("a matrix"), sizes[0] * sizes[2]);
-        let product = body.add(Inst { flags: self.flags, at: outermost.at, ..Inst::new(outermost.op.clone(), ty, &args) });
+        let product =
+            body.add(Inst { flags: self.flags, at: outermost.at, ..Inst::new(outermost.op.clone(), ty, &args) });
         products.push(product);
         product
     }

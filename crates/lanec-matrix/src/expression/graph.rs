@@ -118,7 +118,8 @@ impl<'a> Graph<'a> {
             Role::None => false,
             Role::StridedLoad | Role::StridedStore | Role::Product | Role::Transpose => true,
             Role::Lanewise | Role::Store => {
-                is_long(target, inst.ty) || inst.args.iter().any(|&arg| self[arg].is_matrix || is_long(target, body[arg].ty))
+                is_long(target, inst.ty)
+                    || inst.args.iter().any(|&arg| self[arg].is_matrix || is_long(target, body[arg].ty))
             }
             _ => is_long(target, inst.ty),
         };
@@ -160,7 +161,9 @@ impl<'a> Graph<'a> {
             Role::Load if node.has_flat_use => Fate::Kept,
             Role::Load | Role::StridedLoad | Role::Store | Role::StridedStore | Role::Phi => own_root,
             Role::Splat(_) => Fate::View,
-            Role::Window(_) if node.has_flat_use && !node.is_matrix && !is_long(target, body[inst.args[0]].ty) => Fate::Kept,
+            Role::Window(_) if node.has_flat_use && !node.is_matrix && !is_long(target, body[inst.args[0]].ty) => {
+                Fate::Kept
+            }
             Role::Window(_) => Fate::View,
             Role::Lanewise => root_here.map_or(own_root, Fate::Fused),
             Role::Transpose if node.layout_demand <= 1 => Fate::View,
@@ -200,12 +203,14 @@ impl<'a> Graph<'a> {
     /// Whether an insert may write into the temporary of its vector operand, which nothing else reads.
     pub fn inserts_in_place(&self, body: &Body, insert: Value) -> bool {
         let before = &self[body[insert].args[0]];
-        (before.role, before.fate) == (Role::Insert, Fate::Root) && before.claim == Claim::By(insert)
+        (before.role, before.fate) == (Role::Insert, Fate::Root)
+            && before.claim == Claim::By(insert)
             && before.block_start == self[insert].block_start
     }
 
     fn use_arguments(&mut self, body: &Body, value: Value) {
-        let (inst, Node { role, fate, time, read_until, has_flat_use, layout_demand, .. }) = (&body[value], self[value].clone());
+        let (inst, Node { role, fate, time, read_until, has_flat_use, layout_demand, .. }) =
+            (&body[value], self[value].clone());
         let root = if let Fate::Fused(root) = fate { root } else { value };
         if root != value {
             self.nodes[value.index()].next_member = self.nodes[root.index()].next_member.replace(value);
@@ -238,7 +243,9 @@ impl<'a> Graph<'a> {
                     (now, Claim::Shared, if is_near { 1 } else { 2 })
                 }
                 (_, Role::Insert) if self[arg].role == Role::Insert => (read_until.max(time), Claim::By(value), 2),
-                (_, Role::Lanewise | Role::Store | Role::StridedStore) if !is_volatile(body, value) => (now, Claim::By(root), 2),
+                (_, Role::Lanewise | Role::Store | Role::StridedStore) if !is_volatile(body, value) => {
+                    (now, Claim::By(root), 2)
+                }
                 _ => (now, Claim::Shared, 2),
             };
             self.use_place(arg, until, claim, demand);

@@ -72,7 +72,8 @@ impl Role {
             return matrix_role(body, inst);
         }
         let is_vector = |ty: Type| matches!(ty, Type::Vector(element, _) if is_supported(element));
-        let is_plain = |ty: Type, address| is_vector(ty) && ty.element().is_some_and(is_addressable) && address == Type::PTR;
+        let is_plain =
+            |ty: Type, address| is_vector(ty) && ty.element().is_some_and(is_addressable) && address == Type::PTR;
         let is_lanewise = || {
             let fits = |ty: Type| !ty.is_vector() || is_vector(ty) && ty.lanes() == inst.ty.lanes();
             is_vector(inst.ty) && inst.args.iter().all(|&arg| fits(body[arg].ty))
@@ -87,7 +88,9 @@ impl Role {
                 Self::Lanewise
             }
             Op::Intrinsic(intrinsic) if intrinsic.is_lanewise() && is_lanewise() => Self::Lanewise,
-            Op::Intrinsic(intrinsic) if reduce::lanewise(*intrinsic).is_some() && is_long(target, arg(inst.args.len() - 1)) => {
+            Op::Intrinsic(intrinsic)
+                if reduce::lanewise(*intrinsic).is_some() && is_long(target, arg(inst.args.len() - 1)) =>
+            {
                 Self::Reduce(*intrinsic)
             }
             Op::Shuffle(mask) if is_vector(inst.ty) => shuffle_role(body, inst.args[0], mask),

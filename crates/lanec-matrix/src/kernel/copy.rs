@@ -17,7 +17,11 @@ pub fn copy(out: &mut Emitter, from: &Matrix, to: &Matrix) {
 pub fn run(out: &mut Emitter, from: &Matrix, output: &mut Output) {
     let is_volatile = output.destination.as_ref().is_some_and(|matrix| matrix.volatile);
     match &from.place {
-        Place::Registers(held) if from.is_dense() && (from.rows, from.count() as usize) == (held.rows, held.lanes.len()) && !is_volatile => {
+        Place::Registers(held)
+            if from.is_dense()
+                && (from.rows, from.count() as usize) == (held.rows, held.lanes.len())
+                && !is_volatile =>
+        {
             let cells: Vec<_> = held.cells.iter().map(|&(cell, vector)| (cell, Some(vector))).collect();
             output.put(out, [Offset::ZERO; 2], &cells);
         }

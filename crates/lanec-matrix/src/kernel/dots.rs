@@ -12,12 +12,18 @@ pub fn run(out: &mut Emitter, dots: Dots, how: Arithmetic, factors: &Factors, co
     let count = (rows * columns) as usize;
     let mut sums = vec![None; count * dots.sets as usize];
     let (mut width, mut done) = (dots.width, depth / dots.width * dots.width);
-    factors.walk(out, (done, dots.unroll), &mut sums, |_| width, |out, left, right, sums| {
-        for index in 0..left.columns / width {
-            let set = &mut sums[(index % dots.sets) as usize * count..];
-            add_terms(out, how, left, right, Cell::strip(index * width, width, 0), set);
-        }
-    });
+    factors.walk(
+        out,
+        (done, dots.unroll),
+        &mut sums,
+        |_| width,
+        |out, left, right, sums| {
+            for index in 0..left.columns / width {
+                let set = &mut sums[(index % dots.sets) as usize * count..];
+                add_terms(out, how, left, right, Cell::strip(index * width, width, 0), set);
+            }
+        },
+    );
     merge_sets(out, &mut sums, count);
     // The terms that are left over join as the sums narrow to their width, so no lane is padding.
     while width > 1 {
@@ -36,7 +42,14 @@ pub fn run(out: &mut Emitter, dots: Dots, how: Arithmetic, factors: &Factors, co
     }
 }
 
-fn add_terms(out: &mut Emitter, how: Arithmetic, left: &Matrix, right: &Matrix, terms: Cell, sums: &mut [Option<Value>]) {
+fn add_terms(
+    out: &mut Emitter,
+    how: Arithmetic,
+    left: &Matrix,
+    right: &Matrix,
+    terms: Cell,
+    sums: &mut [Option<Value>],
+) {
     let across = left.transposed();
     let mut left_reader = Reader::exact(&across);
     for column in 0..right.columns {

@@ -117,6 +117,11 @@ impl Output {
             }
         }
         let cells = self.held.into_boxed_slice();
-        Matrix::dense(Place::Registers(std::rc::Rc::new(Held { lanes: table.into(), cells, rows })), element, rows, columns)
+        Matrix::dense(
+            Place::Registers(std::rc::Rc::new(Held { lanes: table.into(), cells, rows })),
+            element,
+            rows,
+            columns,
+        )
     }
 }

@@ -13,9 +13,11 @@ pub fn run(out: &mut Emitter, tile: &Tile, how: Arithmetic, factors: &Factors, c
     let count = strips.len() * columns.div_ceil(tile.pack) as usize;
     let mut sums = vec![None; count * tile.sets as usize];
     let width = |index: usize| tile.width(index % strips.len());
-    factors.walk(out, (factors.left.columns, tile.unroll), &mut sums, width, |out, left, right, sums| match tile.pack {
-        1 => add_broadcast_terms(out, tile, how, left, right, sums),
-        _ => add_packed_terms(out, tile, how, left, right, sums),
+    factors.walk(out, (factors.left.columns, tile.unroll), &mut sums, width, |out, left, right, sums| {
+        match tile.pack {
+            1 => add_broadcast_terms(out, tile, how, left, right, sums),
+            _ => add_packed_terms(out, tile, how, left, right, sums),
+        }
     });
     merge_sets(out, &mut sums, count);
     for (column, sums) in (0..).step_by(tile.pack as usize).zip(sums.chunks(strips.len())) {
@@ -81,7 +83,8 @@ fn add_packed_terms(
                     let cell = Cell { columns, ..Cell::strip(first, terms, column) };
                     let lanes = cell.lanes().next_power_of_two();
                     let staged = *staged.get_or_insert_with(|| right_reader.cell(out, cell, lanes));
-                    let lane = |lane| if lane < rows * columns { (lane / rows * terms + term - first) as i32 } else { -1 };
+                    let lane =
+                        |lane| if lane < rows * columns { (lane / rows * terms + term - first) as i32 } else { -1 };
                     out.permute(staged, (0..width).map(lane))
                 } else {
                     let positions: SmallVec<[_; 16]> =
@@ -96,7 +99,14 @@ fn add_packed_terms(
 }
 
 /// Gathers positions that come in groups of `rows` equal ones.
-fn spread(out: &mut Emitter, reader: &mut Reader, from: &Matrix, positions: &[(u32, u32)], rows: u32, width: u32) -> Value {
+fn spread(
+    out: &mut Emitter,
+    reader: &mut Reader,
+    from: &Matrix,
+    positions: &[(u32, u32)],
+    rows: u32,
+    width: u32,
+) -> Value {
     if !from.is_in_memory() {
         return reader.gather(out, positions, width);
     }

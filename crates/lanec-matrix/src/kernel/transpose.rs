@@ -14,7 +14,11 @@ use smallvec::SmallVec;
 const ZIP_BYTES: u32 = 16;
 
 pub fn applies(from: &Matrix) -> bool {
-    !from.has_contiguous_columns() && from.columns > 1 && from.has_contiguous_rows() && from.steps[0] != Step::Fixed(0) && !from.volatile
+    !from.has_contiguous_columns()
+        && from.columns > 1
+        && from.has_contiguous_rows()
+        && from.steps[0] != Step::Fixed(0)
+        && !from.volatile
 }
 
 /// How many columns each register takes, if the matrix is so small that each is best shuffled together directly.

@@ -45,7 +45,8 @@ impl<'a> Lowering<'a> {
         for &block in order {
             let insts = std::mem::take(&mut self.out.ir.body[block].insts);
             // Kept phis must stay first.
-            let is_kept_phi = |&value: &Value| self.graph[value].fate == Fate::Kept && matches!(self.body()[value].op, Op::Phi(_));
+            let is_kept_phi =
+                |&value: &Value| self.graph[value].fate == Fate::Kept && matches!(self.body()[value].op, Op::Phi(_));
             let (kept, rest): (Vec<_>, Vec<_>) = insts.into_iter().partition(is_kept_phi);
             phis.extend_from_slice(&kept);
             self.out.ir.body[block].insts = kept;
@@ -127,7 +128,8 @@ impl<'a> Lowering<'a> {
                 let whole = self.home(operand);
                 let whole = self.reshaped(whole.clone(), (whole.count(), 1), node.read_until);
                 let whole = if whole.is_dense() { whole } else { self.dense_copy(&whole, node.read_until) };
-                let (start, steps) = (whole.start + i64::from(window.start), window.steps.map(|step| Step::Fixed(step.into())));
+                let (start, steps) =
+                    (whole.start + i64::from(window.start), window.steps.map(|step| Step::Fixed(step.into())));
                 Matrix { rows: window.rows, columns: ty.lanes() / window.rows, start, steps, ..whole }
             }
             _ => self.memory(value),
@@ -169,7 +171,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn reshaped(&mut self, matrix: Matrix, shape: (u32, u32), until: u32) -> Matrix {
-        matrix.reshaped(shape).unwrap_or_else(|| self.dense_copy(&matrix, until).reshaped(shape).expect("a dense matrix"))
+        matrix
+            .reshaped(shape)
+            .unwrap_or_else(|| self.dense_copy(&matrix, until).reshaped(shape).expect("a dense matrix"))
     }
 
     fn dense_copy(&mut self, matrix: &Matrix, until: u32) -> Matrix {

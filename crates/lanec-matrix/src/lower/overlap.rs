@@ -18,9 +18,11 @@ impl Detour {
         let mut is_taken = None;
         for input in inputs {
             let (input_start, input_end) = bounds(out, input);
-            let sides = [out.ir.icmp(IntPredicate::Ult, input_start, end), out.ir.icmp(IntPredicate::Ult, start, input_end)];
+            let sides =
+                [out.ir.icmp(IntPredicate::Ult, input_start, end), out.ir.icmp(IntPredicate::Ult, start, input_end)];
             let overlaps = out.ir.binary(BinaryOp::And, Flags::empty(), sides[0], sides[1]);
-            is_taken = Some(is_taken.map_or(overlaps, |any| out.ir.binary(BinaryOp::Or, Flags::empty(), any, overlaps)));
+            is_taken =
+                Some(is_taken.map_or(overlaps, |any| out.ir.binary(BinaryOp::Or, Flags::empty(), any, overlaps)));
         }
         let is_taken = is_taken.expect("an input");
         let temporary = out.scratch(destination.element, destination.shape());

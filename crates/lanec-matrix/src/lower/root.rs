@@ -55,11 +55,15 @@ impl Lowering<'_> {
     /// The inputs that writing the destination could change before they are read.
     fn hazards(&self, expression: &Expression, destination: &Matrix) -> Vec<Matrix> {
         let written = destination.location.expect("the program's memory");
-        let may_overlap = |input: &&Matrix| input.location.is_some_and(|read| self.graph.aliases.may_overlap(&read, &written));
+        let may_overlap =
+            |input: &&Matrix| input.location.is_some_and(|read| self.graph.aliases.may_overlap(&read, &written));
         let is_in_place = |leaf: &Matrix| {
             let is_same_layout = leaf.steps == destination.steps || leaf.is_dense() && destination.is_dense();
             let is_same_start = leaf.start == 0 && leaf.location.is_some_and(|read| read.same_start(&written));
-            is_same_layout && is_same_start && leaf.element == destination.element && expression.kernel.puts_each_element_once()
+            is_same_layout
+                && is_same_start
+                && leaf.element == destination.element
+                && expression.kernel.puts_each_element_once()
         };
         let leaves = expression.formula.leaves.iter().filter(|leaf| !is_in_place(leaf));
         leaves.chain(expression.kernel.inputs()).filter(may_overlap).cloned().collect()

@@ -29,7 +29,6 @@ impl Arithmetic {
 /// What the cost of reading an operand depends on.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
-    pub is_held: bool,
     pub has_contiguous_columns: bool,
     pub has_contiguous_rows: bool,
     pub is_dense: bool,
@@ -41,7 +40,6 @@ pub struct Layout {
 impl Layout {
     pub fn of(matrix: &Matrix) -> Self {
         Self {
-            is_held: matrix.is_held(),
             has_contiguous_columns: matrix.has_contiguous_columns(),
             has_contiguous_rows: matrix.has_contiguous_rows(),
             is_dense: matrix.is_dense(),

@@ -39,7 +39,8 @@ pub fn choose(target: &Target, problem: &Problem) -> Plan {
         let main = if whole > 0 { model.cover(whole) } else { (0.0, Bands::new()) };
         let packed = (1..=(lanes / rest).ilog2()).map(|halvings| (lanes >> (halvings - 1)) / rest);
         let packed = packed.filter_map(|pack| model.packed(whole, rest, pack.min(problem.columns)));
-        for band in packed.chain(model.dot_bands(whole, rest).into_iter().flatten().filter(|_| rest <= 4 && whole > 0)) {
+        for band in packed.chain(model.dot_bands(whole, rest).into_iter().flatten().filter(|_| rest <= 4 && whole > 0))
+        {
             let (cycles, edge) = model.rated(smallvec![band]);
             consider((main.0 + cycles, main.1.iter().cloned().chain(edge).collect()));
         }
@@ -139,14 +140,17 @@ impl Model<'_> {
     fn broadcast_band(&self, rows: Span) -> Option<Band> {
         let (problem, strips) = (self.problem, self.strips(rows.step));
         let (height, registers) = (strips.len() as u32, self.target.vector_registers() - self.spare_registers());
-        let operands = |columns: u32| if self.multiplies_by_lane() { height + columns } else { height.min(columns) + 1 };
-        let limit = (1..=registers / height).rev().find(|&columns| height * columns + operands(columns) <= registers)?;
+        let operands =
+            |columns: u32| if self.multiplies_by_lane() { height + columns } else { height.min(columns) + 1 };
+        let limit =
+            (1..=registers / height).rev().find(|&columns| height * columns + operands(columns) <= registers)?;
         let is_dynamic = problem.right.has_dynamic_stride && problem.right.has_contiguous_columns;
         let columns = balanced(problem.columns, 1, limit.min(self.stride_multiples(is_dynamic)));
         let (widest, narrowest) = (columns[0].step, columns[columns.len() - 1].step);
         let sets = self.sets(height * narrowest, (registers - operands(widest)) * narrowest / widest, problem.depth);
         let mut unroll = LOOP_MULTIPLIES.div_ceil(height * widest);
-        unroll = unroll.min(self.stride_multiples(problem.left.has_dynamic_stride || problem.right.has_dynamic_stride) / 2);
+        unroll =
+            unroll.min(self.stride_multiples(problem.left.has_dynamic_stride || problem.right.has_dynamic_stride) / 2);
         unroll = unroll.next_multiple_of(sets);
         if self.multiplies_by_lane() && problem.right.has_contiguous_columns {
             unroll = unroll.next_multiple_of(self.lanes().min(4));

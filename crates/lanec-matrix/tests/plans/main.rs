@@ -1,0 +1,87 @@
+//! The interpreter must leave the same memory before and after planning. `LANEC_PLANS=N` tries N programs.
+
+mod program;
+
+use lanec_interp::{Lane, Machine, Options};
+use lanec_ir::{Intrinsic, Module, Op, Scalar, Type};
+use lanec_target::Target;
+use program::{BUFFER, Program};
+
+fn planned(text: &str, target: &Target) -> lanec_ir::Result<Module> {
+    let mut module = lanec_ir::parse(text)?;
+    let index = module.functions.iter().position(|function| function.body.is_some()).unwrap();
+    let mut body = module.functions[index].body.take().unwrap();
+    lanec_matrix::lower(&module, &module.functions[index], &mut body, target, Some(&mut Vec::new()))?;
+    assert!(body.insts().all(|inst| body[inst].op != Op::Intrinsic(Intrinsic::MatrixMultiply)));
+    module.functions[index].body = Some(body);
+    lanec_ir::verify(&module)?;
+    Ok(module)
+}
+
+fn run(module: &Module, program: &Program, seed: u64) -> lanec_ir::Result<Vec<Lane>> {
+    let (mut machine, mut random) = (Machine::new(module, Options::default())?, fastrand::Rng::with_seed(seed));
+    let element = match program.element {
+        "float" => Scalar::Float,
+        "double" => Scalar::Double,
+        int => Scalar::Int(int[1..].parse().unwrap()),
+    };
+    let is_relaxed = program.text.contains("contract") || program.text.contains("fast");
+    let mut number = || {
+        let float = if is_relaxed { random.i8(-8..=8).into() } else { random.f64() * 2.0 - 1.0 };
+        let bits = match element {
+            Scalar::Float => (float as f32).to_bits().into(),
+            Scalar::Double => float.to_bits(),
+            _ => random.u64(..),
+        };
+        bits.to_le_bytes().into_iter().take(element.bits() as usize / 8)
+    };
+    let mut buffers = Vec::new();
+    for name in ["a", "b", "c"] {
+        buffers.push(machine.allocate(name, &(0..BUFFER).flat_map(|_| number()).collect::<Vec<_>>())?);
+    }
+    if !program.text.contains("noalias") && !seed.is_multiple_of(3) {
+        buffers[1 + seed as usize % 2] = buffers[0];
+    }
+    let arguments: Vec<_> = buffers.iter().chain(&[0]).map(|&bits| vec![Lane::exact(bits)]).collect();
+    machine.call("kernel", &arguments)?;
+    let mut memory = Vec::new();
+    for buffer in buffers {
+        memory.extend(machine.read(buffer, Type::Vector(element, BUFFER))?);
+    }
+    // Another order of sums may give the other zero.
+    let minus_zero = 1 << (element.bits() - 1);
+    memory.iter_mut().filter(|lane| is_relaxed && lane.bits == minus_zero).for_each(|lane| lane.bits = 0);
+    Ok(memory)
+}
+
+fn check(target: Target, first_seed: u64) {
+    let count = std::env::var("LANEC_PLANS").map_or(60, |count| count.parse().unwrap());
+    for seed in first_seed..first_seed + count {
+        let program = Program::new(seed);
+        let context = || {
+            format!("seed {seed}:\n{}", program.text.lines().map(|line| format!("{line:.200}\n")).collect::<String>())
+        };
+        let expected = lanec_ir::parse(&program.text).and_then(|module| run(&module, &program, seed));
+        let expected = expected.unwrap_or_else(|error| panic!("before planning: {error}, {}", context()));
+        let actual = std::panic::catch_unwind(|| run(&planned(&program.text, &target)?, &program, seed));
+        let actual =
+            actual.unwrap_or_else(|_| panic!("{}", context())).unwrap_or_else(|error| panic!("{error}, {}", context()));
+        let difference = expected.iter().zip(&actual).enumerate().find(|(_, (expected, actual))| expected != actual);
+        assert!(difference.is_none(), "{difference:x?}, {}", context());
+    }
+}
+
+#[test]
+fn plans_for_avx2_keep_results() {
+    check(Target::X86_64_V3, 0);
+}
+
+#[test]
+fn plans_for_avx512_keep_results() {
+    check(Target::X86_64_V4, 1_000_000);
+}
+
+#[test]
+fn plans_for_neon_keep_results() {
+    check(Target::AARCH64, 2_000_000);
+}
