@@ -2,7 +2,7 @@
 
 mod program;
 
-use lanec_interp::{Lane, Machine, Options};
+use lanec_interp::{Lane, Machine, Options, State};
 use lanec_ir::{Intrinsic, Module, Op, Scalar, Type};
 use lanec_target::Target;
 use program::{BUFFER, Program};
@@ -25,7 +25,7 @@ fn run(module: &Module, program: &Program, seed: u64) -> lanec_ir::Result<Vec<La
         "double" => Scalar::Double,
         int => Scalar::Int(int[1..].parse().unwrap()),
     };
-    let is_relaxed = program.text.contains("contract") || program.text.contains("fast");
+    let is_relaxed = program.text.contains("contract");
     let mut number = || {
         let float = if is_relaxed { random.i8(-8..=8).into() } else { random.f64() * 2.0 - 1.0 };
         let bits = match element {
@@ -50,7 +50,8 @@ fn run(module: &Module, program: &Program, seed: u64) -> lanec_ir::Result<Vec<La
     }
     // Another order of sums may give the other zero.
     let minus_zero = 1 << (element.bits() - 1);
-    memory.iter_mut().filter(|lane| is_relaxed && lane.bits == minus_zero).for_each(|lane| lane.bits = 0);
+    let is_zero = |lane: &Lane| lane.bits & !minus_zero == 0 && matches!(lane.state, State::Exact | State::AnyZero);
+    memory.iter_mut().filter(|lane| is_relaxed && is_zero(lane)).for_each(|lane| *lane = Lane::exact(0));
     Ok(memory)
 }
 

@@ -36,7 +36,8 @@ impl Program {
     pub fn new(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
         let element = random.choice(["float", "double", "float", "double", "i8", "i16", "i32", "i64"]).unwrap();
-        let flags = if element.starts_with('i') { "" } else { random.choice(["", "contract", "fast"]).unwrap() };
+        let flags =
+            if element.starts_with('i') { "" } else { random.choice(["", "contract", "reassoc contract"]).unwrap() };
         let (largest, noalias) = (random.choice([4, 9, 20, 40]).unwrap(), random.choice(["", "noalias"]).unwrap());
         let mut text =
             format!("define void @kernel(ptr {noalias} %a, ptr {noalias} %b, ptr {noalias} %c, i32 %zero) {{\n");
