@@ -2,7 +2,7 @@
 
 use super::moves::{Location, Transfer};
 use super::{Allocator, members};
-use crate::code::{CLASSES, Inst, Origin, indices};
+use crate::code::{Inst, Origin, indices};
 use crate::machine::Role;
 use crate::{Operand, Place, Step, VReg};
 use smallvec::SmallVec;
@@ -101,11 +101,10 @@ impl<O: Copy> Allocator<'_, O> {
             }
         }
         let mut settled = SmallVec::<[(VReg, u8, bool); 16]>::new();
-        let occupied = self.state.occupied;
-        for class in 0..CLASSES.len() {
+        for (class, occupied) in self.state.occupied.into_iter().enumerate() {
             let claimed = claims.read[class] | claims.written[class];
             let mut spare = self.free(class) & !claimed;
-            for register in members(if is_call { occupied[class] } else { occupied[class] & claimed }) {
+            for register in members(if is_call { occupied } else { occupied & claimed }) {
                 let (vreg, bit) = (self.state.value(class, register), 1 << register);
                 let reads = || operands.iter().filter(|operand| operand.vreg == vreg);
                 let dies = self.dies(vreg);
