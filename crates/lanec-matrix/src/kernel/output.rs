@@ -65,7 +65,7 @@ impl Output {
     }
 
     /// Finishes some cells, placed from `corner`, each with the kernel's vector if it has one. All loads come before
-    /// all stores, so cells that share rows may update a matrix in place.
+    /// all stores, so cells that share rows may update a matrix in place, and no load waits for a masked store beside it.
     pub fn put(&mut self, out: &mut Emitter, corner: [Offset; 2], cells: &[(Cell, Option<Value>)]) {
         let origin = corner.map(|offset| Offset { fixed: 0, ..offset });
         let placed = |cell: Cell| cell.moved(corner[0].fixed, corner[1].fixed);

@@ -20,11 +20,10 @@ pub fn run(out: &mut Emitter, tile: &Tile, how: Arithmetic, factors: &Factors, c
         }
     });
     merge_sets(out, &mut sums, count);
-    for (column, sums) in (0..).step_by(tile.pack as usize).zip(sums.chunks(strips.len())) {
-        let cell = |strip: &Cell| Cell { column, columns: tile.pack.min(columns - column), ..*strip };
-        let cells: SmallVec<[_; 8]> = strips.iter().map(cell).zip(sums.iter().copied()).collect();
-        to.put(out, corner, &cells);
-    }
+    let cells = (0..columns).step_by(tile.pack as usize).flat_map(|column| {
+        strips.iter().map(move |strip| Cell { column, columns: tile.pack.min(columns - column), ..*strip })
+    });
+    to.put(out, corner, &cells.zip(sums).collect::<Vec<_>>());
 }
 
 fn add_broadcast_terms(
