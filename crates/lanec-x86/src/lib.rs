@@ -2,6 +2,7 @@
 
 mod emit;
 mod inst;
+mod intrinsic;
 mod native;
 mod select;
 mod shuffle;
@@ -50,12 +51,17 @@ impl lanec_lir::Capabilities for Backend {
 
     fn intrinsic(
         &self,
-        _name: &str,
-        _args: &[(Value, Ty)],
-        _results: &[Ty],
-        _function: &mut Function,
-        _block: Block,
+        name: &str,
+        args: &[(Value, Ty)],
+        results: &[Ty],
+        function: &mut Function,
+        block: Block,
     ) -> Option<SmallVec<[Value; 4]>> {
-        None
+        let result = match *results {
+            [] => Ty::VOID,
+            [only] => only,
+            _ => return None,
+        };
+        intrinsic::Call { target: &self.target, args, result, function, block }.lower(name)
     }
 }

@@ -10,6 +10,7 @@ pub fn has(target: &Target, code: Code) -> bool {
     target.has(match code {
         Code::Popcntb | Code::Popcntw => Features::AVX512_BITALG,
         Code::Popcntd | Code::Popcntq => Features::AVX512_VPOPCNTDQ,
+        Code::Pdpbusd | Code::Pdpwssd => Features::AVX512_VNNI,
         Code::Permb | Code::Permt2b => Features::AVX512_VBMI,
         _ if code.row().is(Traits::EVEX) && !code.row().is(Traits::VEX) => Features::AVX512,
         _ => Features::empty(),

@@ -113,12 +113,10 @@ impl Selection<'_, '_> {
         let plain = |code| Operation::new(code, width, args.iter().copied());
         Some(match inst.op {
             Op::Fma { negate_product, negate_addend } => {
-                let [a, b, c] = [0, 1, 2].map(|index| self.without_negation(args[index], ty));
-                Operation::new(fma_code(ty, negate_product ^ a.1 ^ b.1, negate_addend ^ c.1), width, [a.0, b.0, c.0])
+                self.with_negations_folded(plain(fma_code(ty, negate_product, negate_addend)), ty)
             }
             Op::FmaAlternating { subtract_even } => {
-                let (addend, is_negated) = self.without_negation(args[2], ty);
-                Operation::new(alternating_fma_code(ty, subtract_even ^ is_negated), width, [args[0], args[1], addend])
+                self.with_negations_folded(plain(alternating_fma_code(ty, subtract_even)), ty)
             }
             Op::Binary(op) => match self.ternary_logic(value) {
                 Some(operation) => operation,
@@ -155,13 +153,32 @@ impl Selection<'_, '_> {
         let mask = (native.masking != Masking::None).then(|| args.split_off_last()).flatten();
         let mut operation = Operation::new(native.code, native.width, args.iter().copied()).immediate(native.immediate);
         (operation.inst.rounding, operation.kept) = (native.rounding, native.kept.map(usize::from));
-        if native.kept.is_some() && !native.code.row().is(crate::table::Traits::FMA) {
+        if native.code.row().is(crate::table::Traits::FMA) {
+            let ty = self.function[value].ty;
+            operation =
+                self.with_negations_folded(operation, if native.kept.is_some() { Ty { count: 1, ..ty } } else { ty });
+        } else if native.kept.is_some() {
             operation.inst.form = Form::Ordered;
         }
         match mask {
             Some(&mask) => operation.masked(native.masking, self.register(mask)),
             None => operation,
         }
+    }
+
+    /// Lets a fused multiply-add negate its own sources.
+    #[inline]
+    fn with_negations_folded(&self, mut operation: Operation, ty: Ty) -> Operation {
+        for position in (0..3).filter(|&position| operation.kept != Some(position)) {
+            let (code, source) = (&mut operation.inst.code, &mut operation.sources[position]);
+            if let Source::Value(value) = *source
+                && let (plain, true) = self.without_negation(value, ty)
+                && let Some(negating) = if position == 2 { code.negating_addend() } else { code.negating_product() }
+            {
+                (*code, *source) = (negating, plain.into());
+            }
+        }
+        operation
     }
 
     /// A float of type `ty` as another one, and whether it is that one's negation.

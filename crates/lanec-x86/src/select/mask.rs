@@ -158,7 +158,7 @@ impl Selection<'_, '_> {
     }
 
     /// The vector whose signs a lane mask copies, for users that read only those.
-    fn signs_of(&self, mask: Value, ty: Ty) -> Option<Value> {
+    pub fn signs_of(&self, mask: Value, ty: Ty) -> Option<Value> {
         let inst = &self.function[mask];
         let is_sign_test = match inst.op {
             Op::ICmp(IntPredicate::Slt, compared) => compared.lane == ty.lane.as_int() && self.is_zero(inst.args[1]),

@@ -101,7 +101,8 @@ impl Selection<'_, '_> {
             let code = by_size(lane_bytes(ty), [Movdqu8, Movdqu16, Movups, Movupd]);
             return Operation::new(code, width(ty), [place]).masked(Masking::Zero, self.register(args[1]));
         }
-        Operation::new(if lane_bytes(ty) == 4 { Maskmovps } else { Maskmovpd }, width(ty), [args[1].into(), place])
+        let mask = self.signs_of(args[1], ty).unwrap_or(args[1]);
+        Operation::new(if lane_bytes(ty) == 4 { Maskmovps } else { Maskmovpd }, width(ty), [mask.into(), place])
     }
 
     pub fn masked_store(&mut self, ty: Ty, offset: i32, args: &[Value]) {
@@ -112,7 +113,7 @@ impl Selection<'_, '_> {
             Operation::new(code, width(ty), [place, data]).masked(Masking::Merge, self.register(mask))
         } else {
             let code = if lane_bytes(ty) == 4 { MaskmovpsStore } else { MaskmovpdStore };
-            Operation::new(code, width(ty), [place, mask.into(), data])
+            Operation::new(code, width(ty), [place, self.signs_of(mask, ty).unwrap_or(mask).into(), data])
         };
         self.perform(operation);
     }

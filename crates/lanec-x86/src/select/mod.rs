@@ -10,7 +10,7 @@ mod mask;
 mod memory;
 mod operand;
 
-pub use arithmetic::{binary_code, shift_code, unary_code};
+pub use arithmetic::{alternating_fma_code, binary_code, fma_code, shift_code, unary_code};
 pub use convert::vector_conversion;
 
 use crate::emit::CALLEE_SAVED;

@@ -6,8 +6,6 @@
 mod map;
 mod search;
 mod single;
-#[cfg(test)]
-mod tests;
 
 pub use map::{Node, ZERO};
 

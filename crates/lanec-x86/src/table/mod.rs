@@ -3,13 +3,13 @@
 
 mod row;
 
-pub use row::{Field, Immediate, Row, Traits};
+pub use row::{Arg, Field, Immediate, Row, Traits};
 
 use lanec_lir::Class;
 use row::Field::{Opcode, Reg, Rm, Trailer, Vvvv};
 use row::Immediate::{Condition, Full, Quad, Shrinking};
 use row::Size::{Duplicated, Element, Fixed, Scaled};
-use row::{Arg, Size, Space, bare, both, evex, legacy, vex};
+use row::{Size, Space, bare, both, evex, legacy, vex};
 
 const ONE: Space = Space { prefix: 0, map: 0 };
 const NP_0F: Space = Space { prefix: 0, map: 1 };
@@ -110,6 +110,18 @@ impl Code {
     #[inline]
     pub fn row(self) -> &'static Row {
         &ROWS[self as usize]
+    }
+
+    /// The fused multiply-add with the other sign on its addend. The rows are in an order that makes this a flipped bit.
+    pub fn negating_addend(self) -> Option<Self> {
+        let index = (self as usize).checked_sub(Self::Fmaddps as usize)?;
+        Self::ALL.get(Self::Fmaddps as usize + (index ^ if index < 16 { 4 } else { 2 })).copied()
+    }
+
+    /// The one with the other sign on its product, which the alternating forms lack.
+    pub fn negating_product(self) -> Option<Self> {
+        let index = (self as usize).checked_sub(Self::Fmaddps as usize).filter(|&index| index < 16)?;
+        Some(Self::ALL[Self::Fmaddps as usize + (index ^ 8)])
     }
 }
 
@@ -290,6 +302,10 @@ table! {
     Rcpss = vex("vrcpss", F3_0F, 0x53, SS).widths(16),
     Rsqrtps = vex("vrsqrtps", NP_0F, 0x52, V_W),
     Rsqrtss = vex("vrsqrtss", F3_0F, 0x52, SS).widths(16),
+    Rcp14ps = evex("vrcp14ps", P66_38, 0x4C, V_W).d(),
+    Rcp14pd = evex("vrcp14pd", P66_38, 0x4C, V_W).q(),
+    Rsqrt14ps = evex("vrsqrt14ps", P66_38, 0x4E, V_W).d(),
+    Rsqrt14pd = evex("vrsqrt14pd", P66_38, 0x4E, V_W).q(),
     Dpps = vex("vdpps", P66_3A, 0x40, V_H_W).ib(),
     Dppd = vex("vdppd", P66_3A, 0x41, V_H_W).ib().widths(16),
     Ucomiss = both("vucomiss", NP_0F, 0x2E, &[X, element(4)]).widths(16),
@@ -407,6 +423,8 @@ table! {
     Pmuludq = both("vpmuludq", P66_0F, 0xF4, V_H_W).q().commutes(),
     Pmaddwd = both("vpmaddwd", P66_0F, 0xF5, V_H_W).lane(4).commutes(),
     Pmaddubsw = both("vpmaddubsw", P66_38, 0x04, V_H_W).lane(2),
+    Pdpbusd = evex("vpdpbusd", P66_38, 0x50, V_H_W).d().tied(),
+    Pdpwssd = evex("vpdpwssd", P66_38, 0x52, V_H_W).d().tied(),
     Psadbw = both("vpsadbw", P66_0F, 0xF6, V_H_W).commutes(),
     Mpsadbw = vex("vmpsadbw", P66_3A, 0x42, V_H_W).ib(),
     Phminposuw = vex("vphminposuw", P66_38, 0x41, V_W).widths(16),

@@ -1,0 +1,71 @@
+//! The fused multiply-adds: `fma.vfmadd.ps`, `avx512.mask3.vfnmsub.sd`, `avx512.vfmaddsub.pd` and their kin.
+
+use super::Call;
+use crate::inst::Masking;
+use crate::native::Native;
+use crate::select::{alternating_fma_code, fma_code};
+use lanec_lir::{Lane, Op, Pick, Shuffle, ShuffleId, Ty, Value};
+
+impl Call<'_> {
+    pub(super) fn fused(&mut self, name: &str) -> Option<Value> {
+        let (name, format) = name.rsplit_once('.')?;
+        let (masking, name) = name.split_once('.').unwrap_or(("", name));
+        let (lane, is_scalar) = match format {
+            "ps" | "f32" => (Lane::F32, false),
+            "pd" | "f64" => (Lane::F64, false),
+            "ss" => (Lane::F32, true),
+            "sd" => (Lane::F64, true),
+            _ => return None,
+        };
+        let ty = if is_scalar { Ty { count: 1, ..self.result } } else { self.result };
+        let (op, code) = match name {
+            "vfmaddsub" | "vfmsubadd" if ty.count > 1 => {
+                let subtract_even = name == "vfmaddsub";
+                (Op::FmaAlternating { subtract_even }, alternating_fma_code(ty, subtract_even))
+            }
+            "vfmadd" | "vfmsub" | "vfnmadd" | "vfnmsub" => {
+                let (negate_product, negate_addend) = (name.starts_with("vfn"), name.ends_with("sub"));
+                (Op::Fma { negate_product, negate_addend }, fma_code(ty, negate_product, negate_addend))
+            }
+            _ => return None,
+        };
+        let (args, mut rest) = self.args.split_at_checked(3)?;
+        let (kept, masking) = match masking {
+            "" => (0, Masking::None),
+            "mask" => (0, Masking::Merge),
+            "mask3" => (2, Masking::Merge),
+            "maskz" => (0, Masking::Zero),
+            _ => return None,
+        };
+        let mask = if masking == Masking::None { None } else { Some(*rest.split_off_first()?) };
+        let rounding = self.rounding(rest)?;
+        let is_right = ty.lane == lane
+            && args.iter().all(|arg| arg.1 == self.result)
+            && (!is_scalar || self.result.bytes() == 16)
+            && (rounding.is_none() || ty.count == 1 || ty.bytes() == 64)
+            && (self.has_evex() || mask.is_none() && rounding.is_none());
+        is_right.then_some(())?;
+
+        let values = [args[0].0, args[1].0, args[2].0];
+        let native = Native { rounding, ..Native::new(code, ty.bytes().max(16) as u8) };
+        if is_scalar && let Some(mask) = mask.and_then(|mask| self.mask(mask)?) {
+            let native = Native { kept: Some(kept), masking, ..native };
+            return Some(self.emit(native.op(), &[values[0], values[1], values[2], mask]));
+        }
+        let fused = self.function.append(self.block, if rounding.is_some() { native.op() } else { op }, ty, &values);
+        let kept = args[usize::from(kept)];
+        match mask {
+            _ if is_scalar => {
+                let picks =
+                    (0..self.result.count).map(|lane| Pick::Lane { source: u8::from(lane > 0), lane }).collect();
+                self.function.shuffles.push(Shuffle { lane_bytes: lane.bytes() as u8, picks });
+                Some(self.emit(Op::Shuffle(ShuffleId::new(self.function.shuffles.len() - 1)), &[fused, kept.0]))
+            }
+            None => Some(fused),
+            Some(mask) => {
+                let off = if masking == Masking::Zero { (self.constant(ty, |_| 0), ty) } else { kept };
+                self.blended(mask, fused, off)
+            }
+        }
+    }
+}
