@@ -14,6 +14,7 @@ mod fault;
 mod float;
 mod integer;
 mod intrinsic;
+mod isa;
 mod lane;
 mod layout;
 mod library;
@@ -22,6 +23,7 @@ mod memory;
 mod operation;
 
 pub use fault::{Fault, FaultKind};
+pub use isa::{X86Intrinsic, x86_intrinsics};
 pub use lane::{Lane, State};
 pub use memory::{Footprint, Snapshot};
 

@@ -90,7 +90,7 @@ impl Machine<'_> {
             ("abort", _) => return Err(Fault::new(FaultKind::Trap, "the program called abort")),
             _ if name.starts_with("llvm.dbg.") || matches!(name, "llvm.donothing" | "llvm.sideeffect") => Vec::new(),
             _ => {
-                let lanes = call_mathematics(name, inst, args);
+                let lanes = self.isa_intrinsic(name, inst, args)?.or_else(|| call_mathematics(name, inst, args));
                 lanes.ok_or_else(|| {
                     Fault::cannot_run(format_args!("a call of @{name}, which the module doesn't define"))
                 })?
