@@ -50,6 +50,7 @@ pub fn regroup_reductions(module: &mut Module, machine: &Machine) {
         let attributes = &module.functions[index].signature.attributes;
         let target = machine.for_function(attributes.text("target-cpu"), attributes.text("target-features"));
         if is_understood(&body) && accumulate::regroup(&target, module, index, &mut body) {
+            dead::sweep(&mut body);
             simplify_body(module, &module.functions[index].signature, &mut body);
         }
         module.functions[index].body = Some(body);

@@ -5,7 +5,7 @@ use crate::edit::{call_intrinsic, lane_bits};
 use lanec_ir::{BinaryOp, Body, CastOp, Flags, Intrinsic, Op, Scalar, Type, Value};
 use lanec_target::{Arch, Features, Target};
 
-/// A vector of narrow integers, or a constant that could be one.
+/// A vector of narrow integers, or of wide ones that would fit narrow lanes.
 #[derive(Clone, Copy)]
 struct Narrow {
     value: Value,
@@ -30,7 +30,17 @@ enum Method {
 }
 
 impl Narrow {
+    /// Also sees that a sum or a difference of two narrow values is one bit wider.
     fn of(body: &Body, value: Value) -> Option<Self> {
+        let Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)) = body[value].op else { return Self::leaf(body, value) };
+        let operands = [Self::leaf(body, body[value].args[0])?, Self::leaf(body, body[value].args[1])?];
+        let is_mixed = operands[0].is_signed != operands[1].is_signed;
+        let bits = operands[0].bits.max(operands[1].bits) + 1 + u32::from(is_mixed);
+        let is_signed = op == BinaryOp::Sub || operands.iter().any(|operand| operand.is_signed);
+        (bits < lane_bits(body[value].ty)).then_some(Self { value, bits, is_signed })
+    }
+
+    fn leaf(body: &Body, value: Value) -> Option<Self> {
         let (inst, wide) = (&body[value], lane_bits(body[value].ty));
         if let Op::Cast(op @ (CastOp::ZExt | CastOp::SExt)) = inst.op {
             let bits = lane_bits(body[inst.args[0]].ty);
@@ -120,7 +130,10 @@ fn operands(packer: &mut Packer, term: Term, method: Method, ty: Type) -> [Value
         std::cmp::Ordering::Greater => builder.cast(CastOp::Trunc, narrow.value, ty),
         _ => builder.cast(if narrow.is_signed { CastOp::SExt } else { CastOp::ZExt }, narrow.value, ty),
     };
-    let (first, second) = (resize(term.0), term.1.map(resize));
+    let first = resize(term.0);
+    let second = term.1.map(|second| {
+        if second.value == term.0.value && second.is_signed == term.0.is_signed { first } else { resize(second) }
+    });
     match (method, second) {
         (Method::SumBytes, _) => distance(builder.body, first).unwrap_or_else(|| [first, builder.bits(ty, 0)]),
         (Method::AddPairs, Some(second)) => [builder.binary(BinaryOp::Mul, Flags::empty(), first, second); 2],
