@@ -101,7 +101,7 @@ impl Case {
                     runner.link(objects)?;
                 }
                 let entry = &self.entries[trial.entry];
-                self.compare(runner, entry, trial, index).map_err(|failure| {
+                self.compare(runner, entry, trial).map_err(|failure| {
                     failure.kind.because(format_args!("@{}, trial {}: {}", entry.name, trial.number, failure.message))
                 })?;
             }
@@ -109,10 +109,15 @@ impl Case {
         })
     }
 
-    fn compare(&self, runner: &mut Runner, entry: &Entry, trial: &Trial, placement: usize) -> Result<()> {
+    fn compare(&self, runner: &mut Runner, entry: &Entry, trial: &Trial) -> Result<()> {
         let name = if entry.caller.is_some() { &caller_name(&entry.name) } else { &entry.name };
         let buffers = trial.buffers.iter().map(|memory| Buffer { bytes: &memory.before, footprint: &memory.footprint });
-        let call = Call { name, through_table: entry.caller.is_some(), placement, buffers: buffers.collect() };
+        let call = Call {
+            name,
+            through_table: entry.caller.is_some(),
+            placement: trial.placement,
+            buffers: buffers.collect(),
+        };
         for ((left, memory), parameter) in runner.call(&call)?.iter().zip(&trial.buffers).zip(&entry.parameters) {
             let mut got = memory.before.clone();
             got[memory.footprint.range.clone()].copy_from_slice(left);

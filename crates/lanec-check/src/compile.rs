@@ -11,7 +11,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process::{Command, Stdio};
 use std::sync::Once;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Compiler {
     #[default]
     Lanec,
@@ -27,6 +27,9 @@ pub struct Compilers {
     pub caller: Compiler,
 }
 
+/// How the failure starts when `llc` dies of a signal.
+pub(crate) const LLC_CRASHED: &str = "llc-22: crashed";
+
 impl Compiler {
     pub fn object(self, platform: Platform, text: &str) -> Result<Vec<u8>> {
         let target = [format!("-mtriple={}", platform.triple()), format!("-mcpu={}", platform.cpu())];
@@ -38,9 +41,13 @@ impl Compiler {
                 command.args((platform.arch() == Arch::AArch64).then_some(&target[1]));
                 filter(&mut command, &assembly(platform, text)?)
             }
-            Self::Llvm => {
-                filter(Command::new("llc-22").args(["-filetype=obj", "-relocation-model=pic"]).args(target), text)
-            }
+            Self::Llvm => filter(
+                Command::new("llc-22")
+                    .env("LLVM_DISABLE_SYMBOLIZATION", "1")
+                    .args(["-filetype=obj", "-relocation-model=pic"])
+                    .args(target),
+                text,
+            ),
         }
     }
 }
@@ -89,6 +96,7 @@ fn filter(command: &mut Command, input: &str) -> Result<Vec<u8>> {
     };
     let message = match run() {
         Ok(output) if output.status.success() => return Ok(output.stdout),
+        Ok(output) if output.status.code().is_none() => "crashed".into(),
         Ok(output) => String::from_utf8_lossy(&output.stderr).lines().take(3).collect::<Vec<_>>().join("\n"),
         Err(error) => error.to_string(),
     };

@@ -42,6 +42,17 @@ impl std::str::FromStr for Data {
     }
 }
 
+impl std::fmt::Display for Data {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Int => f.write_str("int"),
+            Self::Float(element) => write!(f, "f{}", element.bits()),
+            Self::Small(element) => write!(f, "small-f{}", element.bits()),
+            Self::Range(bytes, range) => write!(f, "i{}:{}..{}", bytes * 8, range.start(), range.end()),
+        }
+    }
+}
+
 impl Data {
     /// At least `size` bytes. Only `wild` floats include NaNs, infinities, denormals and huge numbers.
     pub fn bytes(&self, rng: &mut Rng, size: usize, wild: bool) -> Vec<u8> {

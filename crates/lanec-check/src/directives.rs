@@ -14,8 +14,8 @@ pub(crate) enum Claim {
 pub(crate) enum Directive {
     /// For the parameter of this name, or for all.
     Data(Option<String>, Data),
-    /// The size of every buffer, which is otherwise found by trial.
-    Bytes(usize),
+    /// The size of a pointer's buffer, which is otherwise found by trial.
+    Bytes(Option<String>, usize),
     Targets(Vec<Platform>),
     Claim(Claim, Vec<Platform>, String),
 }
@@ -27,17 +27,25 @@ fn platforms<'a>(words: impl Iterator<Item = &'a str>) -> Result<Vec<Platform>, 
     Ok(words.map(Platform::group).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
+/// Words that are each a value for all parameters, or `name=value` for one.
+fn settings(
+    words: &str,
+    make: impl Fn(Option<String>, &str) -> Result<Directive, String>,
+) -> Result<Vec<Directive>, String> {
+    let one = |word: &str| {
+        word.split_once('=').map_or_else(|| make(None, word), |(name, word)| make(Some(name.into()), word))
+    };
+    words.split_whitespace().map(one).collect()
+}
+
 fn parse_line(head: &str, rest: &str) -> Result<Vec<Directive>, String> {
     let mut words = head.split_whitespace();
     let claim = match (words.next(), words.clone().count()) {
-        (Some("data"), 0) => {
-            let one = |word: &str| match word.split_once('=') {
-                Some((name, data)) => Ok(Directive::Data(Some(name.into()), data.parse()?)),
-                None => Ok(Directive::Data(None, word.parse()?)),
-            };
-            return rest.split_whitespace().map(one).collect();
+        (Some("data"), 0) => return settings(rest, |name, word| Ok(Directive::Data(name, word.parse()?))),
+        (Some("bytes"), 0) => {
+            let size = |word: &str| word.parse().map_err(|_| format!("`{word}` is no size"));
+            return settings(rest, |name, word| Ok(Directive::Bytes(name, size(word)?)));
         }
-        (Some("bytes"), 0) => return Ok(vec![Directive::Bytes(rest.parse().map_err(|_| "`bytes` takes one number")?)]),
         (Some("targets"), 0) => return Ok(vec![Directive::Targets(platforms(rest.split_whitespace())?)]),
         (Some("has"), 1..) => Claim::Has,
         (Some("once"), 1..) => Claim::Once,
@@ -79,8 +87,11 @@ impl Directives {
         })
     }
 
-    pub fn bytes(&self, function: &str) -> Option<usize> {
-        self.of(function).find_map(|directive| if let Directive::Bytes(size) = directive { Some(*size) } else { None })
+    pub fn bytes(&self, function: &str, parameter: Option<&str>) -> Option<usize> {
+        self.of(function).find_map(|directive| match directive {
+            Directive::Bytes(name, size) if name.as_deref() == parameter => Some(*size),
+            _ => None,
+        })
     }
 
     pub fn platforms(&self) -> &[Platform] {

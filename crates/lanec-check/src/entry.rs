@@ -11,6 +11,8 @@ pub(crate) struct Parameter {
     pub name: String,
     pub ty: Type,
     pub data: Data,
+    /// The size of a pointer's buffer, if the case states it.
+    pub bytes: Option<usize>,
     /// What the attributes promise of a pointer, whether or not the function relies on it.
     pub align: usize,
     pub dereferenceable: usize,
@@ -21,8 +23,6 @@ pub(crate) struct Entry {
     /// The result, if there is one, comes last.
     pub parameters: Vec<Parameter>,
     pub has_result: bool,
-    /// The size of a pointer's buffer, if the case states it.
-    pub bytes: Option<usize>,
     /// A module whose function `caller_name` calls this one, unless the runner can.
     pub caller: Option<String>,
 }
@@ -83,19 +83,20 @@ impl Entry {
             let dereferenceable = attributes.number("dereferenceable").or(pointee.map(|ty| module.types.size(ty)));
             let align = attributes.number("align").or(pointee.map(|ty| module.types.align(ty)));
             let [align, dereferenceable] = [align.unwrap_or(1), dereferenceable.unwrap_or(0)].map(|n| n as usize);
-            Parameter { name: format!("%{own_name}"), ty: *ty, data, align, dereferenceable }
+            let bytes = directives.bytes(&name, Some(&own_name)).or_else(|| directives.bytes(&name, None));
+            Parameter { name: format!("%{own_name}"), ty: *ty, data, bytes, align, dereferenceable }
         };
         let mut parameters: Vec<_> = signature.params.iter().enumerate().map(parameter).collect();
         let has_result = signature.result != Type::Void;
         if has_result {
             let (name, ty) = ("the result".into(), signature.result);
-            parameters.push(Parameter { name, ty, data: Data::Int, align: 1, dereferenceable: 0 });
+            parameters.push(Parameter { name, ty, data: Data::Int, bytes: None, align: 1, dereferenceable: 0 });
         }
         let is_plain =
             |(ty, attributes): &(Type, Attributes)| *ty == Type::PTR && passing(module, attributes).is_empty();
         let is_direct = !has_result && parameters.len() <= 6 && signature.params.iter().all(is_plain);
         let caller = (!is_direct).then(|| caller(module, function, &name));
-        Self { bytes: directives.bytes(&name), name, parameters, has_result, caller }
+        Self { name, parameters, has_result, caller }
     }
 }
 

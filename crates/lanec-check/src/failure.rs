@@ -5,8 +5,10 @@ use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FailureKind {
-    /// The program proves nothing: it doesn't verify, has no defined meaning, or leaves nothing to compare.
+    /// The program doesn't verify, or has no defined meaning.
     Invalid,
+    /// The program leaves nothing to compare.
+    Vacuous,
     Refused,
     Panicked,
     /// The code faulted, hung or broke the calling convention.
@@ -39,10 +41,23 @@ impl FailureKind {
     }
 }
 
+impl Failure {
+    /// What failures with one cause are likely to share.
+    pub fn signature(&self) -> String {
+        let line = self.message.lines().next().unwrap_or_default();
+        let detail: String = match self.kind {
+            FailureKind::Wrong | FailureKind::Crashed => String::new(),
+            FailureKind::Panicked => line.split(' ').take(2).collect::<Vec<_>>().join(" "),
+            _ => line.chars().filter(|c| !c.is_ascii_digit()).take(60).collect(),
+        };
+        format!("{:?} {detail}", self.kind)
+    }
+}
+
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = match self.kind {
-            FailureKind::Invalid => "invalid case",
+            FailureKind::Invalid | FailureKind::Vacuous => "invalid case",
             FailureKind::Refused => "refused",
             FailureKind::Panicked => "panicked",
             FailureKind::Crashed => "crashed",

@@ -1,20 +1,26 @@
 //! Runs lanec's code beside the reference interpreter. Internal to lanec; `docs/testing.md` is its manual.
 
+mod campaign;
 mod case;
 mod compile;
 mod data;
 mod directives;
 mod entry;
 mod failure;
+mod generate;
 mod platform;
 mod reference;
 mod runner;
+mod shrink;
 
+pub use campaign::{Campaign, Finding, Tally};
 pub use case::Case;
 pub use compile::{Compiler, Compilers};
 pub use failure::{Failure, FailureKind};
+pub use generate::{Theme, program};
 pub use lanec_testing::needs;
 pub use platform::Platform;
+pub use shrink::shrink;
 
 /// Panics unless each externally visible function of `text` does on this platform what the interpreter says.
 #[track_caller]

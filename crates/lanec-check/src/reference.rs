@@ -20,6 +20,8 @@ pub(crate) struct Memory {
 pub(crate) struct Trial {
     pub entry: usize,
     pub number: usize,
+    /// See [`Call::placement`](crate::runner::Call::placement).
+    pub placement: usize,
     pub buffers: Vec<Memory>,
 }
 
@@ -44,8 +46,12 @@ impl Inputs<'_> {
         let arguments = self.entry.parameters.len() - usize::from(self.entry.has_result);
         let each = self.entry.parameters.iter().enumerate().map(|(index, parameter)| {
             let is_pointer = parameter.ty == Type::PTR && index < arguments;
-            let size = if is_pointer { pointer_bytes } else { self.module.types.store_size(parameter.ty) as usize };
-            parameter.data.bytes(&mut seeds.fork(), size.max(parameter.dereferenceable), self.number % 4 >= 2)
+            let size = if is_pointer {
+                parameter.bytes.unwrap_or(pointer_bytes)
+            } else {
+                self.module.types.store_size(parameter.ty) as usize
+            };
+            parameter.data.bytes(&mut seeds.fork(), size.max(parameter.dereferenceable), self.number % 2 == 1)
         });
         each.collect()
     }
@@ -85,7 +91,8 @@ impl Inputs<'_> {
 pub(crate) fn trials(text: &str, module: &Module, entries: &[Entry], seed: u64, count: usize) -> Result<Vec<Trial>> {
     let mut all = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
-        let sizes = entry.bytes.as_ref().map_or(&BUFFER_SIZES[..], std::slice::from_ref);
+        let has_open_size = entry.parameters.iter().any(|each| each.ty == Type::PTR && each.bytes.is_none());
+        let sizes = &BUFFER_SIZES[..if has_open_size { BUFFER_SIZES.len() } else { 1 }];
         let (mut own, mut size, mut last_fault) = (Vec::<Trial>::new(), 0, None);
         for number in 0..count * 3 {
             let inputs = Inputs { module, entry, seed, number };
@@ -99,7 +106,11 @@ pub(crate) fn trials(text: &str, module: &Module, entries: &[Entry], seed: u64, 
                 outcome = inputs.run(sizes[size]);
             }
             match outcome {
-                Ok(buffers) => own.extend(buffers.map(|buffers| Trial { entry: index, number, buffers })),
+                Ok(None) => {}
+                Ok(Some(buffers)) => {
+                    let placement = (own.len() + own.len() / 2).wrapping_add((seed >> 4) as usize);
+                    own.push(Trial { entry: index, number, placement, buffers });
+                }
                 Err(fault) if matches!(fault.kind, FaultKind::Undefined | FaultKind::Trap) => last_fault = Some(fault),
                 Err(fault) => return Err(FailureKind::Invalid.at(text, fault.into())),
             }
@@ -114,7 +125,7 @@ pub(crate) fn trials(text: &str, module: &Module, entries: &[Entry], seed: u64, 
             return Err(match last_fault {
                 Some(fault) => FailureKind::Invalid.at(text, fault.into()),
                 None => {
-                    FailureKind::Invalid.because(format_args!("@{} leaves no result that the IR fixes", entry.name))
+                    FailureKind::Vacuous.because(format_args!("@{} leaves no result that the IR fixes", entry.name))
                 }
             });
         }

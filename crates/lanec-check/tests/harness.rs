@@ -73,6 +73,7 @@ fn values_globals_and_library_calls_are_linked() {
 fn a_case_that_proves_nothing_is_invalid() {
     for body in ["", "store i32 poison, ptr %p", "%q = udiv i32 1, 0\nstore i32 %q, ptr %p"] {
         let outcome = Case::new(&format!("define void @f(ptr %p) {{\n{body}\nret void\n}}"));
-        assert_eq!(outcome.err().map(|failure| failure.kind), Some(FailureKind::Invalid), "{body}");
+        let kind = if body.contains("udiv") { FailureKind::Invalid } else { FailureKind::Vacuous };
+        assert_eq!(outcome.err().map(|failure| failure.kind), Some(kind), "{body}");
     }
 }
