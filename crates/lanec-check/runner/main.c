@@ -75,7 +75,7 @@ static void write_string(const char *string, uint64_t size) {
 
 static char *between_guards(size_t span) {
   char *start = mmap(NULL, span + 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start == MAP_FAILED || mprotect(start + GUARD, span, PROT_READ | PROT_WRITE)) abort();
+  if (start == MAP_FAILED || (span && mprotect(start + GUARD, span, PROT_READ | PROT_WRITE))) abort();
   return start + GUARD;
 }
 
