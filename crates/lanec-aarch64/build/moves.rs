@@ -91,7 +91,8 @@ impl Moves {
             self.add(format!("Shll.at({size}, {upper})"), size, true, spread(1));
         }
         for by in 0..=bytes {
-            let inst = |upper: bool| format!("{}.at({size}, {upper}).imm({})", if by == 0 { "Xtn" } else { "Shrn" }, 8 * by);
+            let inst =
+                |upper: bool| format!("{}.at({size}, {upper}).imm({})", if by == 0 { "Xtn" } else { "Shrn" }, 8 * by);
             let narrowed = |byte: u8| 2 * (byte - byte % bytes) + byte % bytes + by;
             self.add(inst(false), 0, false, |byte| Some(narrowed(byte)));
             self.add(inst(true), 0, true, |byte| Some(if byte < 8 { byte } else { 16 + narrowed(byte - 8) }))

@@ -1,38 +1,72 @@
 //! The AArch64 back end. Internal to lanec.
 
+mod emit;
+mod intrinsics;
+mod isa;
+mod op;
+mod select;
+mod shuffle;
+
 use lanec_codegen::Compiled;
-use lanec_lir::{Block, Capabilities, Function, Op, Ty, Value};
+use lanec_lir::{Binary, Block, Capabilities, Class, Convert, Function, Lane, Op, Shuffle, Ty, Unary, Value};
 use lanec_target::Target;
 use smallvec::SmallVec;
 
 pub struct Backend {
-    pub target: Target,
+    target: Target,
+    selection: select::Selection,
 }
 
 impl Backend {
     pub fn new(target: Target) -> Self {
-        Self { target }
+        Self { target, selection: select::Selection::default() }
     }
 
     /// With a prefix for its labels, the function is also printed as assembly.
-    pub fn compile(&mut self, _function: &Function, _assembly_prefix: Option<&str>) -> lanec_ir::Result<Compiled> {
-        Err(lanec_ir::Error::new(lanec_ir::Position::NONE, "the AArch64 back end is not written yet"))
+    pub fn compile(&mut self, function: &Function, assembly_prefix: Option<&str>) -> lanec_ir::Result<Compiled> {
+        self.selection.begin(function);
+        let allocated = lanec_codegen::lower(&mut self.selection, function)?;
+        Ok(emit::emit(function, allocated, assembly_prefix))
     }
 }
 
 impl Capabilities for Backend {
-    fn supports(&self, _: &Op, _: Ty) -> bool {
-        false
+    fn supports(&self, op: &Op, ty: Ty) -> bool {
+        use Binary::*;
+        let is_vector = ty.class == Class::Vector;
+        let has_short_lanes = is_vector && ty.lane != Lane::I64;
+        match *op {
+            Op::Unary(Unary::LeadingZeros | Unary::TrailingZeros) => !is_vector || has_short_lanes,
+            Op::Binary(SMin | SMax | UMin | UMax | UAverage | SAbsDiff | UAbsDiff) => has_short_lanes,
+            Op::Binary(SAddSat | UAddSat | SSubSat | USubSat) => is_vector,
+            Op::Binary(SMulHigh | UMulHigh) => has_short_lanes || ty == Ty::I64,
+            Op::Binary(Shift(lanec_lir::Shift::Rotate)) => !is_vector,
+            Op::Binary(Div | UDiv | SRem | URem) => !is_vector || ty.lane.is_float(),
+            Op::Binary(PickLess | PickGreater) => false,
+            Op::Unary(_) | Op::Binary(_) | Op::ShiftBy(..) | Op::Prefetch { .. } => true,
+            Op::Convert { how: Convert::ZeroExtend | Convert::SignExtend | Convert::FloatToFloat, .. } => true,
+            Op::Convert { how: Convert::FromHalf | Convert::ToHalf, .. } => true,
+            Op::Convert { from, .. } => !is_vector || from.class == Class::Int || from.lane.bytes() == ty.lane.bytes(),
+            Op::Reduce(how, from) => select::reduces(how, from),
+            Op::NarrowSaturating { from_signed, to_signed, .. } => from_signed || !to_signed,
+            Op::MulLong { .. } | Op::SumLong { .. } => true,
+            Op::LoadInterleaved(_) | Op::StoreInterleaved => ty.count > 1,
+            _ => false,
+        }
+    }
+
+    fn shuffle_cost(&self, shuffle: &Shuffle, _: Ty, _: &[Ty]) -> Option<u32> {
+        Some(shuffle::Request::new(shuffle).plan().1)
     }
 
     fn intrinsic(
         &self,
-        _: &str,
-        _: &[(Value, Ty)],
-        _: &[Ty],
-        _: &mut Function,
-        _: Block,
+        name: &str,
+        args: &[(Value, Ty)],
+        results: &[Ty],
+        function: &mut Function,
+        block: Block,
     ) -> Option<SmallVec<[Value; 4]>> {
-        None
+        intrinsics::Call { target: &self.target, args, results, function, block }.lower(name)
     }
 }

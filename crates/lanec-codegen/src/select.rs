@@ -5,9 +5,10 @@
 
 use crate::code::{Code, CodeBlock, Edge, Inst, Origin, VRegData};
 use crate::layout::block_order;
+use crate::machine::Role;
 use crate::{Machine, Operand, VReg};
 use lanec_ir::cfg::Cfg;
-use lanec_lir::{Block, Class, Function, Op, Ty, Value};
+use lanec_lir::{Block, Class, Function, Op, Register, Ty, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::hash::Hash;
@@ -72,6 +73,22 @@ impl<O: Copy + Eq + Hash> Selector<'_, O> {
     /// Instead of defining `value`, says that it is in another register of the same class, with no copy.
     pub fn alias(&mut self, value: Value, vreg: VReg) {
         self.aliases.push((VReg(value.0), vreg));
+    }
+
+    /// Says that `value` is in `vreg`. If that is a temporary which the last instruction made as its first operand,
+    /// the instruction makes the value instead; otherwise this is [`Self::alias`].
+    #[inline]
+    pub fn define(&mut self, value: Value, vreg: VReg) {
+        let first = self.code.insts.last().filter(|inst| !inst.operands.is_empty()).map(|inst| inst.operands.start);
+        match first.map(|first| &mut self.code.operands[first as usize]) {
+            Some(made) if made.vreg == vreg && made.role != Role::Use && vreg.index() >= self.facts.len() => {
+                made.vreg = VReg(value.0);
+                if vreg.index() + 1 == self.code.vregs.len() {
+                    self.code.vregs.pop();
+                }
+            }
+            _ => self.alias(value, vreg),
+        }
     }
 
     pub fn temporary(&mut self, ty: Ty) -> VReg {
@@ -160,6 +177,13 @@ impl<O: Copy + Eq + Hash> Selector<'_, O> {
     /// The instructions before the one being selected, in its block.
     pub fn earlier(&self) -> &[Value] {
         &self.function.blocks[self.block.index()].insts[..self.cursor]
+    }
+
+    /// The register in which the block's own `Return` gives `value` back.
+    pub fn returned_in(&self, value: Value) -> Option<Register> {
+        let last = &self.function[*self.function.blocks[self.block.index()].insts.last()?];
+        let position = last.args.iter().position(|&result| result == value).filter(|_| last.op == Op::Return)?;
+        Some(self.function.returned_in[position].0)
     }
 
     /// Says that an earlier instruction with an effect has been emitted as part of this one.

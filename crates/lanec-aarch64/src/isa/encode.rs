@@ -36,6 +36,7 @@ impl Inst {
         let split_byte = (imm >> 5 & 7) << 16 | (imm & 31) << 5;
         match field {
             Field::Gpr(at, _) | Field::Vector(at, _) | Field::List(at, ..) => register(0) << at,
+            Field::Twice => register(0) << 16 | register(0) << 5,
             Field::ExtendedGpr => register(0) << 16 | aux << 13 | imm << 10,
             Field::Element(at) => register(0) << at | (aux << 1 | 1) << size << 16,
             Field::SourceElement => register(0) << 5 | imm << size << 11,

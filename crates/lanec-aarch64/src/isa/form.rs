@@ -11,6 +11,13 @@ pub struct Form {
     pub fields: &'static [Field],
 }
 
+impl Form {
+    /// Whether `q` chooses a half and not a width.
+    pub fn has_upper_form(&self) -> bool {
+        matches!(self.suffix, Suffix::Upper)
+    }
+}
+
 /// Where an instruction's `size` and `q` go.
 #[derive(Clone, Copy, Debug)]
 pub enum Sizing {
@@ -71,6 +78,22 @@ pub enum View {
     WideScalar,
 }
 
+impl View {
+    /// The bytes in a lane, and in all that is read or written.
+    pub fn shape(self, inst: Inst) -> (u32, u32) {
+        let (lane, whole) = (1 << inst.size, 8 << u8::from(inst.q));
+        match self {
+            Self::Same | Self::Replicated => (lane, whole),
+            Self::Bytes => (1, whole),
+            Self::AllBytes => (1, 16),
+            Self::Wide => (2 * lane, 16),
+            Self::Paired => (2 * lane, whole),
+            Self::Scalar => (lane, lane),
+            Self::WideScalar => (2 * lane, 2 * lane),
+        }
+    }
+}
+
 /// A number that a variant starts with is the lowest bit that the field takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
@@ -78,6 +101,8 @@ pub enum Field {
     /// The register, extended as `aux` says and shifted by `imm`.
     ExtendedGpr,
     Vector(u8, View),
+    /// The bytes of one register, as both inputs.
+    Twice,
     /// Lane `aux`.
     Element(u8),
     /// Lane `imm`, which `ins` reads.
@@ -145,7 +170,7 @@ impl Field {
             Self::List(_, count, _) | Self::LaneList(count) | Self::Tied(count) => count.into(),
             Self::TiedIfUpper => inst.q.into(),
             Self::Address if matches!(inst.mode, Mode::Index(_)) => 2,
-            Self::Vector(..) | Self::Element(_) | Self::SourceElement | Self::Multiplier => 1,
+            Self::Vector(..) | Self::Twice | Self::Element(_) | Self::SourceElement | Self::Multiplier => 1,
             _ => self.takes_gprs().into(),
         }
     }
@@ -156,10 +181,6 @@ impl Field {
 
     pub fn is_address(self) -> bool {
         matches!(self, Self::Address | Self::PairAddress | Self::StructureAddress)
-    }
-
-    pub fn is_tied(self) -> bool {
-        matches!(self, Self::Tied(_) | Self::TiedIfUpper)
     }
 }
 
@@ -199,6 +220,7 @@ forms! {
     ADD_EXTENDED Gpr 1 [Gpr(0, OrSp), Gpr(5, OrSp), ExtendedGpr]
     ADD_SYMBOL Gpr 1 [RD, RN, Target(0, 0)]
     COMPARE_IMMEDIATE Gpr 0 [Gpr(5, OrSp), Arithmetic]
+    COMPARE_EXTENDED Gpr 0 [Gpr(5, OrSp), ExtendedGpr]
     SHIFTED Gpr 1 [RD, RN, RM, Shift]
     COMPARE Gpr 0 [RN, RM, Shift]
     NEGATE Gpr 1 [RD, RM, Shift]
@@ -283,6 +305,7 @@ forms! {
     ACCUMULATE_BY_ELEMENT Lanes 1 [VD, OLD, VN, Multiplier]
     DOT Lanes 1 [VD, OLD, BN, BM]
     BITS2 Width 1 [BD, BN]
+    COPY Width 1 [BD, Twice]
     BITS3 Width 1 [BD, BN, BM]
     BIT_SELECT Width 1 [BD, OLD, BN, BM]
     FLOATS2 FloatLanes 1 [VD, VN]

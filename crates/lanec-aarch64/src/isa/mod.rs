@@ -11,7 +11,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use form::{Field, Form};
+pub use form::{Field, Form, View};
 pub use table::Code;
 
 /// The operands' registers: the written ones first, then the rest in the order of the fields.
@@ -56,6 +56,14 @@ pub enum Extend {
     Sxtb,
     Sxth,
     Sxtw,
+}
+
+impl Extend {
+    /// From a byte, a halfword or a word.
+    pub fn of(signed: bool, size: u8) -> Self {
+        use Extend::*;
+        [[Uxtb, Uxth, Uxtw], [Sxtb, Sxth, Sxtw]][usize::from(signed)][usize::from(size)]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +112,17 @@ impl Code {
         self.at(size, false)
     }
 
+    /// The instruction that does two of these loads or stores.
+    pub fn paired(self) -> Option<Self> {
+        match self {
+            Self::Ldr => Some(Self::Ldp),
+            Self::Str => Some(Self::Stp),
+            Self::LdrVector => Some(Self::LdpVector),
+            Self::StrVector => Some(Self::StpVector),
+            _ => None,
+        }
+    }
+
     /// On `x` registers, or without any size.
     pub const fn x(self) -> Inst {
         self.sized(3)
@@ -130,11 +149,6 @@ impl Inst {
     /// Whether the row has this size.
     pub fn exists(self) -> bool {
         self.code.row().shapes >> (self.size * 2 + u8::from(self.q)) & 1 == 1
-    }
-
-    /// Whether its result replaces its first input.
-    pub fn is_destructive(self) -> bool {
-        self.form().fields.iter().any(|field| field.is_tied() && field.operands(self) > 0)
     }
 
     /// Each field with the position of its first operand.

@@ -57,6 +57,7 @@ impl Printed<'_> {
                 write!(f, ", {} #{imm}", EXTENDS[usize::from(aux)])
             }
             Field::Vector(_, view) => self.vector(f, registers[0], view),
+            Field::Twice => self.vector(f, registers[0], View::Bytes),
             Field::Element(_) | Field::Multiplier => write!(f, "v{}.{letter}[{aux}]", registers[0]),
             Field::SourceElement => write!(f, "v{}.{letter}[{imm}]", registers[0]),
             Field::List(_, count, _) | Field::LaneList(count) => {
@@ -105,17 +106,12 @@ impl Printed<'_> {
     }
 
     fn vector(&self, f: &mut Formatter<'_>, number: u8, view: View) -> Result {
-        let (size, q) = (usize::from(self.inst.size), self.inst.q);
-        let (size, q) = match view {
-            View::Scalar => return write!(f, "{}{number}", LETTERS[size]),
-            View::WideScalar => return write!(f, "{}{number}", LETTERS[size + 1]),
-            View::Same | View::Replicated => (size, q),
-            View::Bytes => (0, q),
-            View::AllBytes => (0, true),
-            View::Wide => (size + 1, true),
-            View::Paired => (size + 1, q),
-        };
-        write!(f, "v{number}.{}{}", 8 << u8::from(q) >> size, LETTERS[size])
+        let (lane, whole) = view.shape(self.inst);
+        let letter = LETTERS[lane.ilog2() as usize];
+        match view {
+            View::Scalar | View::WideScalar => write!(f, "{letter}{number}"),
+            _ => write!(f, "v{number}.{}{letter}", whole / lane),
+        }
     }
 
     fn address(&self, f: &mut Formatter<'_>, registers: &[u8]) -> Result {

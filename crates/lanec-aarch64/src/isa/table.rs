@@ -70,6 +70,7 @@ table! {
     OrnGpr "orn" 0x2a20_0000 SHIFTED WX;
     EorGpr "eor" 0x4a00_0000 SHIFTED WX;
     Cmp "cmp" 0x6b00_001f COMPARE WX;
+    CmpExtended "cmp" 0x6b20_001f COMPARE_EXTENDED WX;
     Tst "tst" 0x6a00_001f COMPARE WX;
     NegGpr "neg" 0x4b00_03e0 NEGATE WX;
     MvnGpr "mvn" 0x2a20_03e0 NEGATE WX;
@@ -283,6 +284,7 @@ table! {
     And "and" 0x0e20_1c00 BITS3 B;
     Bic "bic" 0x0e60_1c00 BITS3 B;
     Orr "orr" 0x0ea0_1c00 BITS3 B;
+    Mov "mov" 0x0ea0_1c00 COPY B;
     Orn "orn" 0x0ee0_1c00 BITS3 B;
     Eor "eor" 0x2e20_1c00 BITS3 B;
     Bsl "bsl" 0x2e60_1c00 BIT_SELECT B;

@@ -92,11 +92,13 @@ fn check_against(assembler: &str, flags: &[&str]) {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
+#[lanec_testing::needs("llvm-mc-22")]
 #[test]
 fn every_row_matches_llvm_mc() {
     check_against("llvm-mc-22", &["-triple=aarch64", "-mattr=+dotprod", "-filetype=obj"]);
 }
 
+#[lanec_testing::needs("aarch64-linux-gnu-as")]
 #[test]
 fn every_row_matches_gnu_as() {
     check_against("aarch64-linux-gnu-as", &["-march=armv8.2-a+dotprod"]);
@@ -106,7 +108,8 @@ fn every_row_matches_gnu_as() {
 fn patterns() -> impl Iterator<Item = u64> {
     let bytes = [0x00, 0xff, 0x3f, 0xe0, 0x80];
     let word = move |index: usize| (0..4).fold(0, |word, place| word << 8 | bytes[index / 5usize.pow(place) % 5]);
-    (0..625).flat_map(move |low| [0, 1, 62, 156, low].map(|high| [word(high) << 32 | word(low), word(low) << 32]))
+    (0..625)
+        .flat_map(move |low| [0, 1, 62, 156, low].map(|high| [word(high) << 32 | word(low), word(low) << 32]))
         .flatten()
 }
 
