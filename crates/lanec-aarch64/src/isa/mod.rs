@@ -61,7 +61,7 @@ pub enum Extend {
 impl Extend {
     /// From a byte, a halfword or a word.
     pub fn of(signed: bool, size: u8) -> Self {
-        use Extend::*;
+        use self::Extend::*;
         [[Uxtb, Uxth, Uxtw], [Sxtb, Sxth, Sxtw]][usize::from(signed)][usize::from(size)]
     }
 }
