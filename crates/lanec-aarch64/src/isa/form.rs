@@ -16,6 +16,10 @@ impl Form {
     pub fn has_upper_form(&self) -> bool {
         matches!(self.suffix, Suffix::Upper)
     }
+
+    pub fn narrows(&self) -> bool {
+        self.fields.contains(&TiedIfUpper)
+    }
 }
 
 /// Where an instruction's `size` and `q` go.

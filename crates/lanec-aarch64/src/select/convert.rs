@@ -58,9 +58,11 @@ impl Lowering<'_, '_> {
     }
 
     fn extend_lanes(&mut self, signed: bool, from: u8, to: u8, operand: Value) -> VReg {
-        let code = by_sign(signed, [Sshll, Ushll]);
-        let upper = self.upper_half(operand);
-        let doubled = self.apply(code.at(from, upper.is_some()), [upper.unwrap_or(operand)]);
+        let (code, upper) = (by_sign(signed, [Sshll, Ushll]), self.upper_half(operand));
+        let doubled = match self.distance(operand, from).filter(|_| !signed) {
+            Some(long) => self.long(None, [Sabdl, Uabdl], &long),
+            None => self.apply(code.at(from, upper.is_some()), [upper.unwrap_or(operand)]),
+        };
         (from + 1..to).fold(doubled, |lanes, size| self.make(code.sized(size), &[lanes]))
     }
 
@@ -89,19 +91,5 @@ impl Lowering<'_, '_> {
             _ => by_sign(signed, to_lanes).lanes(ty),
         };
         self.apply(inst, [operand])
-    }
-
-    pub(super) fn saturate(&mut self, from: Ty, args: &[Value], from_signed: bool, to_signed: bool) -> VReg {
-        let (code, size) =
-            (if to_signed { Sqxtn } else { by_sign(from_signed, [Sqxtun, Uqxtn]) }, size_of(from.lane) - 1);
-        if let (&[low, high], 8) = (args, from.bytes()) {
-            let joined = self.apply(Zip1.at(3, true), [low, high]);
-            return self.make(code.sized(size), &[joined]);
-        }
-        let low = self.apply(code.sized(size), [args[0]]);
-        args.get(1).map_or(low, |&high| {
-            let high = self.register(high);
-            self.make(code.at(size, true), &[low, high])
-        })
     }
 }

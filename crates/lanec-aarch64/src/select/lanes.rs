@@ -1,14 +1,16 @@
 //! Integer and bitwise operations on vectors.
 
 use super::{Lowering, by_sign, size_of};
+use crate::intrinsics;
 use crate::isa::Code::*;
 use crate::isa::immediate::shifted_byte;
 use crate::isa::{Code, Inst};
 use lanec_codegen::VReg;
 use lanec_lir::{Binary, Convert, Lane, Op as Lir, Shift, Ty, Unary, Value};
+use smallvec::SmallVec;
 
 /// Two halves of vectors, as an instruction that doubles their lanes reads them.
-struct Long {
+pub(super) struct Long {
     signed: bool,
     size: u8,
     left: Value,
@@ -128,8 +130,18 @@ impl Lowering<'_, '_> {
         (signed == other).then(|| Long { signed, size: size_of(ty.lane) - 1, left, right })
     }
 
+    /// The operands of `value`, if it is the absolute difference of lanes of this size and has one user.
+    pub(super) fn distance(&self, value: Value, size: u8) -> Option<Long> {
+        match self.foldable(value, Ty::vector(Lane::int(1 << size), 8))? {
+            (Lir::Binary(op @ (Binary::SAbsDiff | Binary::UAbsDiff)), &[left, right]) => {
+                Some(Long { signed: op == Binary::SAbsDiff, size, left, right })
+            }
+            _ => None,
+        }
+    }
+
     /// `codes` holds the signed and the unsigned instruction.
-    fn long(&mut self, accumulator: Option<Value>, codes: [Code; 2], long: &Long) -> VReg {
+    pub(super) fn long(&mut self, accumulator: Option<Value>, codes: [Code; 2], long: &Long) -> VReg {
         let Long { signed, size, left, right } = *long;
         let (mut code, mut lane) = (by_sign(signed, codes), 0);
         let by_element = [(Smull, SmullElement), (Umull, UmullElement), (Smlal, SmlalElement), (Umlal, UmlalElement)]
@@ -204,6 +216,21 @@ impl Lowering<'_, '_> {
                 return Some(
                     self.apply(by_sign(op == Binary::SAbsDiff, [Saba, Uaba]).lanes(ty), [sum, args[0], args[1]]),
                 );
+            }
+            Lir::Convert { how: Convert::ZeroExtend, .. } => {
+                ([Sabal, Uabal], self.distance(self.extended(term, ty)?.1, size_of(ty.lane) - 1)?)
+            }
+            Lir::Native { code, immediate, .. } if self.function[term].ty == ty => {
+                let inst = intrinsics::unpacked(code, immediate);
+                let (code, operands) = match inst.code {
+                    Saddlp => (Sadalp, args),
+                    Uaddlp => (Uadalp, args),
+                    Sdot | Udot if self.is_zero(args[0]) => (inst.code, &args[1..]),
+                    _ => return None,
+                };
+                let registers: SmallVec<[VReg; 3]> =
+                    [sum].iter().chain(operands).map(|&arg| self.register(arg)).collect();
+                return Some(self.make(Inst { code, ..inst }, &registers));
             }
             Lir::Unary(Unary::Abs) => match self.foldable(args[0], ty)? {
                 (Lir::Binary(Binary::Sub), args) => ([Sabal, Uabal], self.both_extended(ty, args[0], args[1])?),

@@ -10,6 +10,7 @@ mod integer;
 mod lanes;
 mod mask;
 mod memory;
+mod narrow;
 mod rearrange;
 mod reduce;
 

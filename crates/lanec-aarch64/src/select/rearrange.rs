@@ -4,7 +4,7 @@ use super::{Lowering, VECTOR, size_of};
 use crate::isa::{Code, Inst};
 use crate::shuffle::{Input, Map, Plan, Request, Step, ZERO, byte_map};
 use lanec_codegen::VReg;
-use lanec_lir::{Op as Lir, Pick, Register, Shift, Shuffle, Ty, Value};
+use lanec_lir::{Op as Lir, Pick, Register, Shuffle, Ty, Value};
 use smallvec::SmallVec;
 
 impl<'f> Lowering<'_, 'f> {
@@ -110,15 +110,24 @@ impl<'f> Lowering<'_, 'f> {
                 }
             }
             (Code::Xtn, Some(source)) => {
-                if let Some((code, count, operands)) = self.narrowing(source, inst.size) {
-                    let mut registers: SmallVec<[VReg; 3]> =
-                        (!is_unary).then(|| input(self, first)).into_iter().collect();
-                    registers.extend(operands.iter().map(|&operand| self.register(operand)));
-                    return self.make(Inst { code, imm: count.into(), ..inst }, &registers);
+                if let Some(narrowing) = self.truncated(source, inst.size) {
+                    let lower = (!is_unary).then(|| input(self, first));
+                    return self.narrow(lower, narrowing);
+                }
+            }
+            (Code::Uzp1, Some(high)) if inst.q && steps.len() == 1 => {
+                if let Input::Source(low) = first
+                    && let Some(result) = self.truncate_both(inst.size, sources[usize::from(low)], high)
+                {
+                    return result;
                 }
             }
             (Code::Ins | Code::Zip1, Some(source)) if fills_one_lane(inst) => {
                 let (size, lane) = (inst.size, if inst.code == Code::Ins { inst.aux } else { 1 });
+                if let (3, 1, Some(narrowing)) = (size, lane, self.narrowing(source)) {
+                    let lower = input(self, first);
+                    return self.narrow(Some(lower), narrowing);
+                }
                 if let Some(number) = self.moved_integer(source, size) {
                     let registers = [input(self, first), self.register(number)];
                     return self.make(Code::InsGpr.sized(size).aux(lane), &registers);
@@ -145,15 +154,6 @@ impl<'f> Lowering<'_, 'f> {
     fn take_load_in_place(&mut self, value: Value, size: u8) -> Option<VReg> {
         self.movable_load(value, size).filter(|&(_, offset)| offset == 0)?;
         self.take_load(value, size)
-    }
-
-    /// An instruction that makes `value` and keeps the low half of each lane, with its count and its operands.
-    fn narrowing(&self, value: Value, size: u8) -> Option<(Code, u8, &'f [Value])> {
-        let (ty, bits) = (self.function[value].ty, 8 << size);
-        let (Lir::ShiftBy(Shift::Logical | Shift::Arithmetic, count), args) = self.foldable(value, ty)? else {
-            return None;
-        };
-        (size_of(ty.lane) == size + 1 && count <= bits).then_some((Code::Shrn, count, args))
     }
 
     fn look_up(&mut self, ty: Ty, map: Map, sources: &[Value]) -> VReg {
