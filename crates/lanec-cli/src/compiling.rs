@@ -69,7 +69,7 @@ pub fn with_pipeline<T>(arguments: &Arguments, work: impl FnOnce(&mut Pipeline) 
         print_after: &printed_stages(arguments)?,
         printer: Some(&mut printer),
         times: arguments.has("time-passes").then(Default::default),
-        reports: None,
+        ..Pipeline::default()
     };
     let result = work(&mut pipeline)?;
     if let Some(times) = pipeline.times {

@@ -30,6 +30,8 @@ pub struct Pipeline<'a> {
     pub times: Option<[Duration; Stage::ALL.len()]>,
     /// If present, each compiled function is added to it.
     pub reports: Option<Vec<Report>>,
+    /// About the largest frame of any function so far.
+    pub stack_bytes: u64,
 }
 
 enum Backend {
@@ -185,6 +187,8 @@ impl Pipeline<'_> {
         self.run(Stage::Optimize, || lanec_lir::passes::optimize(&mut low, target));
         self.after(Stage::Optimize, &(name, &low));
         let compiled = self.run(Stage::Codegen, || backend.compile(&low, assembly_prefix))?;
+        let slots: u64 = low.slots.iter().map(|slot| u64::from(slot.bytes)).sum();
+        self.stack_bytes = self.stack_bytes.max(slots + u64::from(compiled.spills * target.vector_bytes()));
         self.print(Stage::Codegen, || format!("@{name}:\n{}", compiled.assembly));
         Ok(compiled)
     }

@@ -1,0 +1,49 @@
+//! Compiles SIMD and matrix kernels to x86-64 (AVX2, AVX-512) and AArch64 (NEON) code, in memory or to an object
+//! file. It reads LLVM IR, and needs neither LLVM nor a C compiler.
+//!
+//! ```
+//! let n = 2;
+//! let predict = lanec::Kernel::<f64>::new(|k| {
+//!     let (f, p, q) = (k.input(n, n), k.input(n, n), k.input(n, n));
+//!     k.output(f * p * f.t() + q);
+//! })?;
+//!
+//! let (f, p, q) = ([1.0, 0.0, 1.0, 1.0], [2.0, 0.0, 0.0, 3.0], [0.5; 4]);
+//! let mut out = [0.0; 4];
+//! predict.run(&[&f, &p, &q], &mut [&mut out])?;
+//! assert_eq!(out, [5.5, 3.5, 3.5, 3.5]);
+//! # Ok::<(), lanec::Error>(())
+//! ```
+//!
+//! | To | Start from |
+//! |---|---|
+//! | Run a formula on slices, safely | [`Kernel`] |
+//! | Multiply matrices as BLAS does | [`Gemm`] |
+//! | Compile LLVM IR text | [`Module::parse`], then [`Compiler::jit`] |
+//! | Build a function with pointers, loops and calls | [`Module::define`] |
+//! | Write an object or assembly, or choose the CPU | [`Compiler`] |
+//!
+//! Matrices are column-major everywhere. A row-major matrix is the column-major form of its transpose.
+//!
+//! Compiled code runs with this process's rights. It is `Send + Sync` and is freed on drop, and any number of threads
+//! may compile at once.
+
+#![warn(missing_docs)]
+
+mod builder;
+mod code;
+mod compiler;
+mod element;
+mod error;
+mod gemm;
+mod kernel;
+mod module;
+
+pub use builder::{Builder, FloatMode, FunctionBuilder, Mask, Matrix, Operand, Pointer, Scalar, Values};
+pub use code::{Code, Function, Signature};
+pub use compiler::Compiler;
+pub use element::{Element, Float};
+pub use error::{Error, ErrorKind, Result, Span};
+pub use gemm::{Gemm, GemmOptions};
+pub use kernel::{Kernel, KernelBuilder};
+pub use module::Module;
