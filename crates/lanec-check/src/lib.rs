@@ -12,6 +12,7 @@ mod platform;
 mod reference;
 mod runner;
 mod shrink;
+pub mod stress;
 
 pub use campaign::{Campaign, Finding, Tally};
 pub use case::Case;

@@ -1,15 +1,20 @@
 //! Runs long campaigns, and checks or shrinks single files.
 
 use clap::{Args, Parser};
+use lanec_check::stress::{self, GROWTH_BOUND, Meter, PROBES, SHAPES};
 use lanec_check::{Campaign, Case, Compiler, Compilers, Finding, Platform, Tally, Theme};
 use std::collections::HashMap;
 use std::error::Error;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
+
+#[global_allocator]
+static ALLOCATOR: Meter = Meter;
 
 /// Compares lanec's code with the reference interpreter.
 #[derive(Parser)]
@@ -22,6 +27,19 @@ enum Command {
         #[arg(long)]
         theme: Option<Theme>,
     },
+    /// Compiles garbled programs, and stops at the first that makes lanec panic.
+    Garble {
+        /// The programs to garble, in place of generated ones.
+        files: Vec<PathBuf>,
+        #[arg(long, default_value_t = 0)]
+        from: u64,
+        #[arg(long, default_value_t = 10_000)]
+        count: u64,
+    },
+    /// Times the refusal of input past each limit.
+    Limits(Selection),
+    /// Compares the cost of 2,000 and of 20,000 values, blocks or functions.
+    Growth(Selection),
     /// Runs `.ll` files as cases.
     Check {
         files: Vec<PathBuf>,
@@ -47,6 +65,15 @@ struct Setup {
     /// Who compiles the code that passes it values.
     #[arg(long, default_value = "lanec")]
     caller: Compiler,
+}
+
+#[derive(Args)]
+struct Selection {
+    /// Only those whose names contain this.
+    #[arg(default_value = "")]
+    filter: String,
+    #[arg(long, default_value = "avx2")]
+    on: Platform,
 }
 
 #[derive(Args)]
@@ -174,6 +201,61 @@ fn check(files: &[PathBuf], campaign: &Campaign, seed: u64, shrinks: bool) -> Ou
     Ok(is_clean)
 }
 
+fn garble(files: &[PathBuf], seeds: std::ops::Range<u64>) -> Outcome<bool> {
+    let texts = files.iter().map(fs::read_to_string).collect::<Result<Vec<_>, _>>()?;
+    let mut compiled = 0;
+    for seed in seeds.clone() {
+        let given = texts.get(seed as usize % texts.len().max(1)).cloned();
+        let text = stress::garble(&given.unwrap_or_else(|| lanec_check::program(seed, Theme::of_seed(seed))), seed);
+        let platform = Platform::ALL[seed as usize / 16 % Platform::ALL.len()];
+        let Ok(has_compiled) = std::panic::catch_unwind(|| stress::survive(&text, platform)) else {
+            let panics = |text: &str| std::panic::catch_unwind(|| stress::survive(text, platform)).is_err();
+            std::panic::set_hook(Box::new(|_| {}));
+            println!("; Seed {seed} on {platform}\n{}", lanec_check::shrink(&text, panics));
+            return Ok(false);
+        };
+        compiled += u64::from(has_compiled);
+    }
+    println!("{compiled} of {} compiled, and the rest were refused", seeds.count());
+    Ok(true)
+}
+
+fn limits(Selection { filter, on }: Selection) -> bool {
+    let holds = |probe: &stress::Probe| {
+        print!("{:24}", probe.name);
+        let _ = std::io::stdout().flush();
+        let outcome = probe.run(on).inspect_err(|error| println!("FAILED: {error}"));
+        outcome.is_ok_and(|(said, cost)| {
+            let is_quick = cost.time < Duration::from_secs(1) || said.starts_with("compiles");
+            let verdict = if is_quick { "" } else { "TOO SLOW: " };
+            println!("{:6} ms {:5} MiB  {verdict}{said}", cost.time.as_millis(), cost.peak_bytes >> 20);
+            is_quick
+        })
+    };
+    PROBES.iter().filter(|probe| probe.name.contains(&filter) && !holds(probe)).count() == 0
+}
+
+fn growth(Selection { filter, on }: Selection) -> Outcome<bool> {
+    let mut holds = true;
+    for shape in SHAPES.iter().filter(|shape| shape.name.contains(&filter)) {
+        let best = |size, runs| -> Outcome<_> {
+            let mut best = shape.cost(size, on)?;
+            for _ in 1..if best.time.as_secs() == 0 { runs } else { 1 } {
+                best.time = best.time.min(shape.cost(size, on)?.time);
+            }
+            Ok(best)
+        };
+        let (small, large) = (best(2_000, 7)?, best(20_000, 3)?);
+        let (time, memory) =
+            (large.time.div_duration_f64(small.time), large.peak_bytes as f64 / small.peak_bytes as f64);
+        let verdict = if time.max(memory) > GROWTH_BOUND { "  TOO STEEP" } else { "" };
+        let (name, millis, mebibytes) = (shape.name, large.time.as_millis(), large.peak_bytes >> 20);
+        println!("{name:20} time x{time:5.1} to {millis:5} ms, memory x{memory:5.1} to {mebibytes:4} MiB{verdict}");
+        holds &= verdict.is_empty();
+    }
+    Ok(holds)
+}
+
 fn main() -> Outcome<ExitCode> {
     let is_clean = match Command::parse() {
         Command::Campaign(run) => run.run()?,
@@ -181,6 +263,9 @@ fn main() -> Outcome<ExitCode> {
             print!("{}", lanec_check::program(seed, theme.unwrap_or(Theme::of_seed(seed))));
             true
         }
+        Command::Garble { files, from, count } => garble(&files, from..from + count)?,
+        Command::Limits(selection) => limits(selection),
+        Command::Growth(selection) => growth(selection)?,
         Command::Check { files, setup, seed, shrink } => check(&files, &setup.campaign(None)?, seed, shrink)?,
     };
     Ok(if is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE })

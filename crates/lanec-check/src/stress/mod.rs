@@ -1,0 +1,54 @@
+//! Input that is malformed, huge or deep, for which every outcome must be code or a clear refusal.
+
+mod garble;
+mod growth;
+mod limits;
+mod meter;
+
+pub use garble::garble;
+pub use growth::{GROWTH_BOUND, SHAPES, Shape};
+pub use limits::{PROBES, Probe};
+pub use meter::{Cost, Meter, measure};
+
+use crate::Platform;
+use lanec_driver::{Excerpt, Pipeline};
+use lanec_interp::{Limits, Machine, Options};
+use lanec_ir::{Error, Module, Type};
+
+/// Small, so that a fuzzer gets through many inputs.
+const INTERPRETER_LIMITS: Limits = Limits { steps: 5_000, depth: 50, memory: 1 << 20 };
+
+/// Takes any text as far as it goes: through the reader, the printer, the interpreter and the compiler. Gives whether
+/// it compiled. It panics only where lanec is at fault.
+pub fn survive(text: &str, platform: Platform) -> bool {
+    let assert_is_clear = |error: Error| {
+        assert!(!error.message.is_empty());
+        assert!(Excerpt::new(text, error.at).is_none_or(|excerpt| excerpt.to_string().contains('^')));
+    };
+    let Ok(module) = Pipeline::default().read(text).map_err(assert_is_clear) else { return false };
+    let printed = lanec_ir::print(&module);
+    if let Err(error) = Pipeline::default().read(&printed) {
+        assert!(error.message.contains("limit"), "the printer's text can't be read: {error}\n{printed}");
+    }
+    let _ = interpret(&module);
+    let (machine, mut module) = (platform.machine(), module);
+    let outcome = match text.len() % 2 {
+        0 => Pipeline::default().object(&mut module, &machine).map(drop),
+        _ => Pipeline::default().assembly(&mut module, &machine).map(drop),
+    };
+    outcome.map_err(assert_is_clear).is_ok()
+}
+
+fn interpret(module: &Module) -> Result<(), lanec_interp::Fault> {
+    let mut machine = Machine::new(module, Options { limits: INTERPRETER_LIMITS, row_major: false })?;
+    let buffer = machine.allocate("the buffer", &[0; 4096])?;
+    for function in module.functions.iter().filter(|function| function.body.is_some()).rev().take(2) {
+        let argument = |&(ty, _): &(Type, _)| match ty {
+            Type::PTR => Ok(vec![lanec_interp::Lane::exact(buffer)]),
+            _ => machine.read(buffer, ty),
+        };
+        let arguments: Vec<_> = function.signature.params.iter().map(argument).collect::<Result<_, _>>()?;
+        machine.call(&module[function.symbol].name, &arguments)?;
+    }
+    Ok(())
+}
