@@ -114,7 +114,8 @@ fn replace_by_load(body: &mut Body, value: Value, variant: usize) -> Option<()> 
     let pointers: Vec<_> = (0..body.values.len()).filter(|&index| is_pointer(&body.values[index])).collect();
     // The first is usually the output.
     let pointer = Value::new(*pointers.get((variant + 1) % pointers.len().max(variant + 1))?);
-    let inst = Some(&mut body[value]).filter(|inst| is_number(inst.ty) && !matches!(inst.op, Op::Phi(_)))?;
+    let inst = Some(&mut body[value])
+        .filter(|inst| is_number(inst.ty) && inst.ty.bits().is_multiple_of(8) && !matches!(inst.op, Op::Phi(_)))?;
     (inst.op, inst.flags, inst.args) = (Op::Load(Access::aligned(1)), Flags::empty(), [pointer][..].into());
     inst.notes.iter_mut().for_each(|notes| notes.call = None);
     Some(())
