@@ -7,7 +7,8 @@ use crate::files;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-/// An option's spelling, with `=VALUE` if it takes one, and its line of help. One with no help isn't listed.
+/// An option's spelling, with `=VALUE` if it takes one or `[=BOOL]` if it is a switch, and its line of help. One
+/// with no help isn't listed.
 pub type Flag = (&'static str, &'static str);
 
 pub struct Command {
@@ -24,7 +25,7 @@ pub struct Arguments {
 }
 
 fn name_of(spelling: &str) -> &str {
-    spelling.trim_start_matches('-').split(['=', ' ']).next().unwrap_or_default()
+    spelling.trim_start_matches('-').split(['=', ' ', '[']).next().unwrap_or_default()
 }
 
 fn is_option(word: &[u8]) -> bool {
@@ -69,6 +70,7 @@ impl Command {
             };
             let value = match (spelling.contains(['=', ' ']), value) {
                 (true, Some(value)) => value.to_owned(),
+                (true, None) if spelling.ends_with(']') => "true".into(),
                 (true, None) => words.next().ok_or_else(|| format!("`{written}` needs a value, as in {spelling}"))?,
                 (false, None) => OsString::new(),
                 (false, Some(_)) => return Err(format!("`{written}` takes no value").into()),
@@ -102,6 +104,15 @@ impl Arguments {
     pub fn number<T: std::str::FromStr>(&self, name: &str) -> Result<Option<T>> {
         let parse = |text: &str| text.parse().map_err(|_| format!("`--{name}` takes a number, not `{text}`"));
         Ok(self.text(name)?.map(parse).transpose()?)
+    }
+
+    pub fn switch(&self, name: &str, default: bool) -> Result<bool> {
+        match self.text(name)? {
+            None => Ok(default),
+            Some("true" | "True" | "TRUE" | "1") => Ok(true),
+            Some("false" | "False" | "FALSE" | "0") => Ok(false),
+            Some(other) => Err(format!("`-{name}` takes true or false, not `{other}`").into()),
+        }
     }
 
     /// All uses of an option, as one list with commas.

@@ -11,6 +11,7 @@ mod header;
 mod json;
 mod llc;
 mod measuring;
+mod opt;
 mod run;
 
 use failure::{Failure, Result};
@@ -51,6 +52,7 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<()> {
         "run" => run::main(arguments),
         "bench" => bench::main(arguments),
         "explain" => explain::main(arguments),
+        "opt" => opt::main(arguments),
         "help" if !arguments.is_empty() => dispatch(vec![arguments.remove(0), "--help".into()]),
         "help" | "-h" | "-help" | "--help" => files::print(HELP),
         "-V" | "-version" | "--version" => files::print(VERSION),

@@ -31,7 +31,7 @@ pub use inst::{
 pub use intrinsic::Intrinsic;
 pub use module::{Definition, Details, Function, Global, Linkage, Module, Symbol, SymbolId, Visibility};
 pub use printer::{print, print_function};
-pub use reader::parse;
+pub use reader::{cursor::unescape, parse};
 pub use types::{Compound, CompoundId, Scalar, Type, Types};
 pub use verifier::{verify, verify_function};
 

@@ -294,6 +294,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// The bytes that the inside of a string stands for.
 pub fn unescape(raw: &str) -> Vec<u8> {
     let (mut rest, mut bytes) = (raw.as_bytes(), Vec::with_capacity(raw.len()));
     let digit = |byte: u8| (byte as char).to_digit(16).unwrap_or(0) as u8;

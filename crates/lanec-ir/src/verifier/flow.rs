@@ -6,6 +6,8 @@ use crate::{Block, Body, Error, Inst, Module, Op, Position, Result, Signature, T
 
 /// A block, and an index in it.
 type Place = (Block, u32);
+/// A destination and a source.
+type Edge = (Block, Block);
 const NOWHERE: Place = (Block(u32::MAX), 0);
 
 struct Flow<'a> {
@@ -15,8 +17,8 @@ struct Flow<'a> {
     places: Vec<Place>,
     /// `None` for a single block.
     cfg: Option<Cfg>,
-    /// The edges into blocks with phis, as destination and source, sorted.
-    edges: Vec<(Block, Block)>,
+    /// The edges into blocks with phis, sorted.
+    edges: Vec<Edge>,
     incoming: Vec<(Block, Value)>,
     is_checked_constant: Vec<bool>,
 }
@@ -37,7 +39,7 @@ pub fn check(module: &Module, signature: &Signature, body: &Body) -> Result<()> 
 }
 
 /// Finds each instruction's place, and the edges that phis must list.
-fn lay_out(body: &Body) -> Result<(Vec<Place>, Vec<(Block, Block)>)> {
+fn lay_out(body: &Body) -> Result<(Vec<Place>, Vec<Edge>)> {
     let nowhere = |message| Error::new(Position::NONE, message);
     if body.blocks.is_empty() {
         return Err(nowhere("a function's body needs a block"));

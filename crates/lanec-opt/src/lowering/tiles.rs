@@ -1,0 +1,179 @@
+//! A fused multiply, tile by tile from memory to memory: written out, or as three loops.
+
+use super::Lowering;
+use super::fusion::Chain;
+use super::memory::{Region, aligned_after};
+use super::multiply::Factors;
+use crate::editor::Editor;
+use crate::shapes::Shape;
+use lanec_ir::{Block, Flags, IntPredicate, Module, Result, Type, Value};
+
+/// The most steps of the inner loop that later passes are asked to unroll.
+const MOST_UNROLLED: u32 = 10;
+
+pub fn first_free_metadata(module: &Module) -> u64 {
+    module.metadata.iter().filter_map(|(name, _)| name.parse::<u32>().ok()).max().map_or(0, |last| u64::from(last) + 1)
+}
+
+/// A row or a column at which tiles start.
+#[derive(Clone, Copy)]
+struct Start {
+    value: Value,
+    /// Each value that it takes is a multiple of this.
+    unit: u32,
+}
+
+/// A loop that counts from zero in steps of a tile.
+struct Loop {
+    name: &'static str,
+    bound: u32,
+    header: Block,
+    body: Block,
+    latch: Block,
+    index: Start,
+    before: Block,
+}
+
+impl Loop {
+    /// Ends in the header, where more phis may follow.
+    fn open(editor: &mut Editor, name: &'static str, bound: u32, step: u32) -> Result<Self> {
+        let [header, body, latch] = ["header", "body", "latch"].map(|part| editor.new_block(&format!("{name}.{part}")));
+        let (before, zero) = (editor.here(), editor.number(Type::I64, 0)?);
+        editor.fall_into(header)?;
+        let value = editor.phi(&[(before, zero)], &format!("{name}.iv"))?;
+        Ok(Self {
+            name,
+            bound,
+            header,
+            body,
+            latch,
+            before,
+            index: Start { value, unit: if bound > step { step } else { 0 } },
+        })
+    }
+
+    /// Writes the start of the latch, and gives the condition to go on.
+    fn advance(&self, editor: &mut Editor, step: u32) -> Result<Value> {
+        let [step, bound] = [editor.number(Type::I64, step.into())?, editor.number(Type::I64, self.bound.into())?];
+        let next = editor.sum(Flags::empty(), [self.index.value, step], &format!("{}.step", self.name))?;
+        editor.add_incoming(self.index.value, self.latch, next);
+        editor.compare(IntPredicate::Ne, [next, bound], &format!("{}.cond", self.name))
+    }
+
+    fn close(&self, editor: &mut Editor, goes_on: Value, exit: Block) -> Result<Value> {
+        let branch = editor.branch(goes_on, [self.header, exit])?;
+        editor.start(exit);
+        Ok(branch)
+    }
+}
+
+impl Lowering<'_> {
+    /// Loops go before `earliest`; other code stands where the store did.
+    pub(super) fn tile(&mut self, chain: Chain, [a, b]: [Region; 2], earliest: Value) -> Result<()> {
+        let Chain { left, right, store, .. } = chain;
+        let regions = [a, b, self.region(store, Shape::new(left.rows, right.columns))?];
+        let (options, sizes) = (self.context.options, [left.rows, left.columns, right.columns]);
+        let tile = options.tile_size.get();
+        if options.tile_loops && sizes.iter().all(|size| size % tile == 0) {
+            self.editor.write_before(earliest);
+            self.tile_loops(chain, regions, tile)
+        } else {
+            self.editor.write_before(store);
+            self.require_room_for_multiply(sizes[0], sizes[1], sizes[2], self.target.lanes(a.element).min(tile))?;
+            self.unrolled_tiles(chain, regions, tile)
+        }
+    }
+
+    /// The part of a matrix that starts at this row and column.
+    fn part(&mut self, whole: Region, row: Start, column: Start) -> Result<Region> {
+        let editor = &mut self.editor;
+        let skipped = editor.product(Flags::empty(), [column.value, whole.stride], "")?;
+        let offset = editor.sum(Flags::empty(), [skipped, row.value], "")?;
+        let skipped_unit = u64::from(column.unit) * editor.body.splat(whole.stride).unwrap_or(1);
+        let unit = editor.body.splat(offset).unwrap_or(skipped_unit | u64::from(row.unit));
+        let align = aligned_after(whole.align, unit * u64::from(whole.element.bits() / 8));
+        Ok(Region { base: editor.element_address(whole.element, whole.base, offset, "")?, align, ..whole })
+    }
+
+    fn load_tile(&mut self, whole: Region, row: Start, column: Start, extent: (u32, u32)) -> Result<Vec<Value>> {
+        let part = self.part(whole, row, column)?;
+        self.load_lines(part, extent)
+    }
+
+    /// The start and the size of each tile along one dimension.
+    fn steps(&mut self, size: u32, tile: u32) -> Result<Vec<(Start, u32)>> {
+        let step =
+            |unit: u32| Ok((Start { value: self.editor.number(Type::I64, unit.into())?, unit }, tile.min(size - unit)));
+        (0..size).step_by(tile as usize).map(step).collect()
+    }
+
+    fn unrolled_tiles(&mut self, chain: Chain, [a, b, c]: [Region; 3], tile: u32) -> Result<()> {
+        let flags = self.fast_math(chain.multiply);
+        let (rows, depths) = (self.steps(chain.left.rows, tile)?, self.steps(chain.left.columns, tile)?);
+        for (column, width) in self.steps(chain.right.columns, tile)? {
+            for &(row, height) in &rows {
+                let mut sums = vec![self.editor.number(Type::Vector(a.element, height), 0)?; width as usize];
+                for &(inner, depth) in &depths {
+                    let blocks = &self.load_tile(a, row, inner, (height, depth))?;
+                    let scalars = &self.load_tile(b, inner, column, (depth, width))?;
+                    self.multiply(
+                        &mut sums,
+                        inner.unit > 0,
+                        &Factors { blocks, scalars, is_transposed: false, flags },
+                    )?;
+                }
+                let part = self.part(c, row, column)?;
+                self.store_lines(part, &sums)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn tile_loops(&mut self, chain: Chain, [a, b, c]: [Region; 3], tile: u32) -> Result<()> {
+        let flags = self.fast_math(chain.multiply);
+        let editor = &mut self.editor;
+        let exit = editor.new_block("continue");
+        let columns = Loop::open(editor, "cols", chain.right.columns, tile)?;
+        editor.fall_into(columns.body)?;
+        let rows = Loop::open(editor, "rows", chain.left.rows, tile)?;
+        editor.fall_into(rows.body)?;
+        let inner = Loop::open(editor, "inner", chain.left.columns, tile)?;
+        let empty = editor.empty_sum(Type::Vector(a.element, tile), flags)?;
+        let phis = (0..tile).map(|line| editor.phi(&[(inner.before, empty)], &format!("result.vec.{line}")));
+        let phis = phis.collect::<Result<Vec<_>>>()?;
+        editor.fall_into(inner.body)?;
+
+        let mut sums = phis.clone();
+        let [a, b] = [a, b].map(|region| Region {
+            align: region.align.min(self.context.layout.align(Type::Scalar(region.element))),
+            ..region
+        });
+        let blocks = &self.load_tile(a, rows.index, inner.index, (tile, tile))?;
+        let scalars = &self.load_tile(b, inner.index, columns.index, (tile, tile))?;
+        self.multiply(&mut sums, true, &Factors { blocks, scalars, is_transposed: false, flags })?;
+        phis.iter().zip(&sums).for_each(|(&phi, &sum)| self.editor.add_incoming(phi, inner.latch, sum));
+        self.editor.fall_into(inner.latch)?;
+        let goes_on = inner.advance(&mut self.editor, tile)?;
+        let branch = inner.close(&mut self.editor, goes_on, rows.latch)?;
+        self.ask_to_unroll(branch, MOST_UNROLLED.min(inner.bound / tile));
+
+        let goes_on = rows.advance(&mut self.editor, tile)?;
+        let part = self.part(c, rows.index, columns.index)?;
+        self.store_lines(part, &sums)?;
+        rows.close(&mut self.editor, goes_on, columns.latch)?;
+        let goes_on = columns.advance(&mut self.editor, tile)?;
+        columns.close(&mut self.editor, goes_on, exit).map(drop)
+    }
+
+    fn ask_to_unroll(&mut self, branch: Value, count: u32) {
+        let (node, hint) = (*self.context.next_metadata, *self.context.next_metadata + 1);
+        *self.context.next_metadata += 2;
+        let nodes = [
+            (node, format!("distinct !{{!{node}, !{hint}}}")),
+            (hint, format!("!{{!\"llvm.loop.unroll.count\", i32 {count}}}")),
+        ];
+        self.context.module.metadata.extend(nodes.map(|(number, text)| (number.to_string().into(), text.into())));
+        let notes = self.editor.body[branch].notes.get_or_insert_default();
+        notes.metadata.push(("llvm.loop".into(), format!("!{node}").into()));
+    }
+}
