@@ -56,7 +56,10 @@ pub(crate) fn assembly(platform: Platform, text: &str) -> Result<String> {
     with_pipeline(text, |pipeline, module| pipeline.assembly(module, &platform.machine()))
 }
 
-fn with_pipeline<T>(text: &str, work: impl FnOnce(&mut Pipeline, &mut Module) -> lanec_ir::Result<T>) -> Result<T> {
+pub(crate) fn with_pipeline<T>(
+    text: &str,
+    work: impl FnOnce(&mut Pipeline, &mut Module) -> lanec_ir::Result<T>,
+) -> Result<T> {
     let outcome = catch_panic(|| {
         let mut pipeline = Pipeline::default();
         let mut module = pipeline.read(text)?;
@@ -65,7 +68,7 @@ fn with_pipeline<T>(text: &str, work: impl FnOnce(&mut Pipeline, &mut Module) ->
     outcome?.map_err(|error| FailureKind::Refused.at(text, error))
 }
 
-/// Turns a panic into a failure that has its place and message. It is printed only if a backtrace is asked for.
+/// Turns a panic into a failure that has its place and message. `RUST_BACKTRACE=full` prints it too.
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T> {
     thread_local! {
         static IS_CATCHING: Cell<bool> = const { Cell::new(false) };
@@ -76,7 +79,7 @@ pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T> {
         let earlier = panic::take_hook();
         panic::set_hook(Box::new(move |details| {
             CAUGHT.set(details.to_string().trim_start_matches("panicked ").replacen('\n', " ", 1));
-            if !IS_CATCHING.get() || std::env::var_os("RUST_BACKTRACE").is_some() {
+            if !IS_CATCHING.get() || std::env::var_os("RUST_BACKTRACE").is_some_and(|level| level == "full") {
                 earlier(details);
             }
         }));

@@ -1,10 +1,23 @@
 //! Input past each stated limit, and short input that asks for a great deal.
 
 use super::growth::{kernel, repeated};
-use super::{Cost, measure};
-use crate::{Compiler, FailureKind, Platform};
+use super::{Cost, interpret, measure};
+use crate::compile::with_pipeline;
+use crate::{Compiler, Failure, FailureKind, Platform};
+
+/// What is done with a text. It gives a description of the result.
+type Action = fn(&str, Platform) -> Result<String, Failure>;
+
+const COMPILE: Action =
+    |text, platform| Ok(format!("compiles to {} bytes", Compiler::Lanec.object(platform, text)?.len()));
+const LOWER: Action = |text, _| {
+    with_pipeline(text, |_, module| lanec_opt::lower(module, &Default::default()).map(|_| "is lowered".into()))
+};
+const INTERPRET: Action =
+    |text, _| with_pipeline(text, |_, module| Ok(interpret(module, Default::default()).map(|()| "runs".into())?));
 
 pub struct Probe {
+    action: Action,
     pub name: &'static str,
     /// Words of the refusal. Without them, the text may either compile or be refused for a limit.
     pub refusal: Option<&'static str>,
@@ -15,10 +28,10 @@ impl Probe {
     /// Gives the refusal's first line or the object's size, and what that cost. An error is any other outcome.
     pub fn run(&self, platform: Platform) -> Result<(String, Cost), String> {
         let text = (self.text)();
-        let (outcome, cost) = measure(|| Compiler::Lanec.object(platform, &text));
+        let (outcome, cost) = measure(|| (self.action)(&text, platform));
         let said = match outcome {
-            Ok(object) if self.refusal.is_none() => format!("compiles to {} bytes", object.len()),
-            Ok(_) => return Err("it compiles".into()),
+            Ok(said) if self.refusal.is_none() => said,
+            Ok(said) => return Err(said),
             Err(failure) => {
                 let line = failure.message.lines().next().unwrap_or_default();
                 let is_named = line.contains("limit") && line.contains(self.refusal.unwrap_or_default());
@@ -49,14 +62,57 @@ fn on_values(ty: &str, lines: &str) -> String {
 const HUGE: &str = "<4194304 x float>";
 
 const fn refused(name: &'static str, words: &'static str, text: fn() -> String) -> Probe {
-    Probe { name, refusal: Some(words), text }
+    Probe { action: COMPILE, name, refusal: Some(words), text }
 }
 
 const fn bounded(name: &'static str, text: fn() -> String) -> Probe {
-    Probe { name, refusal: None, text }
+    Probe { action: COMPILE, name, refusal: None, text }
 }
 
 pub const PROBES: &[Probe] = &[
+    Probe {
+        action: LOWER,
+        ..refused("lowered-product", "instructions", || {
+            on_values("<262144 x float>", "%r = call T @llvm.matrix.multiply(T %x, T %y, i32 512, i32 512, i32 512)")
+        })
+    },
+    Probe {
+        action: LOWER,
+        ..refused("lowered-transpose", "instructions", || {
+            on_values(HUGE, "%r = call T @llvm.matrix.transpose(T %x, i32 2048, i32 2048)")
+        })
+    },
+    Probe {
+        action: INTERPRET,
+        ..refused("endless-loop", "steps", || kernel("br label %loop\nloop:\nbr label %loop\nend:".into()))
+    },
+    Probe {
+        action: INTERPRET,
+        ..refused("endless-calls", "nested calls", || kernel("call void @kernel(ptr %out, ptr %in, i64 %n)".into()))
+    },
+    Probe {
+        action: INTERPRET,
+        ..refused("endless-allocas", "memory", || {
+            kernel("br label %loop\nloop:\nalloca [100000 x i8]\nbr label %loop\nend:".into())
+        })
+    },
+    Probe {
+        action: INTERPRET,
+        ..refused("endless-vectors", "steps", || {
+            kernel(
+                "br label %loop\nloop:\nfdiv <4096 x half> splat (half 1.0), splat (half 3.0)\nbr label %loop\nend:"
+                    .into(),
+            )
+        })
+    },
+    Probe {
+        action: INTERPRET,
+        ..refused("slow-product", "steps", || {
+            kernel(format!(
+                "call {HUGE} @llvm.matrix.multiply({HUGE} undef, {HUGE} undef, i32 2048, i32 2048, i32 2048)"
+            ))
+        })
+    },
     refused("file-size", "256 M", || " ".repeat((256 << 20) + 1)),
     refused("nested-arrays", "nested", || format!("@g = external global {}", nested("[1 x ", "i8", "]"))),
     refused("nested-structs", "nested", || format!("@g = external global {}", nested("{", "i8", "}"))),

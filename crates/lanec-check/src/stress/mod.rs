@@ -18,7 +18,7 @@ use lanec_ir::{Error, Module, Type};
 /// Small, so that a fuzzer gets through many inputs.
 const INTERPRETER_LIMITS: Limits = Limits { steps: 5_000, depth: 50, memory: 1 << 20 };
 
-/// Takes any text as far as it goes: through the reader, the printer, the interpreter and the compiler. Gives whether
+/// Takes any text as far as it goes: through the reader, the printer, the interpreter, `lanec opt` and the compiler. Gives whether
 /// it compiled. It panics only where lanec is at fault.
 pub fn survive(text: &str, platform: Platform) -> bool {
     let assert_is_clear = |error: Error| {
@@ -30,7 +30,17 @@ pub fn survive(text: &str, platform: Platform) -> bool {
     if let Err(error) = Pipeline::default().read(&printed) {
         assert!(error.message.contains("limit"), "the printer's text can't be read: {error}\n{printed}");
     }
-    let _ = interpret(&module);
+    let _ = interpret(&module, INTERPRETER_LIMITS);
+    // Large matrices unroll into more instructions than a fuzzer can wait for.
+    let is_small = |body: &lanec_ir::Body| body.values.iter().all(|inst| inst.ty.lanes() <= 256);
+    if module.functions.iter().filter_map(|function| function.body.as_ref()).all(is_small) {
+        let [force_fusion, tile_loops, row_major, remarks] = [1, 2, 4, 8].map(|bit| (text.len() / 2) & bit != 0);
+        let (options, mut lowered) =
+            (lanec_opt::Options { force_fusion, tile_loops, row_major, remarks, ..Default::default() }, module.clone());
+        if lanec_opt::lower(&mut lowered, &options).map_err(assert_is_clear).is_ok() {
+            lanec_ir::verify(&lowered).expect("what `lanec opt` writes verifies");
+        }
+    }
     let (machine, mut module) = (platform.machine(), module);
     let outcome = match text.len() % 2 {
         0 => Pipeline::default().object(&mut module, &machine).map(drop),
@@ -39,8 +49,8 @@ pub fn survive(text: &str, platform: Platform) -> bool {
     outcome.map_err(assert_is_clear).is_ok()
 }
 
-fn interpret(module: &Module) -> Result<(), lanec_interp::Fault> {
-    let mut machine = Machine::new(module, Options { limits: INTERPRETER_LIMITS, row_major: false })?;
+fn interpret(module: &Module, limits: Limits) -> Result<(), lanec_interp::Fault> {
+    let mut machine = Machine::new(module, Options { limits, row_major: false })?;
     let buffer = machine.allocate("the buffer", &[0; 4096])?;
     for function in module.functions.iter().filter(|function| function.body.is_some()).rev().take(2) {
         let argument = |&(ty, _): &(Type, _)| match ty {
