@@ -47,3 +47,7 @@ pub use error::{Error, ErrorKind, Result, Span};
 pub use gemm::{Gemm, GemmOptions};
 pub use kernel::{Kernel, KernelBuilder};
 pub use module::Module;
+
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../../../README.md"), include_str!("../../../docs/rust.md"))]
+struct Guides;
