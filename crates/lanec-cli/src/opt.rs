@@ -113,6 +113,7 @@ fn read(source: &Source, arguments: &Arguments) -> Result<Module> {
             .into());
     }
     lanec_opt::set_function_targets(&mut module, cpu, &arguments.list("mattr"));
+    lanec_opt::state_alignments(&mut module);
     Ok(module)
 }
 

@@ -14,7 +14,7 @@ mod target;
 mod transposes;
 
 pub use remarks::Remark;
-pub use target::set_function_targets;
+pub use target::{set_function_targets, state_alignments};
 
 use editor::Editor;
 use lanec_ir::{Function, Module, Result};
@@ -74,7 +74,7 @@ pub fn lower(module: &mut Module, options: &Options) -> Result<Report> {
     let (mut report, mut room) = (Report::default(), OUTPUT_LIMIT);
     let layout = target::DataLayout::of(module);
     let mut remarks = (options.remarks && !options.minimal).then(|| remarks::Writer::new(module));
-    let mut next_metadata = lowering::first_free_metadata(module);
+    let mut hints = lowering::LoopHints::new(module);
     for index in 0..module.functions.len() {
         let Some(body) = module.functions[index].body.take_if(|body| shapes::has_matrices(body)) else { continue };
         let mut shapes = Shapes::infer(&body, options.verify_shapes)?;
@@ -87,7 +87,7 @@ pub fn lower(module: &mut Module, options: &Options) -> Result<Report> {
                 report.dumps += &lanec_ir::print_function(module, &function);
             }
         }
-        let context = lowering::Context { module, index, options, layout: &layout, next_metadata: &mut next_metadata };
+        let context = lowering::Context { module, index, options, layout: &layout, hints: &mut hints };
         let mut lowering = lowering::Lowering::new(context, editor, shapes);
         lowering.run()?;
         if let Some(remarks) = &mut remarks {

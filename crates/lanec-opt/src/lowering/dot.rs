@@ -4,6 +4,7 @@
 use super::Lowering;
 use crate::shapes::{Kind, Shape, lies_like_an_array};
 use crate::target::Operation;
+use crate::transposes::as_transpose;
 use lanec_ir::{Access, BinaryOp, Flags, Intrinsic, Op, Result, Type, Value};
 use rustc_hash::FxHashSet;
 
@@ -23,8 +24,13 @@ impl Lowering<'_> {
         if cost(Operation::Reduce, ty) + cost(Operation::Multiply, ty) - saving > one_by_one {
             return Ok(());
         }
+        // LLVM counts the saving of a load behind a transpose, but splits it all the same.
+        let transposed: FxHashSet<Value> =
+            kept_whole.iter().filter_map(|&value| Some(as_transpose(&self.editor, value)?.0)).collect();
         for operand in kept_whole {
-            self.keep_whole(operand)?;
+            if !transposed.contains(&operand) || matches!(self.editor[operand].op, Op::Binary(_)) {
+                self.keep_whole(operand)?;
+            }
         }
         let editor = &mut self.editor;
         editor.write_before(value);

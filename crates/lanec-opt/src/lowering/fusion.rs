@@ -84,7 +84,7 @@ impl Lowering<'_> {
         let is_one_block = self.flow.block(multiply) == self.flow.block(store);
         let site = if is_one_block { multiply } else { store };
         let regions =
-            [self.private_region(loads[0], left, store, site)?, self.private_region(loads[1], right, store, site)?];
+            [self.private_region(chain, loads[0], left, site)?, self.private_region(chain, loads[1], right, site)?];
         let between = self.flow.between(&self.editor.body, multiply, store).filter(|_| is_one_block);
         let is_adjacent = between.is_some_and(|between| between.iter().all(|&inst| is_movable(&self.editor[inst].op)));
         self.tile(chain, regions, if is_adjacent { multiply } else { store })?;
@@ -185,12 +185,15 @@ impl Lowering<'_> {
     }
 
     /// An operand's memory, or a copy of it where the store turns out to overlap it. The check goes before `site`.
-    fn private_region(&mut self, load: Value, shape: Shape, store: Value, site: Value) -> Result<Region> {
-        let region = self.region(load, shape)?;
+    fn private_region(&mut self, chain: Chain, load: Value, shape: Shape, site: Value) -> Result<Region> {
+        let (mut region, store) = (self.region(load, shape)?, chain.store);
+        let (element, layout, source_align) = (Type::Scalar(region.element), self.context.layout, region.align);
+        if self.loops_over_tiles(chain) {
+            region.align = region.align.min(layout.align(element));
+        }
         if !self.accessed(load).may_overlap(self.accessed(store)) {
             return Ok(region);
         }
-        let (element, layout) = (Type::Scalar(region.element), self.context.layout);
         let types = &mut self.context.module.types;
         let editor = &mut self.editor;
         let [read, written] = [load, editor.arg(store, 0)].map(|matrix| types.store_size(editor.ty(matrix)));
@@ -217,7 +220,7 @@ impl Lowering<'_> {
         editor.branch(ends_inside, [copy, done])?;
         editor.start(copy);
         let slot = slot.map_or_else(|| editor.plain(alloca, Type::PTR, &[], ""), Ok)?;
-        editor.copy_memory((slot, align), (region.base, region.align), read)?;
+        editor.copy_memory((slot, align), (region.base, source_align), read)?;
         editor.fall_into(done)?;
         let base = editor.phi(&[(first_check, region.base), (second_check, region.base), (copy, slot)], "")?;
         Ok(Region { base, ..region })

@@ -12,7 +12,7 @@ mod memory;
 mod multiply;
 mod tiles;
 
-pub use tiles::first_free_metadata;
+pub use tiles::LoopHints;
 
 use crate::Options;
 use crate::editor::Editor;
@@ -29,7 +29,7 @@ pub struct Context<'a> {
     pub index: usize,
     pub options: &'a Options,
     pub layout: &'a DataLayout,
-    pub next_metadata: &'a mut u64,
+    pub hints: &'a mut LoopHints,
 }
 
 /// Operations on whole registers, as remarks report them.

@@ -14,6 +14,15 @@ pub struct Factors<'a> {
     pub flags: Flags,
 }
 
+/// What the lines of a result hold before a product goes into them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Before {
+    Poison,
+    /// Their blocks are taken out and then not used, as in LLVM.
+    Zeros,
+    Sums,
+}
+
 impl Lowering<'_> {
     /// `transposed` is the transpose of the operand that gives scalars, to be read in its place.
     pub(super) fn lower_multiply(
@@ -35,7 +44,7 @@ impl Lowering<'_> {
         let (blocks, scalars) = (&lines[1 - scalar_side], &lines[scalar_side]);
         let factors = Factors { blocks, scalars, is_transposed: transposed.is_some(), flags: self.fast_math(value) };
         let mut result = vec![self.editor.poison(Type::Vector(element, length))?; count as usize];
-        let compute = self.multiply(&mut result, false, &factors)?;
+        let compute = self.multiply(&mut result, Before::Poison, &factors)?;
         self.record(value, shape, result, Counts { compute, ..Counts::default() });
         Ok(())
     }
@@ -46,7 +55,7 @@ impl Lowering<'_> {
     }
 
     /// Overwrites the lines of `result` with the product, or adds it to them. Gives the count of operations.
-    pub(super) fn multiply(&mut self, result: &mut [Value], accumulates: bool, factors: &Factors) -> Result<u64> {
+    pub(super) fn multiply(&mut self, result: &mut [Value], before: Before, factors: &Factors) -> Result<u64> {
         let (length, mut operations) = (self.editor.ty(result[0]).lanes(), 0);
         for (index, line) in result.iter_mut().enumerate() {
             let (mut start, mut width) = (0, self.target.lanes(self.editor.element(*line)));
@@ -54,7 +63,8 @@ impl Lowering<'_> {
                 while start + width > length {
                     width /= 2;
                 }
-                let mut sum = accumulates.then(|| self.editor.slice(*line, start, width, "block")).transpose()?;
+                let old = (before != Before::Poison).then(|| self.editor.slice(*line, start, width, "block"));
+                let mut sum = old.transpose()?.filter(|_| before == Before::Sums);
                 for (step, &source) in factors.blocks.iter().enumerate() {
                     let block = self.editor.slice(source, start, width, "block")?;
                     let (vector, lane) = if factors.is_transposed { (step, index) } else { (index, step) };

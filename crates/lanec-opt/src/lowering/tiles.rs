@@ -3,16 +3,37 @@
 use super::Lowering;
 use super::fusion::Chain;
 use super::memory::{Region, aligned_after};
-use super::multiply::Factors;
+use super::multiply::{Before, Factors};
 use crate::editor::Editor;
 use crate::shapes::Shape;
 use lanec_ir::{Block, Flags, IntPredicate, Module, Result, Type, Value};
+use rustc_hash::FxHashMap;
 
 /// The most steps of the inner loop that later passes are asked to unroll.
 const MOST_UNROLLED: u32 = 10;
 
-pub fn first_free_metadata(module: &Module) -> u64 {
-    module.metadata.iter().filter_map(|(name, _)| name.parse::<u32>().ok()).max().map_or(0, |last| u64::from(last) + 1)
+/// The metadata that asks for loops to be unrolled.
+pub struct LoopHints {
+    next_number: u64,
+    by_count: FxHashMap<u32, u64>,
+}
+
+impl LoopHints {
+    pub fn new(module: &Module) -> Self {
+        let last = module.metadata.iter().filter_map(|(name, _)| name.parse::<u32>().ok()).max();
+        Self { next_number: last.map_or(0, |last| u64::from(last) + 1), by_count: FxHashMap::default() }
+    }
+
+    /// Adds a node for one loop, and gives its number.
+    fn unroll(&mut self, module: &mut Module, count: u32) -> u64 {
+        let node = self.next_number;
+        let hint = *self.by_count.entry(count).or_insert(node + 1);
+        let mut texts = vec![format!("distinct !{{!{node}, !{hint}}}")];
+        texts.extend((hint > node).then(|| format!("!{{!\"llvm.loop.unroll.count\", i32 {count}}}")));
+        self.next_number += texts.len() as u64;
+        module.metadata.extend((node..).zip(texts).map(|(number, text)| (number.to_string().into(), text.into())));
+        node
+    }
 }
 
 /// A row or a column at which tiles start.
@@ -68,18 +89,23 @@ impl Loop {
 }
 
 impl Lowering<'_> {
+    pub(super) fn loops_over_tiles(&self, Chain { left, right, .. }: Chain) -> bool {
+        let options = self.context.options;
+        options.tile_loops && [left.rows, left.columns, right.columns].iter().all(|&size| size % options.tile_size == 0)
+    }
+
     /// Loops go before `earliest`; other code stands where the store did.
     pub(super) fn tile(&mut self, chain: Chain, [a, b]: [Region; 2], earliest: Value) -> Result<()> {
         let Chain { left, right, store, .. } = chain;
         let regions = [a, b, self.region(store, Shape::new(left.rows, right.columns))?];
-        let (options, sizes) = (self.context.options, [left.rows, left.columns, right.columns]);
-        let tile = options.tile_size.get();
-        if options.tile_loops && sizes.iter().all(|size| size % tile == 0) {
+        let tile = self.context.options.tile_size.get();
+        if self.loops_over_tiles(chain) {
             self.editor.write_before(earliest);
             self.tile_loops(chain, regions, tile)
         } else {
             self.editor.write_before(store);
-            self.require_room_for_multiply(sizes[0], sizes[1], sizes[2], self.target.lanes(a.element).min(tile))?;
+            let block = self.target.lanes(a.element).min(tile);
+            self.require_room_for_multiply(left.rows, left.columns, right.columns, block)?;
             self.unrolled_tiles(chain, regions, tile)
         }
     }
@@ -116,11 +142,8 @@ impl Lowering<'_> {
                 for &(inner, depth) in &depths {
                     let blocks = &self.load_tile(a, row, inner, (height, depth))?;
                     let scalars = &self.load_tile(b, inner, column, (depth, width))?;
-                    self.multiply(
-                        &mut sums,
-                        inner.unit > 0,
-                        &Factors { blocks, scalars, is_transposed: false, flags },
-                    )?;
+                    let before = if inner.unit == 0 { Before::Zeros } else { Before::Sums };
+                    self.multiply(&mut sums, before, &Factors { blocks, scalars, is_transposed: false, flags })?;
                 }
                 let part = self.part(c, row, column)?;
                 self.store_lines(part, &sums)?;
@@ -144,18 +167,16 @@ impl Lowering<'_> {
         editor.fall_into(inner.body)?;
 
         let mut sums = phis.clone();
-        let [a, b] = [a, b].map(|region| Region {
-            align: region.align.min(self.context.layout.align(Type::Scalar(region.element))),
-            ..region
-        });
         let blocks = &self.load_tile(a, rows.index, inner.index, (tile, tile))?;
         let scalars = &self.load_tile(b, inner.index, columns.index, (tile, tile))?;
-        self.multiply(&mut sums, true, &Factors { blocks, scalars, is_transposed: false, flags })?;
+        self.multiply(&mut sums, Before::Sums, &Factors { blocks, scalars, is_transposed: false, flags })?;
         phis.iter().zip(&sums).for_each(|(&phi, &sum)| self.editor.add_incoming(phi, inner.latch, sum));
         self.editor.fall_into(inner.latch)?;
         let goes_on = inner.advance(&mut self.editor, tile)?;
         let branch = inner.close(&mut self.editor, goes_on, rows.latch)?;
-        self.ask_to_unroll(branch, MOST_UNROLLED.min(inner.bound / tile));
+        let node = self.context.hints.unroll(self.context.module, MOST_UNROLLED.min(inner.bound / tile));
+        let attachment = ("llvm.loop".into(), format!("!{node}").into());
+        self.editor.body[branch].notes.get_or_insert_default().metadata.push(attachment);
 
         let goes_on = rows.advance(&mut self.editor, tile)?;
         let part = self.part(c, rows.index, columns.index)?;
@@ -163,17 +184,5 @@ impl Lowering<'_> {
         rows.close(&mut self.editor, goes_on, columns.latch)?;
         let goes_on = columns.advance(&mut self.editor, tile)?;
         columns.close(&mut self.editor, goes_on, exit).map(drop)
-    }
-
-    fn ask_to_unroll(&mut self, branch: Value, count: u32) {
-        let (node, hint) = (*self.context.next_metadata, *self.context.next_metadata + 1);
-        *self.context.next_metadata += 2;
-        let nodes = [
-            (node, format!("distinct !{{!{node}, !{hint}}}")),
-            (hint, format!("!{{!\"llvm.loop.unroll.count\", i32 {count}}}")),
-        ];
-        self.context.module.metadata.extend(nodes.map(|(number, text)| (number.to_string().into(), text.into())));
-        let notes = self.editor.body[branch].notes.get_or_insert_default();
-        notes.metadata.push(("llvm.loop".into(), format!("!{node}").into()));
     }
 }

@@ -15,7 +15,12 @@ fn scalar(text: &str) -> String {
     if !text.contains(is_unprintable) {
         return format!("'{}'", text.replace('\'', "''"));
     }
-    let escape = |c| if is_unprintable(c) || c == '"' || c == '\\' { format!("\\u{:04X}", c as u32) } else { c.into() };
+    let escape = |c| match c {
+        '\n' => "\\n".to_owned(),
+        '"' | '\\' => format!("\\{c}"),
+        _ if is_unprintable(c) => format!("\\u{:04X}", c as u32),
+        _ => c.into(),
+    };
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 

@@ -97,12 +97,14 @@ impl Vector {
             },
             Operation::Add => add * registers,
             Operation::Multiply if self.is_scalar || self.lanes == 1 => self.x86_multiplies(level)[0],
+            Operation::Multiply if level == Level::Avx512 && self.padded_bits() == 256 => self.x86_multiplies(level)[1],
             Operation::Multiply => self.x86_multiplies(level)[1 + usize::from(is_wide)] * registers,
             Operation::Reduce => {
                 let halvings = i64::from((self.padded_bits() / registers / self.width()).max(1).ilog2());
                 let within_register = match (self.element, level) {
                     (Scalar::Int(8), _) => halvings.clamp(2, 4) - i64::from(halvings > 2) + i64::from(halvings > 4),
                     (Scalar::Int(32), _) if halvings > 2 => 5,
+                    (Scalar::Int(64), _) if halvings == 1 && level >= Level::Avx => 1,
                     (Scalar::Float, Level::Sse2 | Level::Sse4) => 2 * halvings,
                     _ => halvings + 1,
                 };
@@ -133,6 +135,7 @@ impl Vector {
         let inserted = pieces.map(|piece| match (piece, level) {
             (8, Level::Sse2) => 18,
             (32, Level::Sse2) => 5 - i64::from(self.element.is_float()),
+            (16, _) if self.element.is_float() && bits > 64 => 9,
             (..=16, _) => 3,
             _ => 2,
         });

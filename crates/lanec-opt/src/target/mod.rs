@@ -4,7 +4,7 @@ mod costs;
 mod layout;
 
 pub use costs::Operation;
-pub use layout::DataLayout;
+pub use layout::{DataLayout, state_alignments};
 
 use lanec_ir::{Attribute, Attributes, Function, Module, Scalar, Type};
 use lanec_target::{Arch, Features};
