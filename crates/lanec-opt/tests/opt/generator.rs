@@ -196,7 +196,7 @@ impl Generator {
     fn expression(&mut self, rows: u32, columns: u32, depth: u32) -> Matrix {
         let lanes = rows * columns;
         if self.is_tricky(8) {
-            let sides: Vec<u32> = (1..=6).filter(|side| lanes % side == 0 && lanes / side <= 6).collect();
+            let sides: Vec<u32> = (1..=6).filter(|side| lanes.is_multiple_of(*side) && lanes / side <= 6).collect();
             let other = self.pick(&sides);
             return Matrix { rows, columns, ..self.expression(other, lanes / other, depth) };
         }
