@@ -1,16 +1,149 @@
 //! From LLVM IR to the low-level IR. Internal to lanec.
+//!
+//! One forward walk splits each value into registers (see `shape`) and each instruction into operations that the
+//! back end has. Idioms are matched on the way, and what they bypass is left behind unused: selection skips it.
 
-use lanec_ir::{Body, Error, Function, Module, Result};
-use lanec_lir::Capabilities;
-use lanec_target::Target;
+mod abi;
+mod aggregate;
+mod arithmetic;
+mod constant;
+mod control;
+mod facts;
+mod instruction;
+mod intrinsic;
+mod lanes;
+mod memory;
+mod shape;
+
+use facts::Facts;
+use lanec_ir::{self as ir, Body, Error, Function, Module, Position, Result};
+use lanec_lir::{Builder, Capabilities, Op, SlotId, SymbolId, Ty, Value};
+use lanec_target::{Arch, Target};
+use rustc_hash::FxHashMap;
+use shape::{Parts, Registers};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::sync::Arc;
+
+/// The lanes of a vector, or the scalars of an aggregate, that one instruction may work on in registers.
+pub const MAX_LANES: u32 = 1 << 18;
+/// The operations that one function may become.
+pub const MAX_OPERATIONS: usize = 1 << 21;
 
 /// Lowers `body`, which has been taken out of `function`.
 pub fn legalize(
     module: &Module,
     function: &Function,
-    _body: &Body,
-    _target: &Target,
-    _backend: &dyn Capabilities,
+    body: &Body,
+    target: &Target,
+    backend: &dyn Capabilities,
 ) -> Result<lanec_lir::Function> {
-    Err(Error::new(module[function.symbol].at, "legalisation is not written yet"))
+    let mut lowering = Lowering {
+        module,
+        function,
+        body,
+        arch: target.arch,
+        registers: Registers::of(target),
+        convention: abi::Convention::of(target, &function.signature.attributes),
+        backend,
+        b: Builder::new(body.blocks.len(), body.values.len() + 16),
+        facts: facts::gather(body),
+        parts: Vec::with_capacity(body.values.len()),
+        shared: Vec::new(),
+        result_address: None,
+        at: module[function.symbol].at,
+        symbols: RefCell::default(),
+        scratch: Cell::new(None),
+        refusal: OnceCell::new(),
+    };
+    lowering.lower_body()?;
+    Ok(lowering.b.finish())
+}
+
+struct Lowering<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    body: &'a Body,
+    arch: Arch,
+    registers: Registers,
+    convention: abi::Convention,
+    backend: &'a dyn Capabilities,
+    b: Builder,
+    /// For each IR value.
+    facts: Vec<Facts>,
+    /// The registers of all IR values, end to end.
+    parts: Vec<Value>,
+    /// Whether a low-level value stands for an IR value with several uses.
+    shared: Vec<bool>,
+    /// Where the caller wants the result, if that is in memory.
+    result_address: Option<Value>,
+    /// The place of what is being lowered.
+    at: Position,
+    symbols: RefCell<FxHashMap<Arc<str>, SymbolId>>,
+    scratch: Cell<Option<SlotId>>,
+    /// An operand that can't be compiled is noted here, and reported after its instruction.
+    refusal: OnceCell<Error>,
+}
+
+impl Lowering<'_> {
+    fn refuse<T>(&self, construct: impl std::fmt::Display) -> Result<T> {
+        Err(Error::new(self.at, format!("lanec can't compile {construct}")))
+    }
+
+    #[inline]
+    fn supports(&self, op: Op, ty: Ty) -> bool {
+        self.backend.supports(&op, ty)
+    }
+
+    /// The registers of a scalar or a vector. A mask has whichever lanes it was made with.
+    #[inline]
+    fn get(&self, value: ir::Value) -> Parts {
+        let (inst, facts) = (&self.body[value], &self.facts[value.index()]);
+        let shape = self.registers.shape_with_mask_lane(inst.ty, facts.mask_lane);
+        match &inst.op {
+            ir::Op::Constant(constant) => self.constant(shape, constant),
+            _ => Parts::new(shape, &self.parts[facts.start as usize..][..shape.parts as usize]),
+        }
+    }
+
+    /// The first register of a value, which is the only one of most scalars.
+    #[inline]
+    fn scalar(&self, value: ir::Value) -> Value {
+        match self.body[value].op {
+            ir::Op::Constant(_) => self.get(value)[0],
+            _ => self.parts[self.facts[value.index()].start as usize],
+        }
+    }
+
+    #[inline]
+    fn define(&mut self, value: ir::Value, parts: &[Value]) {
+        let facts = &mut self.facts[value.index()];
+        facts.start = self.parts.len() as u32;
+        for &part in parts {
+            self.parts.push(part);
+            if facts.feeds_phi {
+                self.b.pin(part);
+            }
+            if facts.uses > 1 {
+                if self.shared.len() <= part.index() {
+                    self.shared.resize(2 * part.index() + 64, false);
+                }
+                self.shared[part.index()] = true;
+            }
+        }
+    }
+
+    /// Whether folding `value` into the instruction being lowered would leave it with no other use.
+    fn is_exclusive(&self, value: Value) -> bool {
+        self.b.is_local(value) && self.shared.get(value.index()) != Some(&true)
+    }
+
+    /// The arguments of `value`, if `op` makes it.
+    fn made_by<const N: usize>(&self, op: ir::Op, value: ir::Value) -> Option<[ir::Value; N]> {
+        let inst = &self.body[value];
+        (inst.op == op).then(|| inst.args[..].try_into().ok())?
+    }
+
+    fn has_one_use(&self, value: ir::Value) -> bool {
+        self.facts[value.index()].uses == 1
+    }
 }

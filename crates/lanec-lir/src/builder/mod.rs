@@ -117,6 +117,11 @@ impl Builder {
         self.quiet_start.set(self.function().values.len() as u32);
     }
 
+    /// Whether an instruction is in the current block.
+    pub fn is_local(&self, value: Value) -> bool {
+        value.0 >= self.block_start.get()
+    }
+
     /// Whether a load would read the same if it were done here.
     pub fn is_fresh(&self, load: Value) -> bool {
         load.0 >= self.quiet_start.get()

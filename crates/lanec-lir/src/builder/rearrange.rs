@@ -183,7 +183,11 @@ impl Builder {
 
     /// A `ty` whose first lanes, of `lane_bytes`, are these. Any number of sources will do.
     pub fn shuffle(&self, ty: Ty, lane_bytes: u32, lanes: &[Origin]) -> Value {
-        match self.plan_shuffle(ty, lane_bytes, lanes) {
+        self.planned(ty, self.plan_shuffle(ty, lane_bytes, lanes))
+    }
+
+    pub fn planned(&self, ty: Ty, plan: Planned) -> Value {
+        match plan {
             Planned::Value(value) => value,
             Planned::Shuffle(shuffle, sources) if sources.len() <= 4 => {
                 self.pure(Op::Shuffle(self.shuffle_id(shuffle)), ty, &sources)

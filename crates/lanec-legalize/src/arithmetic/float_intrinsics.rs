@@ -1,0 +1,180 @@
+//! The lane-wise intrinsics on floats. What has no instruction calls libm.
+
+use super::floats::working_type;
+use super::register::top_bit;
+use crate::Lowering;
+use crate::shape::{Kind, Parts, Shape, scalar_register};
+use lanec_ir::{Flags, Intrinsic, Scalar};
+use lanec_lir::{Binary, FloatPredicate, IntPredicate, Op, Rounding, Ty, Unary, Value, sign_extended};
+
+/// The bits of the smallest normal number, of infinity and of the sign.
+fn landmarks(bits: u32) -> [u64; 3] {
+    let (normal, sign) = (1 << [10, 23, 52][bits.ilog2() as usize - 4], 1 << (bits - 1));
+    [normal, sign - normal, sign]
+}
+
+impl Lowering<'_> {
+    pub(crate) fn float_intrinsic(&self, intrinsic: Intrinsic, flags: Flags, args: &[Parts], shape: Shape) -> Parts {
+        use Intrinsic::*;
+        let a = &args[0];
+        let each = |op| a.zip(&args[1], |ty, left, right| self.float_op(op, flags, ty, left, right));
+        match intrinsic {
+            FAbs if shape.kind == Kind::Half => a.map(|ty, part| self.masked(ty, part, top_bit(ty) - 1)),
+            CopySign => a.zip(&args[1], |ty, size, sign| self.copy_sign(ty, size, sign)),
+            IsFpClass => self.is_of_class(a, self.b.splat_of(args[1][0], Ty::I32).unwrap_or(0)),
+            FpToSiSat | FpToUiSat => self.float_to_int_saturating(intrinsic == FpToSiSat, a, shape),
+            LRint | LLRint => self.float_to_int(true, self.round(Rounding::Current, &self.computable(a)), shape),
+            LRound | LLRound => self.float_to_int(true, self.round(Rounding::NearestAway, &self.computable(a)), shape),
+            _ if shape.kind == Kind::Half => {
+                let floats: Vec<Parts> = args.iter().map(|arg| self.computable(arg)).collect();
+                self.float_resized(self.float_intrinsic(intrinsic, flags, &floats, floats[0].shape), shape)
+            }
+            FAbs => a.map(|ty, part| self.b.unary(Unary::Abs, ty, part)),
+            Sqrt => Parts::each(shape, |_, index| self.b.unary(Unary::Sqrt, working_type(shape, index), a[index])),
+            Floor => self.round(Rounding::Down, a),
+            Ceil => self.round(Rounding::Up, a),
+            Trunc => self.round(Rounding::TowardZero, a),
+            Rint | NearbyInt => self.round(Rounding::Current, a),
+            Round => self.round(Rounding::NearestAway, a),
+            RoundEven => self.round(Rounding::NearestEven, a),
+            MinNum => each(Binary::MinNum),
+            MaxNum => each(Binary::MaxNum),
+            Minimum => each(Binary::Minimum),
+            Maximum => each(Binary::Maximum),
+            MinimumNum | MaximumNum => a.zip(&args[1], |ty, left, right| {
+                let left = self.choose(ty, self.is_nan(ty, left), right, left);
+                let right = self.choose(ty, self.is_nan(ty, right), left, right);
+                let op = if intrinsic == MinimumNum { Binary::Minimum } else { Binary::Maximum };
+                self.float_op(op, flags, ty, left, right)
+            }),
+            PowI => self.integer_power(a, &args[1]),
+            LdExp => {
+                let exponents = match &args[1] {
+                    wide if wide.shape.bits > 32 => self.clamped(&self.exact(true, wide), true, true, 32),
+                    narrow => narrow.clone(),
+                };
+                let ints = self.registers.with_int(exponents.shape, 32);
+                self.math_library("ldexp", &[a.clone(), self.resized(true, exponents, ints)])
+            }
+            _ => self.math_library(intrinsic.name(), args),
+        }
+    }
+
+    /// A minimum or a maximum, a sum or a product, on one register.
+    pub(crate) fn float_op(&self, op: Binary, flags: Flags, ty: Ty, left: Value, right: Value) -> Value {
+        use Binary::*;
+        let (picks, predicate) = if matches!(op, MinNum | Minimum) {
+            (PickLess, FloatPredicate::Olt)
+        } else {
+            (PickGreater, FloatPredicate::Ogt)
+        };
+        // It gives `second` on a tie or a NaN.
+        let pick = |first, second| match self.supports(Op::Binary(picks), ty) {
+            true => self.b.binary(picks, ty, first, second),
+            false => self.choose(ty, self.float_test(predicate, ty, first, second), first, second),
+        };
+        let is_number = |value| {
+            let [_, infinity, sign] = landmarks(ty.lane.bits());
+            flags.contains(Flags::NNAN)
+                || self.b.lanes_of(value, ty).is_some_and(|lanes| lanes.iter().all(|lane| lane & !sign <= infinity))
+        };
+        match op {
+            _ if matches!(op, Add | Mul) || self.supports(Op::Binary(op), ty) => self.b.binary(op, ty, left, right),
+            MinNum | MaxNum if is_number(right) => pick(left, right),
+            MinNum | MaxNum if is_number(left) => pick(right, left),
+            MinNum | MaxNum => self.choose(ty, self.is_nan(ty, left), right, pick(right, left)),
+            _ if flags.contains(Flags::NNAN | Flags::NSZ) => pick(left, right),
+            // The two orders differ only on a NaN, whose bits survive an or, and on zeros of both signs.
+            Minimum => self.or(ty, pick(left, right), pick(right, left)),
+            _ => {
+                let (one, other) = (pick(left, right), pick(right, left));
+                self.sub(ty, self.or(ty, one, other), self.xor(ty, one, other))
+            }
+        }
+    }
+
+    fn is_nan(&self, ty: Ty, value: Value) -> Value {
+        self.float_test(FloatPredicate::Uno, ty, value, value)
+    }
+
+    fn copy_sign(&self, ty: Ty, size: Value, sign: Value) -> Value {
+        if ty.lane.is_float() && self.supports(Op::Binary(Binary::CopySign), ty) {
+            return self.b.binary(Binary::CopySign, ty, size, sign);
+        }
+        self.or(ty, self.masked(ty, size, top_bit(ty) - 1), self.masked(ty, sign, top_bit(ty)))
+    }
+
+    fn round(&self, rounding: Rounding, operand: &Parts) -> Parts {
+        operand.map(|ty, part| {
+            if rounding != Rounding::NearestAway || self.supports(Op::Unary(Unary::Round(rounding)), ty) {
+                return self.b.unary(Unary::Round(rounding), ty, part);
+            }
+            // With a whole half, the float just below a half would round up in the sum.
+            let under_half = if ty.lane.bytes() == 4 { 0.5f32.next_down().into() } else { 0.5f64.next_down() };
+            let nudged = self.add(ty, part, self.copy_sign(ty, self.real(ty, under_half), part));
+            self.b.unary(Unary::Round(Rounding::TowardZero), ty, nudged)
+        })
+    }
+
+    fn integer_power(&self, base: &Parts, exponent: &Parts) -> Parts {
+        let shape = base.shape;
+        let Some(bits) = self.b.splat_of(exponent[0], exponent.shape.full).filter(|_| !exponent.shape.is_vector) else {
+            // Only a double holds every exponent exactly.
+            let [doubles, powers] =
+                [shape, exponent.shape].map(|shape| self.registers.with_element(shape, Scalar::Double));
+            let exponent = self.int_to_float(true, exponent.clone(), powers);
+            let exponent = if powers == doubles { exponent } else { self.splat(doubles, exponent[0]) };
+            let power = self.math_library("pow", &[self.float_resized(base.clone(), doubles), exponent]);
+            return self.float_resized(power, shape);
+        };
+        let exponent = sign_extended(bits, exponent.shape.bits);
+        base.map(|ty, mut square| {
+            let mut product = None;
+            for bit in 0..64 - exponent.unsigned_abs().leading_zeros() {
+                if exponent.unsigned_abs() >> bit & 1 == 1 {
+                    product = Some(product.map_or(square, |product| self.b.binary(Binary::Mul, ty, product, square)));
+                }
+                square = self.b.binary(Binary::Mul, ty, square, square);
+            }
+            let product = product.unwrap_or(self.real(ty, 1.0));
+            if exponent < 0 { self.b.binary(Binary::Div, ty, self.real(ty, 1.0), product) } else { product }
+        })
+    }
+
+    /// As unsigned integers, the floats of each class and sign form one range.
+    fn is_of_class(&self, operand: &Parts, classes: u64) -> Parts {
+        let ints = self.bitcast(operand.clone(), self.registers.with_int(operand.shape, operand.shape.bits));
+        let [normal, infinity, sign] = landmarks(operand.shape.bits);
+        // Where zeros, subnormals, normals, infinities, signalling NaNs and quiet NaNs begin, and their bits in
+        // `classes` when positive and when negative.
+        let starts = [0, 1, normal, infinity, infinity + 1, infinity + normal / 2, sign];
+        let wanted = [[6, 7, 8, 9, 0, 1], [5, 4, 3, 2, 0, 1]].map(|bits| bits.map(|bit| classes >> bit & 1 == 1));
+        let is_symmetric = wanted[0] == wanted[1];
+        let ints = if is_symmetric { ints.map(|ty, part| self.masked(ty, part, sign - 1)) } else { ints };
+        let mut found = self.numbers(self.registers.tests(ints.shape), 0);
+        for (wanted, offset) in wanted.into_iter().zip([0, sign]).take(if is_symmetric { 1 } else { 2 }) {
+            let mut class = 0;
+            for run in wanted.chunk_by(|one, other| one == other) {
+                let (start, end) = (starts[class], starts[class + run.len()]);
+                class += run.len();
+                if run[0] {
+                    let distance = self.each_op(Binary::Sub, &ints, &self.numbers(ints.shape, start + offset));
+                    let is_inside =
+                        self.each_compare(IntPredicate::Ult, &distance, &self.numbers(ints.shape, end - start));
+                    found = self.each_op(Binary::Or, &found, &is_inside);
+                }
+            }
+        }
+        found
+    }
+
+    /// Calls libm for each lane. `name` is that of the function on doubles.
+    pub(super) fn math_library(&self, name: &str, args: &[Parts]) -> Parts {
+        let shape = args[0].shape;
+        let name = if shape.bits == 32 { format!("{name}f") } else { name.to_string() };
+        self.build(shape, |lane| {
+            let scalar = |arg: &Parts| (self.lane(arg, lane), scalar_register(arg.shape.lane()));
+            self.call_library(&name, &args.iter().map(scalar).collect::<Vec<_>>(), &[scalar_register(shape.lane())])[0]
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! The walk over blocks, with their phis and branches. An IR block begins in the low-level block of its number.
+
+use crate::facts::Facts;
+use crate::shape::{Kind, Parts, Values};
+use crate::{Lowering, MAX_OPERATIONS};
+use lanec_ir::{self as ir, Inst, Result, Type};
+use lanec_lir::{Block, IntPredicate, Op, Ty, Value};
+
+/// Up to this many ranges of a switch are tested in turn rather than halved.
+const LINEAR_RANGES: usize = 3;
+
+/// Neighbouring cases of a switch with one destination.
+struct Range {
+    low: u64,
+    high: u64,
+    to: Block,
+}
+
+impl Lowering<'_> {
+    pub(crate) fn lower_body(&mut self) -> Result<()> {
+        let body = self.body;
+        self.receive_arguments()?;
+        let cfg = (body.blocks.len() > 1).then(|| body.cfg());
+        let order = cfg.as_ref().map_or(&[Block(0)][..], |cfg| &cfg.order);
+        let loops = std::cell::OnceCell::new();
+        // For each low-level block, the IR block that it is a piece of.
+        let mut owners: Vec<Block> = body.block_ids().collect();
+        for &block in order {
+            if block != Block(0) {
+                self.b.enter(block);
+            }
+            self.b.function_mut().blocks[block.index()].insts.reserve(body[block].insts.len());
+            for &value in &body[block].insts {
+                let inst = &body[value];
+                if inst.at != ir::Position::NONE {
+                    self.at = inst.at;
+                }
+                if let (ir::Op::Alloca { .. }, Some(cfg), 1..) = (&inst.op, &cfg, block.0)
+                    && loops.get_or_init(|| cfg.loops()).depth(block) > 0
+                {
+                    return self.refuse("an `alloca` inside a loop");
+                }
+                self.lower(value, inst)?;
+                self.check_progress()?;
+            }
+            owners.resize(self.b.function().blocks.len(), block);
+        }
+        self.connect_phis(order, &owners)
+    }
+
+    #[inline]
+    fn check_progress(&mut self) -> Result<()> {
+        if self.refusal.get().is_some() {
+            return Err(self.refusal.take().expect("just seen"));
+        }
+        if self.b.function().values.len().max(self.parts.len() / 16) > MAX_OPERATIONS {
+            return self.refuse(format_args!("a function that grows past the limit of {MAX_OPERATIONS} operations"));
+        }
+        Ok(())
+    }
+
+    /// A phi of a scalar or a vector. It gets its arguments at the end.
+    pub(crate) fn phi(&self, value: ir::Value, inst: &Inst) -> Parts {
+        let mut shape = self.registers.shape_with_mask_lane(inst.ty, self.facts[value.index()].mask_lane);
+        if shape.kind == Kind::Mask {
+            let lane = inst.args.iter().find_map(|&arg| match self.body[arg].op {
+                ir::Op::ICmp(_) | ir::Op::FCmp(_) => Some(self.body[self.body[arg].args[0]].ty)
+                    .filter(|ty| ty.element().is_some_and(|element| (8..=64).contains(&element.bits())))
+                    .map(|ty| self.registers.shape(ty).lane()),
+                _ => Some(self.facts[arg.index()]).filter(|facts| facts.start != Facts::UNDEFINED)?.mask_lane,
+            });
+            shape = self.registers.mask(lane.unwrap_or(shape.lane()), shape.lanes);
+        }
+        Parts::each(shape, |ty, _| self.b.emit(Op::Phi, ty, &[]))
+    }
+
+    pub(crate) fn aggregate_phi(&self, ty: Type) -> Values {
+        let phis = |shape| Parts::each(shape, |ty, _| self.b.emit(Op::Phi, ty, &[])).values;
+        self.leaves(ty).iter().flat_map(|leaf| phis(leaf.shape)).collect()
+    }
+
+    fn connect_phis(&mut self, order: &[Block], owners: &[Block]) -> Result<()> {
+        let body = self.body;
+        let mut arriving = Vec::new();
+        for &block in order {
+            for &phi in &body[block].insts {
+                let Inst { op: ir::Op::Phi(sources), ty, args, at, .. } = &body[phi] else { break };
+                self.at = *at;
+                arriving.resize(body.blocks.len(), phi);
+                for (source, &arg) in sources.iter().zip(args) {
+                    arriving[source.index()] = arg;
+                }
+                let Facts { start, mask_lane, .. } = self.facts[phi.index()];
+                let edges = self.b.function().blocks[block.index()].incoming.len();
+                for edge in 0..edges {
+                    let from = self.b.function().blocks[block.index()].incoming[edge];
+                    let arg = arriving[owners[from.index()].index()];
+                    let values = self.b.reopened(from, || match ty {
+                        Type::Compound(_) => self.flattened(arg),
+                        _ => self.get_as(arg, self.registers.shape_with_mask_lane(*ty, mask_lane)).values,
+                    });
+                    let mut function = self.b.function_mut();
+                    for (&part, value) in self.parts[start as usize..].iter().zip(values) {
+                        function[part].args.push(value);
+                    }
+                }
+                self.check_progress()?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn branch(&self, condition: Value, [taken, other]: [Block; 2]) {
+        if taken == other {
+            self.b.terminate(Op::Jump, &[], &[taken]);
+        } else {
+            self.b.terminate(Op::Branch, &[condition], &[taken, other]);
+        }
+    }
+
+    /// A trap that more instructions follow.
+    pub(crate) fn trap(&self) {
+        let (trap, rest) = (self.b.add_block(), self.b.add_block());
+        self.branch(self.number(Ty::I32, 1), [trap, rest]);
+        self.b.enter(trap);
+        self.b.terminate(Op::Trap, &[], &[]);
+        self.b.enter(rest);
+    }
+
+    pub(crate) fn switch(&self, inst: &Inst, blocks: &[Block]) -> Result<()> {
+        let selector = self.get(inst.args[0]);
+        if selector.shape.is_wide_int() {
+            return self.refuse(format_args!("a `switch` on `i{}`", selector.shape.bits));
+        }
+        let cases = inst.args[1..].iter().zip(&blocks[1..]).filter(|(_, to)| **to != blocks[0]);
+        let mut ranges: Vec<Range> =
+            cases.filter_map(|(&case, &to)| self.body.splat(case).map(|low| Range { low, high: low, to })).collect();
+        ranges.sort_unstable_by_key(|range| range.low);
+        ranges.dedup_by(|next, range| {
+            let joins = range.to == next.to && next.low - range.high == 1;
+            range.high += u64::from(joins);
+            joins
+        });
+        let selector = self.exact(false, &selector);
+        self.search(selector.shape.full, selector[0], &ranges, blocks[0]);
+        Ok(())
+    }
+
+    fn search(&self, ty: Ty, selector: Value, ranges: &[Range], default: Block) {
+        let test = |predicate, left, right| self.compare(predicate, ty, left, self.number(ty, right));
+        if ranges.len() > LINEAR_RANGES {
+            let (below, above) = ranges.split_at(ranges.len() / 2);
+            let blocks = [self.b.add_block(), self.b.add_block()];
+            self.branch(test(IntPredicate::Ult, selector, above[0].low), blocks);
+            for (block, ranges) in blocks.into_iter().zip([below, above]) {
+                self.b.enter(block);
+                self.search(ty, selector, ranges, default);
+            }
+            return;
+        }
+        let Some((range, rest)) = ranges.split_first() else { return self.b.terminate(Op::Jump, &[], &[default]) };
+        let is_inside = if range.low == range.high {
+            test(IntPredicate::Eq, selector, range.low)
+        } else {
+            test(IntPredicate::Ule, self.sub(ty, selector, self.number(ty, range.low)), range.high - range.low)
+        };
+        let next = if rest.is_empty() { default } else { self.b.add_block() };
+        self.branch(is_inside, [range.to, next]);
+        if !rest.is_empty() {
+            self.b.enter(next);
+            self.search(ty, selector, rest, default);
+        }
+    }
+}

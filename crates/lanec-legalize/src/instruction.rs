@@ -1,0 +1,138 @@
+//! Sends each instruction to its lowering.
+
+use crate::Lowering;
+use crate::facts::constant_lane;
+use crate::shape::{Kind, Parts, Values};
+use lanec_ir::{self as ir, BinaryOp, CastOp, Inst, Op, Result, Type};
+use lanec_lir as lir;
+
+/// What an instruction gives.
+pub enum Outcome {
+    Nothing,
+    Value(Parts),
+    /// Any type, laid out as [`Lowering::leaves`] says.
+    Flattened(Values),
+}
+
+impl Lowering<'_> {
+    pub(crate) fn lower(&mut self, value: ir::Value, inst: &Inst) -> Result<()> {
+        if let Op::Other(other) = &inst.op {
+            let atomic = if matches!(other.opcode, "load" | "store") { "an atomic " } else { "" };
+            return self.refuse(format_args!("{atomic}`{}`", other.opcode));
+        }
+        if self.is_hint(inst) && self.facts[value.index()].uses == 0 {
+            return Ok(());
+        }
+        self.check_type(inst.ty)?;
+        for &arg in &inst.args {
+            self.check_type(self.body[arg].ty)?;
+        }
+        match self.outcome(value, inst)? {
+            Outcome::Nothing => {}
+            Outcome::Value(parts) => {
+                self.facts[value.index()].mask_lane = Some(parts.shape.lane());
+                self.define(value, &parts.values);
+            }
+            Outcome::Flattened(values) => {
+                self.facts[value.index()].mask_lane = None;
+                self.define(value, &values);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn outcome(&self, value: ir::Value, inst: &Inst) -> Result<Outcome> {
+        let (args, is_aggregate) = (&inst.args[..], matches!(inst.ty, Type::Compound(_)));
+        let facts = &self.facts[value.index()];
+        let shape = || self.registers.shape_with_mask_lane(inst.ty, facts.mask_lane);
+        Ok(Outcome::Value(match &inst.op {
+            Op::Intrinsic(intrinsic) => return self.intrinsic(value, *intrinsic, inst),
+            Op::Load(access) if !is_aggregate => {
+                let (shape, place) = (shape(), self.place(args[0], access.volatile));
+                self.interleaved_load(shape, place, facts.stride).unwrap_or_else(|| self.load(shape, place))
+            }
+            Op::Binary(op @ (BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul | BinaryOp::FDiv | BinaryOp::FRem)) => {
+                self.float_binary(*op, &self.get(args[0]), &self.get(args[1]))
+            }
+            Op::Binary(op) => {
+                let [left, right] = self.alike(args[0], args[1]);
+                self.int_binary(*op, inst.flags, &left, &right)?
+            }
+            Op::FNeg => self.negated(&self.get(args[0])),
+            Op::Cast(op) => match (*op == CastOp::Trunc).then(|| self.narrowing_idiom(args[0], shape())).flatten() {
+                Some(parts) => parts,
+                None => self.cast(*op, self.get(args[0]), shape(), inst.flags)?,
+            },
+            Op::ICmp(predicate) => {
+                let [left, right] = self.alike(args[0], args[1]);
+                self.int_compare(*predicate, &left, &right)?
+            }
+            Op::FCmp(predicate) => self.float_compare(*predicate, inst.flags, &self.get(args[0]), &self.get(args[1])),
+            Op::Select if !is_aggregate => self.select_instruction(inst),
+            Op::Freeze if !is_aggregate => self.frozen(&self.get(args[0])),
+            Op::Phi(_) if !is_aggregate => self.phi(value, inst),
+            Op::ExtractElement => Parts::one(shape(), self.extract_instruction(inst)),
+            Op::InsertElement if facts.is_continued && facts.uses == 1 && constant_lane(self.body, inst).is_some() => {
+                return Ok(Outcome::Nothing);
+            }
+            Op::InsertElement => self.insert_instruction(inst, shape()),
+            Op::Shuffle(mask) => self.shuffle_instruction(inst, mask, shape()),
+            Op::Gep(element) => {
+                let indices = args[1..].iter().map(|&index| self.get(index));
+                self.element_address(*element, shape(), self.get(args[0]), indices)?
+            }
+            Op::Alloca { allocated, align } => Parts::one(shape(), self.alloca(*allocated, *align, args.first())?),
+            Op::Call(callee) => return self.call_instruction(*callee, inst).map(Outcome::Flattened),
+            _ if inst.ty == Type::Void => return self.effect(inst).map(|()| Outcome::Nothing),
+            _ => return Ok(Outcome::Flattened(self.on_aggregate(inst))),
+        }))
+    }
+
+    fn effect(&self, inst: &Inst) -> Result<()> {
+        match &inst.op {
+            Op::Store(access) => self.store_instruction(inst.args[0], self.place(inst.args[1], access.volatile)),
+            Op::Jump(to) => self.b.terminate(lir::Op::Jump, &[], &[*to]),
+            Op::Branch(blocks) => self.branch(self.scalar(inst.args[0]), *blocks),
+            Op::Switch(blocks) => self.switch(inst, blocks)?,
+            Op::Return => self.return_instruction(inst.args.first().copied())?,
+            Op::Unreachable => self.b.terminate(lir::Op::Trap, &[], &[]),
+            other => unreachable!("`{}` gives a value", other.name()),
+        }
+        Ok(())
+    }
+
+    fn on_aggregate(&self, inst: &Inst) -> Values {
+        let args = &inst.args;
+        match &inst.op {
+            Op::ExtractValue(path) => self.extract_member(args[0], path),
+            Op::InsertValue(path) => self.insert_member(args[0], args[1], path),
+            Op::Load(access) => self.load_flattened(inst.ty, self.place(args[0], access.volatile)),
+            Op::Phi(_) => self.aggregate_phi(inst.ty),
+            Op::Freeze => {
+                let values = self.flattened(args[0]);
+                self.leaves(inst.ty).iter().flat_map(|leaf| self.frozen(&leaf.of(&values)).values).collect()
+            }
+            Op::Select => {
+                let (condition, yes, no) = (self.get(args[0]), self.flattened(args[1]), self.flattened(args[2]));
+                let leaves = self.leaves(inst.ty);
+                leaves.iter().flat_map(|leaf| self.select(&condition, &leaf.of(&yes), &leaf.of(&no)).values).collect()
+            }
+            other => unreachable!("`{}` is not an operation on aggregates", other.name()),
+        }
+    }
+
+    fn frozen(&self, parts: &Parts) -> Parts {
+        parts.map(|ty, part| {
+            let fixed = match self.b.op(part) {
+                lir::Op::Undefined => self.number(ty, 0),
+                lir::Op::ICmp(..) | lir::Op::FCmp(..) | lir::Op::Int(_) | lir::Op::Constant(_) => part,
+                // A poison lane of a mask may be neither all ones nor all zeros.
+                _ if parts.shape.kind == Kind::Mask && ty.class == lir::Class::Vector => self.is_negative(ty, part),
+                _ => part,
+            };
+            self.b.pin(fixed);
+            fixed
+        })
+    }
+}

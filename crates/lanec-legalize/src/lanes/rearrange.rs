@@ -1,0 +1,120 @@
+//! `shufflevector`, and the intrinsics that are shuffles by another name.
+
+use crate::Lowering;
+use crate::facts::splatted_scalar;
+use crate::shape::{Kind, Parts, Shape, Values};
+use lanec_ir::{self as ir, Body, Inst, Intrinsic, Type};
+use lanec_lir::{Op, Origin, sign_extended};
+use smallvec::SmallVec;
+
+fn factor(intrinsic: Intrinsic, of_two: Intrinsic) -> Option<u8> {
+    (intrinsic as u8).checked_sub(of_two as u8).filter(|&more| more <= 6).map(|more| more + 2)
+}
+
+pub fn interleave_factor(intrinsic: Intrinsic) -> Option<u8> {
+    factor(intrinsic, Intrinsic::Interleave2)
+}
+
+pub fn deinterleave_factor(intrinsic: Intrinsic) -> Option<u8> {
+    factor(intrinsic, Intrinsic::Deinterleave2)
+}
+
+/// Two to four, if the mask takes every such lane of a vector of `lanes`.
+pub fn stride_of(mask: &[i32], lanes: u32) -> Option<u8> {
+    let stride = lanes as i32 / mask.len() as i32;
+    if !(2..=4).contains(&stride) || lanes as i32 % stride != 0 {
+        return None;
+    }
+    let mut starts = (0..).zip(mask).filter(|(_, index)| **index >= 0).map(|(lane, index)| index - lane * stride);
+    let start = starts.next().filter(|start| (0..stride).contains(start))?;
+    starts.all(|other| other == start).then_some(stride as u8)
+}
+
+/// For an instruction that only rearranges lanes: the argument and the lane of it that `lane` comes from, unless it is
+/// poison. `None` for any other instruction.
+pub fn picked(body: &Body, inst: &Inst, lane: u32) -> Option<Option<(usize, u32)>> {
+    let lanes_of = |index: usize| body[inst.args[index]].ty.lanes();
+    let of_pair = |index: u32| if index < lanes_of(0) { (0, index) } else { (1, index - lanes_of(0)) };
+    let number = |index: usize| body.splat(inst.args[index]);
+    let (arg, lane) = match inst.op {
+        ir::Op::Shuffle(ref mask) => return Some(u32::try_from(mask[lane as usize]).ok().map(of_pair)),
+        ir::Op::Intrinsic(Intrinsic::Reverse) => (0, lanes_of(0) - 1 - lane),
+        ir::Op::Intrinsic(Intrinsic::Splice) => {
+            of_pair(sign_extended(number(2)?, 32).rem_euclid(lanes_of(0).into()) as u32 + lane)
+        }
+        ir::Op::Intrinsic(Intrinsic::VectorExtract) => (0, lane.saturating_add(number(1)? as u32)),
+        ir::Op::Intrinsic(Intrinsic::VectorInsert) => match lane.checked_sub(number(2)? as u32) {
+            Some(inner) if inner < lanes_of(1) => (1, inner),
+            _ => (0, lane),
+        },
+        ir::Op::Intrinsic(intrinsic) => {
+            let factor = u32::from(interleave_factor(intrinsic)?);
+            ((lane % factor) as usize, lane / factor)
+        }
+        _ => return None,
+    };
+    Some((lane < lanes_of(arg)).then_some((arg, lane)))
+}
+
+impl Lowering<'_> {
+    pub(crate) fn shuffle_instruction(&self, inst: &Inst, mask: &[i32], shape: Shape) -> Parts {
+        if let Some(scalar) = splatted_scalar(self.body, inst, mask) {
+            return self.splat(shape, self.scalar(scalar));
+        }
+        if shape.kind != Kind::Mask && mask[0] >= 0 && mask.len() > 1 && mask.iter().all(|&index| index == mask[0]) {
+            let (arg, lane) = picked(self.body, inst, 0).flatten().expect("a defined lane");
+            let (part, lane) = self.part_with_lane(inst.args[arg], lane);
+            if !matches!(self.b.op(part), Op::Shuffle(_)) {
+                return Parts::each(shape, |ty, _| self.b.splat_lane(ty, part, lane));
+            }
+        }
+        let is_prefix = (0..).zip(mask).all(|(lane, &index)| index == lane || index < 0);
+        let source_lanes = self.body[inst.args[0]].ty.lanes();
+        if is_prefix && mask.iter().skip(source_lanes as usize).all(|&index| index < 0) && shape.kind == Kind::Mask {
+            return self.mask_slice(&self.get(inst.args[0]), 0, shape.lanes);
+        }
+        self.rearranged_by(inst, shape)
+    }
+
+    /// Lowers an instruction that [`picked`] knows.
+    pub(crate) fn rearranged_by(&self, inst: &Inst, shape: Shape) -> Parts {
+        let vectors = inst.args.iter().copied().take_while(|&arg| self.body[arg].ty.is_vector());
+        let pick = |lane| picked(self.body, inst, lane).flatten();
+        if shape.kind != Kind::Mask {
+            // Only the parts that are read are looked up: the operands may be far longer than the result.
+            let constants: SmallVec<[Option<Parts>; 2]> = vectors
+                .map(|arg| self.body.constant(arg).filter(|constant| !constant.is_undefined()).map(|_| self.get(arg)))
+                .collect();
+            return self.rearranged(shape, |lane| {
+                let Some((arg, lane)) = pick(lane) else { return Origin::Any };
+                let (start, (part, place)) = (self.facts[inst.args[arg].index()].start, shape.locate(lane));
+                match &constants[arg] {
+                    Some(constant) => constant.origin(lane),
+                    None if self.body.constant(inst.args[arg]).is_some() => Origin::Any,
+                    None => Origin::Lane(self.parts[start as usize + part], place),
+                }
+            });
+        }
+        let made = vectors.clone().find(|&arg| self.body.constant(arg).is_none());
+        let like = made.map_or(shape, |arg| self.get(arg).shape);
+        let sources: Vec<Parts> = vectors.map(|arg| self.mask_lanes(&self.get_mask(arg, like))).collect();
+        let origin = |lane| pick(lane).map_or(Origin::Any, |(arg, lane)| sources[arg].origin(lane));
+        self.mask_from_lanes(&self.rearranged(self.registers.vector(like.lane().as_int(), shape.lanes), origin))
+    }
+
+    pub(crate) fn deinterleave(&self, result: Type, source: &Parts) -> Values {
+        let (fields, lanes) = (self.leaves(result), self.as_integers(source));
+        let field = |(index, leaf): (u32, &crate::aggregate::Leaf)| {
+            let shape = self.registers.with_lanes(lanes.shape, leaf.shape.lanes);
+            let field = self.rearranged(shape, |lane| lanes.origin(lane * fields.len() as u32 + index));
+            if leaf.shape.kind == Kind::Mask { self.conformed(self.mask_from_lanes(&field), leaf.shape) } else { field }
+        };
+        (0..).zip(&fields).map(field).flat_map(|field| field.values).collect()
+    }
+
+    /// `count` lanes from `start` on. Any past the end are undefined.
+    pub(crate) fn slice(&self, parts: &Parts, start: u32, count: u32) -> Parts {
+        let origin = |lane| if start + lane < parts.shape.lanes { parts.origin(start + lane) } else { Origin::Any };
+        self.rearranged(self.registers.with_lanes(parts.shape, count), origin)
+    }
+}

@@ -1,0 +1,133 @@
+//! `getelementptr`, stack slots, and addresses as a register plus a constant.
+
+use crate::Lowering;
+use crate::shape::{Parts, Shape};
+use lanec_ir::{self as ir, Compound, Result, Type};
+use lanec_lir::{Binary, Op, Slot, SlotId, Ty, Value};
+
+/// The most bytes that one `alloca` may take. The frame as a whole has a limit of its own.
+const MAX_SLOT_BYTES: u64 = 1 << 30;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Place {
+    pub base: Value,
+    pub offset: i64,
+    pub volatile: bool,
+}
+
+impl Place {
+    pub fn new(base: Value) -> Self {
+        Self { base, offset: 0, volatile: false }
+    }
+
+    #[inline]
+    pub fn at(self, offset: i64) -> Self {
+        Self { offset: self.offset.wrapping_add(offset), ..self }
+    }
+}
+
+impl Lowering<'_> {
+    #[inline]
+    pub(crate) fn place(&self, address: ir::Value, volatile: bool) -> Place {
+        let (base, offset) = self.b.without_offset(self.scalar(address), Ty::I64);
+        Place { base, offset, volatile }
+    }
+
+    #[inline]
+    pub(super) fn base_and_offset(&self, place: Place) -> (Value, i32) {
+        // With room left for a back end to reach the later bytes of a register.
+        if place.offset.unsigned_abs() < 1 << 30 { (place.base, place.offset as i32) } else { (self.address(place), 0) }
+    }
+
+    pub(crate) fn address(&self, place: Place) -> Value {
+        self.add(Ty::I64, place.base, self.b.int(Ty::I64, place.offset))
+    }
+
+    /// All constant offsets are added last, where a load or a store can absorb them.
+    pub(crate) fn element_address(
+        &self,
+        element: Type,
+        shape: Shape,
+        base: Parts,
+        indices: impl Iterator<Item = Parts>,
+    ) -> Result<Parts> {
+        let types = &self.module.types;
+        if !types.is_sized(element) {
+            return self.refuse(format_args!("a `getelementptr` over `{}`", types.display(element)));
+        }
+        let (mut address, mut offset, mut outer) = (base, 0i64, None);
+        for index in indices {
+            let index = self.resized(true, index.clone(), self.registers.with_int(index.shape, 64));
+            let number = self.b.splat_of(index[0], index.shape.part(0));
+            let number = number.filter(|&number| index.all(|ty, part| self.b.splat_of(part, ty) == Some(number)));
+            let indexed = match outer {
+                None => element,
+                Some(Type::Vector(lane, _)) => Type::Scalar(lane),
+                Some(ty @ Type::Compound(id)) => match types.get(id) {
+                    Compound::Array { element, .. } => *element,
+                    _ => {
+                        let Some((field, at)) = number.and_then(|number| types.member(ty, number)) else {
+                            return self.refuse("a `getelementptr` whose struct index is no constant");
+                        };
+                        (outer, offset) = (Some(field), offset.wrapping_add(at as i64));
+                        continue;
+                    }
+                },
+                Some(_) => return self.refuse("a `getelementptr` into a scalar"),
+            };
+            outer = Some(indexed);
+            let size = types.size(indexed);
+            if let Some(number) = number {
+                offset = offset.wrapping_add(number.wrapping_mul(size) as i64);
+            } else if address.shape.is_vector || index.shape.is_vector {
+                let scaled = self.each_op(Binary::Mul, &self.spread(index, shape), &self.numbers(shape, size));
+                address = self.each_op(Binary::Add, &self.spread(address, shape), &scaled);
+            } else {
+                let [(base, past_base), (index, past_index)] =
+                    [address[0], index[0]].map(|value| self.b.without_offset(value, Ty::I64));
+                offset = offset.wrapping_add(past_base).wrapping_add(past_index.wrapping_mul(size as i64));
+                address.values[0] = self.add(Ty::I64, base, self.multiply(Ty::I64, index, self.number(Ty::I64, size)));
+            }
+        }
+        Ok(self.spread(address, shape).map(|ty, part| self.add(ty, part, self.number(ty, offset as u64))))
+    }
+
+    fn spread(&self, parts: Parts, shape: Shape) -> Parts {
+        if parts.shape.is_vector == shape.is_vector { parts } else { self.splat(shape, parts[0]) }
+    }
+
+    fn add_slot(&self, bytes: u32, align: u32) -> SlotId {
+        let mut function = self.b.function_mut();
+        function.slots.push(Slot { bytes, align });
+        SlotId::new(function.slots.len() - 1)
+    }
+
+    pub(crate) fn slot(&self, bytes: u64, align: u64) -> Result<Value> {
+        if bytes.max(align) > MAX_SLOT_BYTES {
+            return self.refuse(format_args!("{bytes} bytes on the stack, which is past the limit of a stack frame"));
+        }
+        Ok(self.b.emit(Op::SlotAddress(self.add_slot(bytes.max(1) as u32, align as u32)), Ty::I64, &[]))
+    }
+
+    pub(crate) fn alloca(&self, allocated: Type, align: Option<u32>, count: Option<&ir::Value>) -> Result<Value> {
+        let types = &self.module.types;
+        if !types.is_sized(allocated) {
+            return self.refuse(format_args!("an `alloca` of `{}`", types.display(allocated)));
+        }
+        let Some(count) = count.map_or(Some(1), |&count| self.body.splat(count)) else {
+            return self.refuse("an `alloca` whose size is known only at run time");
+        };
+        self.slot(types.size(allocated).saturating_mul(count), align.map_or(types.align(allocated), u64::from))
+    }
+
+    /// Stack memory that is free until the end of the instruction being lowered.
+    pub(crate) fn scratch(&self, bytes: u32) -> Place {
+        let id = self.scratch.get().unwrap_or_else(|| self.add_slot(0, 16));
+        self.scratch.set(Some(id));
+        let mut function = self.b.function_mut();
+        let slot = &mut function.slots[id.index()];
+        slot.bytes = slot.bytes.max(bytes);
+        drop(function);
+        Place::new(self.b.pure(Op::SlotAddress(id), Ty::I64, &[]))
+    }
+}
