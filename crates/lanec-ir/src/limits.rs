@@ -8,5 +8,6 @@ pub const NESTING: u32 = 128;
 pub const VECTOR_LANES: u32 = 1 << 22;
 /// The size of a type, in bytes.
 pub const TYPE_BYTES: u64 = 1 << 40;
-/// The memory that short forms (`splat`, a `zeroinitializer` mask, `#0`) may expand to in one module, in bytes.
+/// The memory that short forms (`splat`, a `zeroinitializer` mask, `#0`, a name for an array type, `i9999 -1`)
+/// may expand to in one module, in bytes.
 pub const EXPANSION_BYTES: u64 = 256 << 20;

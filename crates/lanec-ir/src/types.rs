@@ -121,6 +121,8 @@ struct Entry {
     align: u64,
     offsets: Box<[u64]>,
     depth: u32,
+    /// How many types its spelling holds. A named struct is one.
+    spelled_parts: u64,
     is_sized: bool,
 }
 
@@ -164,6 +166,10 @@ impl Types {
         };
         let depth = 1 + members.iter().map(|&member| self.depth(member)).max().unwrap_or(0);
         let is_sized = members.iter().all(|&member| self.is_sized(member));
+        let spelled_parts = match compound {
+            Compound::Struct { name: Some(_), .. } => 1,
+            _ => members.iter().fold(1u64, |sum, &member| sum.saturating_add(self.spelled_parts(member))),
+        };
         let id = CompoundId::new(self.entries.len());
         self.known.insert(compound.clone(), id);
         self.entries.push(Entry {
@@ -172,6 +178,7 @@ impl Types {
             align,
             offsets: offsets.into(),
             depth,
+            spelled_parts,
             is_sized,
         });
         Type::Compound(id)
@@ -196,6 +203,10 @@ impl Types {
 
     pub(crate) fn has_opaque(&self) -> bool {
         self.has_opaque
+    }
+
+    pub(crate) fn spelled_parts(&self, ty: Type) -> u64 {
+        if let Type::Compound(id) = ty { self.entries[id.index()].spelled_parts } else { 1 }
     }
 
     fn depth(&self, ty: Type) -> u32 {

@@ -38,6 +38,9 @@ fn intrinsic_named(name: &str) -> Option<Intrinsic> {
             _ => {}
         }
     }
+    if name.starts_with("vector.splice.left.") || name.starts_with("vector.splice.right.") {
+        return Some(Intrinsic::Splice);
+    }
     loop {
         if let Some(intrinsic) = Intrinsic::from_name(name) {
             return Some(intrinsic);
@@ -99,6 +102,9 @@ impl<'a> Reader<'a> {
         match target {
             Target::Address => inst.args.rotate_left(1),
             Target::Symbol(_) => drop(inst.args.remove(0)),
+            Target::Intrinsic(name, _) if name.starts_with("llvm.vector.splice.right.") => {
+                self.splice_from_right(&mut inst)
+            }
             _ => {}
         }
         if let Op::Intrinsic(intrinsic) = inst.op {
@@ -220,6 +226,19 @@ impl<'a> Reader<'a> {
             self.local.implied_declarations.push(Function { symbol, signature, body: None });
         }
         symbol
+    }
+
+    /// LLVM 22 has a second intrinsic for what was a negative offset.
+    fn splice_from_right(&mut self, inst: &mut Inst) {
+        if let [first, second, offset] = &mut inst.args[..]
+            && let Inst { op: Op::Constant(Constant::Bits(lanes)), ty: Type::I32, .. } = *self.local.get(*offset)
+        {
+            let negated = Constant::Bits((lanes as u32).wrapping_neg().into());
+            *offset = self.local.add(Inst::new(Op::Constant(negated), Type::I32, &[]));
+            if lanes == 0 {
+                *first = *second;
+            }
+        }
     }
 
     /// Older LLVMs pass the alignment of a masked access or a `memcpy` as an argument.

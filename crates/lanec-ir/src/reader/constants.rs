@@ -94,7 +94,12 @@ impl Reader<'_> {
         let word = self.cursor.word();
         let constant = match word.parse::<i64>() {
             Ok(value) if bits <= 64 => Constant::Bits((value as u64) << (64 - bits) >> (64 - bits)),
-            _ => long_integer(word, bits).ok_or_else(|| self.not_a_value_of(Type::int(bits as u16)))?,
+            _ => {
+                // Reading takes a pass over the words for each digit, and printing one for each word.
+                let words = u64::from(bits / 64);
+                self.expand(words * (8 + words + word.len() as u64), self.cursor.position())?;
+                long_integer(word, bits).ok_or_else(|| self.not_a_value_of(Type::int(bits as u16)))?
+            }
         };
         self.cursor.advance(word.len());
         Ok(constant)

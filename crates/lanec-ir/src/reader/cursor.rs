@@ -15,6 +15,18 @@ const IN_NAME: [bool; 256] = {
     table
 };
 
+/// The bytes that matter when brackets are skipped.
+const STRUCTURAL: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < 128 {
+        table[byte as usize] =
+            matches!(byte as u8, b'(' | b')' | b'{' | b'}' | b'[' | b']' | b'!' | b'"' | b';' | b'/');
+        byte += 1;
+    }
+    table
+};
+
 pub fn is_name_byte(byte: u8) -> bool {
     IN_NAME[usize::from(byte)]
 }
@@ -248,20 +260,28 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    /// Passes a pair of brackets and all within. `visit` sees the start of each token.
+    /// Passes a pair of brackets and all within. `visit` sees each `!` outside strings and comments.
     pub fn skip_brackets(&mut self, mut visit: impl FnMut(&Self)) -> Result<()> {
         let (start, mut depth) = (self.position(), 0u32);
         if !matches!(self.peek(), b'(' | b'{' | b'[') {
             return Err(self.expected("'('"));
         }
         loop {
+            let is_plain = |byte: &&u8| !STRUCTURAL[usize::from(**byte)];
+            self.at += self.text.as_bytes()[self.at..].iter().take_while(is_plain).count();
             match self.peek() {
                 b'(' | b'{' | b'[' => depth += 1,
                 b')' | b'}' | b']' => depth -= 1,
+                b'!' => visit(self),
+                b'"' => {
+                    self.raw_string()?;
+                    continue;
+                }
                 _ if self.is_done() => return Err(Error::new(start, "this bracket is never closed")),
-                _ => visit(self),
+                _ if self.skip_comment() => continue,
+                _ => return Err(self.error("this comment never ends")),
             }
-            self.skip_token()?;
+            self.advance(1);
             if depth == 0 {
                 return Ok(());
             }
@@ -287,7 +307,9 @@ impl<'a> Cursor<'a> {
     pub fn expected(&self, what: &str) -> Error {
         let found = match (self.word(), self.text[self.at..].chars().next()) {
             (_, None) => "the end of the file".into(),
-            ("", Some(first)) => format!("{first:?}"),
+            ("", Some(first)) if first.is_ascii_graphic() => format!("'{first}'"),
+            // Pasted text brings no-break spaces and curly quotes, which look like the right thing.
+            ("", Some(first)) => format!("the character U+{:04X}", first as u32),
             (word, _) => format!("'{word:.40}'"),
         };
         self.error(format!("expected {what}, found {found}"))

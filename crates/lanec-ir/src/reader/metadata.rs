@@ -13,9 +13,11 @@ impl<'a> Reader<'a> {
             b'0'..=b'9' => self.metadata_uses.push((self.cursor.small_number()?, start.position())),
             b'"' => drop(self.cursor.raw_string()?),
             _ => {
-                self.cursor.take_word();
+                if self.cursor.take_word().is_empty() && self.cursor.peek() != b'{' {
+                    return Err(start.expected("metadata, such as '!0' or '!{}'"));
+                }
                 self.cursor.skip_brackets(|token| {
-                    if let (b'!', Ok(number)) = (token.peek(), token.word_at(1).parse()) {
+                    if let Ok(number) = token.word_at(1).parse() {
                         self.metadata_uses.push((number, token.position()));
                     }
                 })?;

@@ -28,7 +28,9 @@ pub fn parse(text: &str) -> Result<Module> {
         depth: 0,
         expanded_bytes: 0,
         pointee: None,
-        named_types: None,
+        recent_vectors: [("<1 x i1>", Type::Vector(crate::Scalar::Int(1), 1)); 2],
+        named_types: FxHashMap::default(),
+        type_scan: Cursor::new(text),
         symbols: FxHashMap::default(),
         is_defined: Vec::new(),
         next_symbol_number: 0,
@@ -53,8 +55,11 @@ struct Reader<'a> {
     expanded_bytes: u64,
     /// What the last typed pointer pointed to, for an old `byval` without a type.
     pointee: Option<types::Pointee<'a>>,
-    /// Found by a scan of the text, when the first is needed.
-    named_types: Option<FxHashMap<Name<'a>, types::NamedType<'a>>>,
+    /// The last two vector types and their spellings. Most of a kernel's text is these, over and over.
+    recent_vectors: [(&'a str, Type); 2],
+    named_types: FxHashMap<Name<'a>, types::NamedType<'a>>,
+    /// How far the text has been scanned for types that are used before their definition.
+    type_scan: Cursor<'a>,
     symbols: FxHashMap<Name<'a>, SymbolId>,
     is_defined: Vec<bool>,
     next_symbol_number: u32,
@@ -80,7 +85,12 @@ impl Reader<'_> {
                 self.cursor.name(b'$')?;
                 self.cursor.expect(b'=')?;
                 self.cursor.expect_word("comdat")?;
-                self.cursor.take_word();
+                let kind = |word| {
+                    matches!(word, "any" | "exactmatch" | "largest" | "nodeduplicate" | "noduplicates" | "samesize")
+                };
+                self.cursor
+                    .eat_as(|word| kind(word).then_some(()))
+                    .ok_or_else(|| self.cursor.expected("a kind of comdat, such as 'any'"))?;
                 self.keep_verbatim(start);
                 return Ok(());
             }
@@ -172,12 +182,12 @@ impl Reader<'_> {
 
     /// Counts memory that the text doesn't spell out.
     fn expand(&mut self, bytes: u64, at: Position) -> Result<()> {
-        self.expanded_bytes += bytes;
+        self.expanded_bytes = self.expanded_bytes.saturating_add(bytes);
         if self.expanded_bytes > limits::EXPANSION_BYTES {
             let limit = limits::EXPANSION_BYTES >> 20;
             return Err(Error::new(
                 at,
-                format!("masks, splats and attribute groups expand past the limit of {limit} MB"),
+                format!("short forms, such as splats and attribute groups, expand past the limit of {limit} MB"),
             ));
         }
         Ok(())

@@ -2,7 +2,6 @@
 
 use super::{Cursor, Name, Reader};
 use crate::{Compound, Error, Result, Scalar, Type, limits};
-use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy)]
 pub enum NamedType<'a> {
@@ -60,11 +59,20 @@ impl<'a> Reader<'a> {
     /// A type, or the result and the parameters of a function type.
     #[inline]
     pub(super) fn type_or_function(&mut self) -> Result<(Type, Option<Parameters>)> {
-        let ty = match self.cursor.eat_as(simple_type) {
+        let known = if self.cursor.peek() == b'<' { self.recent_vector() } else { self.cursor.eat_as(simple_type) };
+        let ty = match known {
             Some(ty) => ty,
             None => self.nested(Self::composite_type)?,
         };
         if matches!(self.cursor.peek(), b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok((ty, None)) }
+    }
+
+    #[inline]
+    fn recent_vector(&mut self) -> Option<Type> {
+        let rest = &self.cursor.text.as_bytes()[self.cursor.at..];
+        let &(spelling, ty) = self.recent_vectors.iter().find(|(spelling, _)| rest.starts_with(spelling.as_bytes()))?;
+        self.cursor.advance(spelling.len());
+        Some(ty)
     }
 
     fn type_suffixes(&mut self, mut ty: Type) -> Result<(Type, Option<Parameters>)> {
@@ -122,7 +130,9 @@ impl<'a> Reader<'a> {
                     self.cursor = start;
                     return self.struct_type(None);
                 }
-                self.vector_type()
+                let ty = self.vector_type()?;
+                self.recent_vectors = [(self.cursor.since(start.at), ty), self.recent_vectors[0]];
+                Ok(ty)
             }
             b'[' => {
                 self.cursor.advance(1);
@@ -203,7 +213,10 @@ impl<'a> Reader<'a> {
             self.pointee = Some(Pointee::Named(start));
             return Ok(Type::PTR);
         }
-        Ok(self.named_type(name, start)?.0)
+        let ty = self.named_type(name, start)?.0;
+        // Only a struct is printed by its name. Any other type is spelled out, and may be built of such names.
+        self.expand(self.module.types.spelled_parts(ty).saturating_mul(16), start.position())?;
+        Ok(ty)
     }
 
     pub(super) fn take_pointee(&mut self) -> Result<Option<Type>> {
@@ -215,10 +228,10 @@ impl<'a> Reader<'a> {
     }
 
     fn named_type(&mut self, name: Name<'a>, used: Cursor<'a>) -> Result<(Type, Cursor<'a>)> {
-        let known = match &mut self.named_types {
-            Some(known) => known,
-            empty => empty.insert(find_named_types(used.text)?),
-        };
+        if !self.named_types.contains_key(&name) {
+            self.scan_for_type(&name)?;
+        }
+        let known = &mut self.named_types;
         let definition = match known.get(&name) {
             None => return Err(used.error(format!("the type '%{name}' is never defined"))),
             Some(&NamedType::Read(ty, end)) => return Ok((ty, end)),
@@ -240,7 +253,7 @@ impl<'a> Reader<'a> {
             ty
         };
         let end = std::mem::replace(&mut self.cursor, resume);
-        self.named_types.get_or_insert_default().insert(name, NamedType::Read(ty, end));
+        self.named_types.insert(name, NamedType::Read(ty, end));
         Ok((ty, end))
     }
 
@@ -249,6 +262,7 @@ impl<'a> Reader<'a> {
         let name = self.cursor.name(b'%')?;
         self.cursor.expect(b'=')?;
         self.cursor.expect_word("type")?;
+        self.named_types.entry(name.clone()).or_insert(NamedType::Unread(self.cursor));
         let end = self.named_type(name, start)?.1;
         if end.at < self.cursor.at {
             return Err(start.error("this type is defined twice"));
@@ -256,21 +270,26 @@ impl<'a> Reader<'a> {
         self.cursor = end;
         Ok(())
     }
-}
 
-/// Finds each `%name = type`.
-fn find_named_types(text: &str) -> Result<FxHashMap<Name<'_>, NamedType<'_>>> {
-    let (mut cursor, mut found) = (Cursor::new(text), FxHashMap::default());
-    while !cursor.is_done() {
-        let start = cursor;
-        if cursor.peek() != b'%' {
-            cursor.skip_token()?;
-            continue;
+    /// Notes the first `%name = type` of each name, up to this one.
+    fn scan_for_type(&mut self, wanted: &Name) -> Result<()> {
+        let cursor = &mut self.type_scan;
+        while !cursor.is_done() {
+            match cursor.peek() {
+                b'%' => {
+                    let name = cursor.name(b'%')?;
+                    if cursor.eat(b'=') && cursor.eat_word("type") {
+                        let is_wanted = name == *wanted;
+                        self.named_types.entry(name).or_insert(NamedType::Unread(*cursor));
+                        if is_wanted {
+                            break;
+                        }
+                    }
+                }
+                b'(' | b'{' => cursor.skip_brackets(|_| {})?,
+                _ => cursor.skip_token()?,
+            }
         }
-        let name = cursor.name(b'%')?;
-        if cursor.eat(b'=') && cursor.eat_word("type") && found.insert(name, NamedType::Unread(cursor)).is_some() {
-            return Err(start.error("this type is defined twice"));
-        }
+        Ok(())
     }
-    Ok(found)
 }

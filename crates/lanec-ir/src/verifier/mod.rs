@@ -64,7 +64,11 @@ pub fn verify(module: &Module) -> Result<()> {
 /// Unlike [`verify`], it allows a constant stride below the row count, which folding can make in code that never runs.
 pub fn verify_function(module: &Module, signature: &Signature, body: &Body) -> Result<()> {
     for (index, (ty, _)) in signature.params.iter().enumerate() {
-        if !body.values.get(index).is_some_and(|param| param.op == Op::Param(index as u32) && param.ty == *ty) {
+        if !body
+            .values
+            .get(index)
+            .is_some_and(|param| matches!(param.op, Op::Param(own) if own as usize == index) && param.ty == *ty)
+        {
             return Err(Error::new(Position::NONE, "a body must start with its function's parameters"));
         }
     }
