@@ -149,7 +149,8 @@ impl Call<'_> {
     /// stands for the first lane.
     fn shaped(&self, code: Code) -> Option<Inst> {
         let types = || self.results.iter().copied().chain(self.args.iter().map(|&(_, ty)| ty));
-        let is_scalar = self.results[0].count == 1;
+        let reads_neighbours = code.row().mnemonic.ends_with('p') || matches!(code, Sdot | Udot);
+        let is_scalar = self.results[0].count == 1 && !reads_neighbours;
         let has_upper_form = code.row().form.has_upper_form();
         let shapes = (0..8).map(|shape| code.at(shape / 2, shape % 2 == 1));
         shapes.filter(|inst| inst.exists() && !(has_upper_form && inst.q)).find(|&inst| {
@@ -174,9 +175,7 @@ impl Call<'_> {
 
     fn row(&mut self, code: Code) -> Option<Value> {
         let (mut inst, ty, mut args) = (self.shaped(code)?, self.results[0], self.args);
-        let reads_neighbours = code.row().mnemonic.ends_with('p') || matches!(code, Sdot | Udot);
-        let lacks_feature = matches!(code, Sdot | Udot) && !self.target.has(Features::DOT_PRODUCT);
-        if lacks_feature || (reads_neighbours && args[0].1.count == 1) {
+        if matches!(code, Sdot | Udot) && !self.target.has(Features::DOT_PRODUCT) {
             return None;
         }
         if let Some(&shift @ (Field::LaneShiftLeft | Field::LaneShiftRight)) = inst.form().fields.last() {
