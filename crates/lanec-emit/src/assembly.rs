@@ -9,11 +9,16 @@ macro_rules! line {
     ($text:expr, $($format:tt)*) => { writeln!($text, $($format)*).expect("a string takes any text") };
 }
 
+fn unspellable(name: &str, at: Position, why: &str) -> Error {
+    Error::new(at, format!("assembly can't spell the name {name:?}: {why}; an object (-filetype=obj) can hold it"))
+}
+
+/// In an operand, GNU as takes these characters as syntax even between quotes.
 fn check_name(name: &str, at: Position) -> Result<()> {
-    if name.contains(char::is_control) {
-        return Err(Error::new(at, format!("assembly can't spell the control character in the name {name:?}")));
+    match name.chars().find(|&c| c.is_control() || "\"\\,;@%".contains(c)) {
+        Some(character) => Err(unspellable(name, at, &format!("it has the character {character:?}"))),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 fn write_attributes(text: &mut String, symbol: &Symbol) {
@@ -67,6 +72,10 @@ impl Image {
     pub fn assembly(&self) -> Result<String> {
         for symbol in self.symbols.iter().filter(|symbol| symbol.place.is_some() || symbol.is_referenced) {
             check_name(&symbol.name, symbol.at)?;
+            let is_section = symbol.name.starts_with('.') && self.sections.iter().any(|own| *own.name == *symbol.name);
+            if is_section || matches!(&*symbol.name, "." | ".data" | ".bss") {
+                return Err(unspellable(&symbol.name, symbol.at, "there it means a section or a place"));
+            }
         }
         let mut text = String::new();
         self.write_functions(&mut text);

@@ -85,9 +85,8 @@ fn a_closed_pipe_ends_it_quietly() {
 #[needs("as", "aarch64-linux-gnu-as", "nm", "cc")]
 #[test]
 fn a_name_stays_a_name() {
-    let names = ["a\"; .globl injected; \"", "b\\", "*/ int injected; /*", "é #x", "1", ".Lf0_0", "rax", "x0", "int"];
+    let names = ["a: .globl injected", "*/ injected() /*", "é #x", "1", ".Lf0_0", "rax", "x0", "int"];
     let define = |(index, name): (usize, &&str)| {
-        let name = name.replace('\\', "\\5C").replace('"', "\\22");
         format!(
             "define void @\"{name}\"(ptr %\"p) {{ injected\") noinline {{ store volatile ptr @\"{name}\", ptr %\"p) {{ injected\"  ret void }}
              define void @caller{index}(ptr %p) {{ call void @\"{name}\"(ptr %p)  call void @\"{name}\"(ptr %p)  ret void }}\n"
@@ -102,8 +101,12 @@ fn a_name_stays_a_name() {
         assert!(names.iter().all(|name| symbols("k.o").lines().any(|line| line == *name)));
     }
     assert!(!folder.run("cc -Werror -fsyntax-only -include k.h -x c /dev/null; cat k.h").contains("injected"));
-    folder.write("k.ll", "define void @\"a\\0A.globl injected\"() { ret void }");
-    folder.refuses("lanec llc k.ll", "control character");
+    for name in [r"a\0A.globl injected", r"a\22; .globl injected; \22", r"a\5C", "a;b", "a,b", "a@PLT", "%rax", ".text"]
+    {
+        folder.write("k.ll", format!("define void @\"{name}\"() {{ ret void }}"));
+        folder.refuses("lanec llc k.ll", "assembly can't spell the name");
+        folder.run("lanec llc k.ll -o k.o");
+    }
 }
 
 #[needs("cc", "aarch64-linux-gnu-gcc", "qemu-aarch64")]
@@ -146,7 +149,7 @@ fn objects_and_assembly_link_with_their_data_and_unwind() {
             let printed = folder.run(&format!(
                 "lanec llc k.ll -mtriple={triple} -o {output} --header k.h
                  {cc} -Wl,--fatal-warnings,-z,text -shared {output} -o k.so
-                 {cc} -Wl,--fatal-warnings main.c {input} -o main
+                 {cc} -Wl,--fatal-warnings -fPIC main.c {input} -o main
                  {runner} ./main"
             ));
             assert_eq!(printed, "1 7 1 ello -1\n", "{triple} {input}");
