@@ -25,7 +25,7 @@ use std::num::NonZeroU32;
 pub const PASS: &str = "lower-matrix-intrinsics";
 
 /// How many instructions the pass may add to a module. Long masks and constants count as several.
-pub const OUTPUT_LIMIT: u64 = 3_000_000;
+pub const OUTPUT_LIMIT: u64 = 2_000_000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {

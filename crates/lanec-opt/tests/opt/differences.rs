@@ -170,7 +170,7 @@ fn packed_vectors_are_loaded_whole() {
 fn a_huge_output_is_refused_but_loops_are_short() {
     let text = chain([512; 3], 4, "");
     let error = lanec_opt::lower(&mut read(&text), &Options::default()).unwrap_err();
-    assert!(error.message.contains("limit of 3000000 instructions"), "{error}");
+    assert!(error.message.contains("limit of 2000000 instructions"), "{error}");
     assert!(lower(&text, &forced(4, true)).lines().count() < 1000);
 }
 
