@@ -58,7 +58,7 @@ pub const SHAPES: &[Shape] = &[
     Shape {
         name: "phis",
         text: |count| {
-            let phis = repeated(count, "%v# = phi float [1.0, %entry], [%w^, %loop]");
+            let phis = repeated(count, "%v# = phi float [#.0, %entry], [%w^, %loop]");
             let sums = repeated(count, "%w^ = fadd float %v#, %w#");
             let end = format!("store volatile float %w{count}, ptr %out\n%j =");
             kernel(
