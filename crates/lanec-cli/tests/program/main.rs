@@ -2,6 +2,7 @@
 
 mod examples;
 mod measuring;
+mod opt;
 mod outputs;
 mod running;
 
