@@ -4,7 +4,7 @@ use crate::Lowering;
 use crate::facts::constant_lane;
 use crate::shape::{Kind, Parts, Values};
 use lanec_ir::{self as ir, BinaryOp, CastOp, Inst, Op, Result, Type};
-use lanec_lir as lir;
+use lanec_lir::{self as lir, Origin};
 
 /// What an instruction gives.
 pub enum Outcome {
@@ -123,12 +123,22 @@ impl Lowering<'_> {
     }
 
     fn frozen(&self, parts: &Parts) -> Parts {
-        parts.map(|ty, part| {
+        Parts::each(parts.shape, |ty, index| {
+            let (part, made) = (parts[index], self.b.def(parts[index]).ty);
+            let (held, wanted) = ((made.bytes() / ty.lane.bytes()) as u8, parts.shape.lanes_in(index) as u8);
             let fixed = match self.b.op(part) {
                 lir::Op::Undefined => self.number(ty, 0),
                 lir::Op::ICmp(..) | lir::Op::FCmp(..) | lir::Op::Int(_) | lir::Op::Constant(_) => part,
                 // A poison lane of a mask may be neither all ones nor all zeros.
                 _ if parts.shape.kind == Kind::Mask && ty.class == lir::Class::Vector => self.is_negative(ty, part),
+                // Lanes past the end of a shorter register would differ from one use to the next.
+                _ if ty.class == lir::Class::Vector && held < wanted => {
+                    let bytes = lir::Ty::vector(lir::Lane::I8, ty.bytes());
+                    let is_held = |byte: u8| u32::from(byte) < made.bytes();
+                    self.shuffle_by(bytes, bytes.count, |byte| {
+                        if is_held(byte) { Origin::Lane(part, byte) } else { Origin::Bits(0) }
+                    })
+                }
                 _ => part,
             };
             self.b.pin(fixed);

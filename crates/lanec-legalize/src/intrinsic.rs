@@ -29,6 +29,10 @@ impl Lowering<'_> {
     pub(crate) fn intrinsic(&self, value: ir::Value, intrinsic: Intrinsic, inst: &Inst) -> Result<Outcome> {
         use Intrinsic::*;
         let args = &inst.args[..];
+        if intrinsic == FMulAdd && inst.ty.element() == Some(ir::Scalar::Half) {
+            let product = self.float_binary(ir::BinaryOp::FMul, &self.get(args[0]), &self.get(args[1]));
+            return Ok(Outcome::Value(self.float_binary(ir::BinaryOp::FAdd, &product, &self.get(args[2]))));
+        }
         if let Fma | FMulAdd = intrinsic {
             return Ok(Outcome::Value(self.multiply_add(&self.get(args[0]), &self.get(args[1]), &self.get(args[2]))));
         }

@@ -45,11 +45,13 @@ impl Generator {
 
     fn result_types(&mut self) -> Vec<Type> {
         let mut types: Vec<_> = (0..self.pick(&[0, 1, 1, 1, 2, 2, 3, 5])).map(|_| self.passed_type()).collect();
-// LLVM returns a float that comes after two other vector registers on the x87 stack, which lanec refuses.
-let first = types.iter().position(|ty| ty.is_float() || ty.is_vector()).unwrap_or(0);
-let room = if types.get(first).is_some_and(|ty| ty.is_vector()) { 1 } else { 2 };
-for ty in types.iter_mut().skip(first + room).filter(|ty| ty.is_float() && ty.lanes() == 1) { *ty = Type::I64; }
-types
+        // LLVM returns a float that comes after two other vector registers on the x87 stack, which lanec refuses.
+        let first = types.iter().position(|ty| ty.is_float() || ty.is_vector()).unwrap_or(0);
+        let room = if types.get(first).is_some_and(|ty| ty.is_vector()) { 1 } else { 2 };
+        for ty in types.iter_mut().skip(first + room).filter(|ty| ty.is_float() && ty.lanes() == 1) {
+            *ty = Type::I64;
+        }
+        types
     }
 
     /// The body of a function that sees only these values and the buffers. Its results are firm.

@@ -50,6 +50,7 @@ impl Convention {
         let own = Form::Vectors(Ty::vector(lane, bytes.clamp(narrowest, widest)));
         let singly = if shape.bits == 64 && !is_x86 { Form::Vectors(Ty::vector(lane, 8)) } else { Form::Lanes };
         match shape.lanes {
+            1 if is_x86 && shape.kind == Kind::Half => own,
             1 if is_x86 || shape.kind == Kind::Half || !shape.is_plain() => Form::Lanes,
             1 => own,
             64 if shape.kind == Kind::Mask && self.has_masks => Form::Vectors(Ty::vector(Lane::I8, widest)),

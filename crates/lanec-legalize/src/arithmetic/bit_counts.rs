@@ -25,9 +25,7 @@ impl Lowering<'_> {
             let [low, high] = runs(value, width);
             self.or(ty, self.shift_by(Shift::Left, ty, low, width), high)
         };
-        let on_bytes = |value| {
-            (ty.class == Class::Vector && self.supports(Op::Unary(op), bytes)).then(|| self.b.unary(op, bytes, value))
-        };
+        let on_bytes = |value| (ty.class == Class::Vector).then(|| self.on_each_byte(op, bytes, value))?;
         match op {
             Unary::CountOnes => {
                 let summed = |value, width| {
@@ -35,6 +33,13 @@ impl Lowering<'_> {
                     self.add(ty, low, high)
                 };
                 let in_bytes = on_bytes(operand).unwrap_or_else(|| doublings(1, 8).fold(operand, summed));
+                let zero = self.number(ty, 0);
+                if bits == 64
+                    && ty.class == Class::Vector
+                    && let Some(sums) = self.x86_bytewise("psad.bw", bytes, ty, [in_bytes, zero])
+                {
+                    return sums;
+                }
                 self.masked(
                     ty,
                     doublings(8, bits).fold(in_bytes, |sum, width| self.add(ty, sum, down(sum, width))),
@@ -65,5 +70,33 @@ impl Lowering<'_> {
             }
             _ => unreachable!("{op:?} neither counts nor reverses bits"),
         }
+    }
+
+    /// A count or a reversal within each byte, by an instruction or by a table for each half of a byte.
+    fn on_each_byte(&self, op: Unary, bytes: Ty, operand: Value) -> Option<Value> {
+        if self.supports(Op::Unary(op), bytes) {
+            return Some(self.b.unary(op, bytes, operand));
+        }
+        let look_up = |shift: u32| {
+            let entry = |nibble: u8| {
+                if op == Unary::CountOnes { nibble.count_ones() as u8 } else { (nibble << shift).reverse_bits() }
+            };
+            let table = self.b.constant_lanes(bytes, |lane| entry(lane as u8 % 16).into());
+            let nibbles = self.masked(bytes, self.shift_by(Shift::Logical, bytes, operand, shift), 15);
+            self.x86_bytewise("pshuf.b", bytes, bytes, [table, nibbles])
+        };
+        Some(self.add(bytes, look_up(0)?, look_up(4)?))
+    }
+
+    /// One of x86's instructions on two vectors of bytes, at their width.
+    fn x86_bytewise(&self, stem: &str, bytes: Ty, ty: Ty, args: [Value; 2]) -> Option<Value> {
+        let name = match bytes.count {
+            16 if stem == "pshuf.b" => format!("llvm.x86.ssse3.{stem}.128"),
+            16 => format!("llvm.x86.sse2.{stem}"),
+            32 => format!("llvm.x86.avx2.{stem}"),
+            _ => format!("llvm.x86.avx512.{stem}.512"),
+        };
+        let (args, block) = (args.map(|arg| (arg, bytes)), self.b.block());
+        Some(self.backend.intrinsic(&name, &args, &[ty], &mut self.b.function_mut(), block)?[0])
     }
 }

@@ -3,6 +3,7 @@
 use crate::Lowering;
 use crate::shape::{Parts, as_ints, scalar_register};
 use lanec_lir::{Binary, Class, IntPredicate, Lane, Op, Origin, Shift, Ty, Unary, Value, low_bits};
+use lanec_target::Arch;
 
 /// The same register in lanes twice as wide.
 pub fn paired(ty: Ty) -> Ty {
@@ -34,7 +35,13 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn compare(&self, predicate: IntPredicate, ty: Ty, left: Value, right: Value) -> Value {
-        self.b.icmp(predicate, ty, self.registers.test(ty), left, right)
+        use IntPredicate::*;
+        let test = self.registers.test(ty);
+        // AVX2 lacks these, and a negation in the open can vanish in its user.
+        if self.arch == Arch::X86 && test.class == Class::Vector && matches!(predicate, Ne | Sge | Sle) {
+            return self.not(test, self.b.icmp(predicate.negated(), ty, test, left, right));
+        }
+        self.b.icmp(predicate, ty, test, left, right)
     }
 
     pub(crate) fn is_negative(&self, ty: Ty, operand: Value) -> Value {

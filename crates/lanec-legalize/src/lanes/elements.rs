@@ -60,7 +60,10 @@ impl Lowering<'_> {
                 let vector = self.as_integers(&self.get(inst.args[0]));
                 let element = self.registers.element(vector.shape);
                 let place = self.lane_in_memory(&vector, inst.args[1]).1;
-                self.settled(Parts::one(element, self.load_piece(element.full, place, vector.shape.lane_bytes())))[0]
+                self.settled(Parts::one(
+                    element,
+                    self.load_piece(self.lane_register(vector.shape), place, vector.shape.lane_bytes()),
+                ))[0]
             }
         }
     }
@@ -77,6 +80,11 @@ impl Lowering<'_> {
         let index = self.masked(Ty::I64, self.index(index), (lanes - 1).into());
         let offset = self.shift_by(Shift::Left, Ty::I64, index, shape.lane_bytes().ilog2());
         (start, Place::new(self.add(Ty::I64, start.base, offset)))
+    }
+
+    /// The register for a whole lane, however few of its bits count.
+    fn lane_register(&self, shape: Shape) -> Ty {
+        self.registers.element(shape.with_bits(shape.lane().bits())).full
     }
 
     fn index(&self, index: ir::Value) -> Value {
@@ -114,7 +122,7 @@ impl Lowering<'_> {
         }
         let lanes = self.as_integers(base);
         let (start, place) = self.lane_in_memory(&lanes, index);
-        self.store_piece(self.registers.element(shape).full, scalar, place, shape.lane_bytes());
+        self.store_piece(self.lane_register(lanes.shape), scalar, place, shape.lane_bytes());
         let offset = |part| (shape.first_lane(part) * shape.lane_bytes()).into();
         self.settled(Parts::each(lanes.shape, |ty, part| self.load_piece(ty, start.at(offset(part)), ty.bytes())))
     }

@@ -163,7 +163,7 @@ table! {
     Lzcnt = legacy("lzcnt", F3_0F, 0xBD, G_E),
     Tzcnt = legacy("tzcnt", F3_0F, 0xBC, G_E),
     Popcnt = legacy("popcnt", F3_0F, 0xB8, G_E),
-    Bswap = legacy("bswap", NP_0F, 0xC8, O).tied(),
+    Bswap = legacy("bswap", NP_0F, 0xC8, O).tied().with(Traits::NO_MEMORY),
     Mov = legacy("mov", ONE, 0x8B, G_E),
     MovStore = legacy("mov", ONE, 0x89, E_G).small(),
     MovImm = legacy("mov", ONE, 0xC7, E).immediate(Full).small(),
