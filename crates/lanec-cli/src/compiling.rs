@@ -3,7 +3,7 @@
 use crate::arguments::{Arguments, Flag};
 use crate::failure::{Failure, Result, note, warn};
 use crate::files;
-use lanec_driver::{Pipeline, Stage};
+use lanec_driver::{Form, Pipeline, Stage};
 use lanec_ir::Module;
 use lanec_target::{Arch, Machine, Request, Target, cpu_names};
 use std::time::Duration;
@@ -64,7 +64,8 @@ pub fn with_pipeline<T>(arguments: &Arguments, work: impl FnOnce(&mut Pipeline) 
         files::print(&format!("This machine: native\n{}{}", line(Arch::X86), line(Arch::AArch64)))?;
         return Err(Failure::Finished);
     }
-    let mut printer = |stage: Stage, text: &str| note(&format!("; After {}\n{}\n\n", stage.name(), text.trim_end()));
+    let mut printer =
+        |stage: Stage, form: Form| note(&format!("; After {}\n{}\n\n", stage.name(), form.text().trim_end()));
     let mut pipeline = Pipeline {
         print_after: &printed_stages(arguments)?,
         printer: Some(&mut printer),

@@ -1,13 +1,13 @@
 //! Runs the stages in order. Each goes through [`Pipeline::run`], which times it, and its result through
 //! [`Pipeline::after`], which prints it on request and verifies it in debug builds.
 
+use crate::backend::{self, Backend, MakeBackend};
 use crate::symbols::{self, Destination};
-use crate::{Executable, Explanation, Stage};
+use crate::{Executable, Explanation, Form, Stage};
 use lanec_codegen::Compiled;
 use lanec_emit::Image;
 use lanec_ir::{Body, Error, Function, Module, Result};
-use lanec_lir::Capabilities;
-use lanec_target::{Arch, Machine, Target};
+use lanec_target::{Machine, Target};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -25,7 +25,7 @@ pub struct Report {
 pub struct Pipeline<'a> {
     /// The stages whose results go to `printer`.
     pub print_after: &'a [Stage],
-    pub printer: Option<&'a mut dyn FnMut(Stage, &str)>,
+    pub printer: Option<&'a mut dyn FnMut(Stage, Form)>,
     /// If present, each stage's time is added to it.
     pub times: Option<[Duration; Stage::ALL.len()]>,
     /// If present, each compiled function is added to it.
@@ -34,77 +34,23 @@ pub struct Pipeline<'a> {
     pub stack_bytes: u64,
 }
 
-enum Backend {
-    X86(lanec_x86::Backend),
-    AArch64(lanec_aarch64::Backend),
-}
-
-impl Backend {
-    fn new(target: Target) -> Self {
-        match target.arch {
-            Arch::X86 => Self::X86(lanec_x86::Backend::new(target)),
-            Arch::AArch64 => Self::AArch64(lanec_aarch64::Backend::new(target)),
-        }
-    }
-
-    fn capabilities(&self) -> &dyn Capabilities {
-        match self {
-            Self::X86(backend) => backend,
-            Self::AArch64(backend) => backend,
-        }
-    }
-
-    fn compile(&mut self, function: &lanec_lir::Function, assembly_prefix: Option<&str>) -> Result<Compiled> {
-        match self {
-            Self::X86(backend) => backend.compile(function, assembly_prefix),
-            Self::AArch64(backend) => backend.compile(function, assembly_prefix),
-        }
-    }
-}
-
-/// A form of the program between two stages.
-trait Form {
-    fn text(&self) -> String;
-    fn fault(&self) -> Option<String>;
-}
-
-impl Form for Module {
-    fn text(&self) -> String {
-        lanec_ir::print(self)
-    }
-
-    fn fault(&self) -> Option<String> {
-        lanec_ir::verify(self).err().map(|error| error.message)
-    }
-}
-
-impl Form for (&str, &lanec_lir::Function) {
-    fn text(&self) -> String {
-        format!("@{}:\n{}", self.0, self.1)
-    }
-
-    fn fault(&self) -> Option<String> {
-        self.1.verify().err()
-    }
-}
-
 impl Pipeline<'_> {
     /// Reads and verifies IR text.
     pub fn read(&mut self, source: &str) -> Result<Module> {
         let module = self.run(Stage::Parse, || lanec_ir::parse(source))?;
-        self.print(Stage::Parse, || module.text());
+        self.print(Stage::Parse, Form::Ir(&module));
         self.run(Stage::Verify, || lanec_ir::verify(&module))?;
         Ok(module)
     }
 
     /// Like the other outputs, it needs a verified module, and uses up the bodies of its functions.
     pub fn object(&mut self, module: &mut Module, machine: &Machine) -> Result<Vec<u8>> {
-        let image = self.compile(module, machine, Destination::Object)?;
+        let image = self.compile(module, machine, Destination::Object, backend::maker(machine.target.arch))?;
         self.run(Stage::Emit, || image.object())
     }
 
     pub fn assembly(&mut self, module: &mut Module, machine: &Machine) -> Result<String> {
-        let image = self.compile(module, machine, Destination::Assembly)?;
+        let image = self.compile(module, machine, Destination::Assembly, backend::maker(machine.target.arch))?;
         self.run(Stage::Emit, || image.assembly())
     }
 
@@ -115,14 +61,20 @@ impl Pipeline<'_> {
         machine: &Machine,
         resolve: &dyn Fn(&str) -> Option<usize>,
     ) -> Result<Executable> {
-        let image = self.compile(module, machine, Destination::Memory)?;
+        let image = self.compile(module, machine, Destination::Memory, backend::FOR_HOST)?;
         self.run(Stage::Emit, || image.load(resolve))
     }
 
-    fn compile(&mut self, module: &mut Module, machine: &Machine, destination: Destination) -> Result<Image> {
+    fn compile(
+        &mut self,
+        module: &mut Module,
+        machine: &Machine,
+        destination: Destination,
+        make_backend: MakeBackend,
+    ) -> Result<Image> {
         self.run(Stage::Simplify, || lanec_simplify::simplify(module))?;
         self.run(Stage::Simplify, || lanec_simplify::regroup_reductions(module, machine));
-        self.after(Stage::Simplify, module);
+        self.after(Stage::Simplify, Form::Ir(module));
         symbols::prepare(module, destination)?;
 
         let first_report = self.reports.as_ref().map_or(0, Vec::len);
@@ -142,22 +94,22 @@ impl Pipeline<'_> {
             module.functions[index].body = Some(body);
             defined.push((index, target));
         }
-        self.after(Stage::Matrix, module);
+        self.after(Stage::Matrix, Form::Ir(module));
 
         let mut image = self.run(Stage::Emit, || Image::new(module, machine.target.arch))?;
         let wants_text = destination == Destination::Assembly || self.print_after.contains(&Stage::Codegen);
         let label_stem = wants_text.then(|| image.label_stem());
-        let mut current = (machine.target, Backend::new(machine.target));
+        let mut current = (machine.target, make_backend(machine.target));
         for (number, (index, target)) in defined.into_iter().enumerate() {
             if current.0 != target {
-                current = (target, Backend::new(target));
+                current = (target, make_backend(target));
             }
             // An empty body stays behind, so that the function still counts as defined.
             let body = module.functions[index].body.replace(Body::default()).unwrap_or_default();
             let function = &module.functions[index];
             let prefix = label_stem.as_ref().map(|stem| format!("{stem}{number}"));
             let compiled = self
-                .generate(module, function, body, (&target, &mut current.1), prefix.as_deref())
+                .generate(module, function, body, (&target, &mut *current.1), prefix.as_deref())
                 .map_err(|error| Error { at: placed(error.at, module[function.symbol].at), ..error })?;
             if let Some(reports) = &mut self.reports {
                 let report = &mut reports[first_report + number];
@@ -175,21 +127,20 @@ impl Pipeline<'_> {
         module: &Module,
         function: &Function,
         body: Body,
-        (target, backend): (&Target, &mut Backend),
+        (target, backend): (&Target, &mut dyn Backend),
         assembly_prefix: Option<&str>,
     ) -> Result<Compiled> {
         let name = &*module[function.symbol].name;
-        let mut low = self.run(Stage::Legalize, || {
-            lanec_legalize::legalize(module, function, &body, target, backend.capabilities())
-        })?;
+        let mut low =
+            self.run(Stage::Legalize, || lanec_legalize::legalize(module, function, &body, target, backend))?;
         drop(body);
-        self.after(Stage::Legalize, &(name, &low));
+        self.after(Stage::Legalize, Form::Low(name, &low));
         self.run(Stage::Optimize, || lanec_lir::passes::optimize(&mut low, target));
-        self.after(Stage::Optimize, &(name, &low));
+        self.after(Stage::Optimize, Form::Low(name, &low));
         let compiled = self.run(Stage::Codegen, || backend.compile(&low, assembly_prefix))?;
         let slots: u64 = low.slots.iter().map(|slot| u64::from(slot.bytes)).sum();
         self.stack_bytes = self.stack_bytes.max(slots + u64::from(compiled.spills * target.vector_bytes()));
-        self.print(Stage::Codegen, || format!("@{name}:\n{}", compiled.assembly));
+        self.print(Stage::Codegen, Form::Assembly(name, &compiled.assembly));
         Ok(compiled)
     }
 
@@ -203,8 +154,8 @@ impl Pipeline<'_> {
         result
     }
 
-    fn after(&mut self, stage: Stage, form: &impl Form) {
-        self.print(stage, || form.text());
+    fn after(&mut self, stage: Stage, form: Form) {
+        self.print(stage, form);
         if cfg!(debug_assertions)
             && let Some(fault) = form.fault()
         {
@@ -212,11 +163,11 @@ impl Pipeline<'_> {
         }
     }
 
-    fn print(&mut self, stage: Stage, text: impl FnOnce() -> String) {
+    fn print(&mut self, stage: Stage, form: Form) {
         if let Some(printer) = &mut self.printer
             && self.print_after.contains(&stage)
         {
-            printer(stage, &text());
+            printer(stage, form);
         }
     }
 }

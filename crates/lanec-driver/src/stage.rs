@@ -34,3 +34,29 @@ impl Stage {
         !matches!(self, Self::Verify | Self::Emit)
     }
 }
+
+/// The program between two stages. A function comes with its name.
+#[derive(Clone, Copy)]
+pub enum Form<'a> {
+    Ir(&'a lanec_ir::Module),
+    Low(&'a str, &'a lanec_lir::Function),
+    Assembly(&'a str, &'a str),
+}
+
+impl Form<'_> {
+    pub(crate) fn fault(self) -> Option<String> {
+        match self {
+            Self::Ir(module) => lanec_ir::verify(module).err().map(|error| error.message),
+            Self::Low(_, function) => function.verify().err(),
+            Self::Assembly(..) => None,
+        }
+    }
+
+    pub fn text(self) -> String {
+        match self {
+            Self::Ir(module) => lanec_ir::print(module),
+            Self::Low(name, function) => format!("@{name}:\n{function}"),
+            Self::Assembly(name, text) => format!("@{name}:\n{text}"),
+        }
+    }
+}
