@@ -60,31 +60,38 @@ impl Cfg {
             }
         }
         let mut cfg = Self { order, nodes, predecessors };
-        cfg.find_dominators();
+        cfg.nodes[0].dominator = 0;
+        cfg.refine_dominators();
         cfg.number_dominator_tree();
+        // One pass sees no edge that leads back, and is right if each such edge leads to a dominator.
+        let is_settled = |&block: &Block| {
+            cfg.predecessors(block).iter().all(|&from| cfg.rank(from) < cfg.rank(block) || cfg.dominates(block, from))
+        };
+        if !cfg.order.iter().all(is_settled) {
+            while cfg.refine_dominators() {}
+            cfg.nodes.iter_mut().for_each(|node| (node.enter, node.leave) = (0, 1));
+            cfg.number_dominator_tree();
+        }
         cfg
     }
 
-    /// Cooper, Harvey and Kennedy's iteration. Latest predecessors go first, so a chain is climbed only once.
-    fn find_dominators(&mut self) {
-        self.nodes[0].dominator = 0;
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &block in &self.order[1..] {
-                let known =
-                    self.predecessors(block).iter().rev().filter(|from| self.nodes[from.index()].dominator != NONE);
-                let common = known.map(|from| from.0).reduce(|mut a, mut b| {
-                    while a != b {
-                        let later =
-                            if self.nodes[a as usize].rank > self.nodes[b as usize].rank { &mut a } else { &mut b };
-                        *later = self.nodes[*later as usize].dominator;
-                    }
-                    a
-                });
-                let common = common.expect("a reachable block has an earlier predecessor");
-                changed |= std::mem::replace(&mut self.nodes[block.index()].dominator, common) != common;
-            }
+    /// One pass of Cooper, Harvey and Kennedy's iteration, and whether it changed anything. Latest predecessors go
+    /// first, so a chain is climbed only once.
+    fn refine_dominators(&mut self) -> bool {
+        let mut changed = false;
+        for &block in &self.order[1..] {
+            let known = self.predecessors(block).iter().rev().filter(|from| self.nodes[from.index()].dominator != NONE);
+            let common = known.map(|from| from.0).reduce(|mut a, mut b| {
+                while a != b {
+                    let later = if self.nodes[a as usize].rank > self.nodes[b as usize].rank { &mut a } else { &mut b };
+                    *later = self.nodes[*later as usize].dominator;
+                }
+                a
+            });
+            let common = common.expect("a reachable block has an earlier predecessor");
+            changed |= std::mem::replace(&mut self.nodes[block.index()].dominator, common) != common;
         }
+        changed
     }
 
     fn number_dominator_tree(&mut self) {
