@@ -21,7 +21,12 @@ impl Lowering<'_> {
             return None;
         }
         let field = self.registers.with_lanes(whole, whole.lanes / factor);
-        (!field.has_padding() && self.supports(op, field.last) && self.supports(op, field.part(0))).then_some(field)
+        (!field.has_padding() && self.can_interleave(op, field.last) && self.can_interleave(op, field.part(0)))
+            .then_some(field)
+    }
+
+    fn can_interleave(&self, op: Op, ty: Ty) -> bool {
+        self.prefers_networks() || self.supports(op, ty)
     }
 
     /// The value is shuffled back together, which is right for any user; those that pick a field see through that.
@@ -32,7 +37,12 @@ impl Lowering<'_> {
         let field = self.field_shape(shape, count, op)?;
         let mut results = Vec::new();
         for part in 0..field.parts as usize {
-            let address = self.address(place.at((field.first_lane(part) * count * field.lane_bytes()).into()));
+            let place = place.at((field.first_lane(part) * count * field.lane_bytes()).into());
+            if self.prefers_networks() {
+                results.extend(self.load_through_network(field.part(part), count, place));
+                continue;
+            }
+            let address = self.address(place);
             let load = self.b.emit(op, field.part(part), &[address]);
             results.extend((0..factor).map(|index| self.b.emit(Op::Result(index), field.part(part), &[load])));
         }
@@ -50,7 +60,7 @@ impl Lowering<'_> {
             return None;
         }
         let shape = self.registers.shape(inst.ty);
-        if !self.has_one_use(value) || !self.supports(Op::StoreInterleaved, Ty::vector(shape.lane(), 16)) {
+        if !self.has_one_use(value) || !self.can_interleave(Op::StoreInterleaved, Ty::vector(shape.lane(), 16)) {
             return None;
         }
         let mut sources: Vec<Source> = (0..shape.lanes).map(|lane| Some((value, lane))).collect();
@@ -75,9 +85,13 @@ impl Lowering<'_> {
             .collect();
         for part in 0..field.parts as usize {
             let offset = field.first_lane(part) * fields.len() as u32 * field.lane_bytes();
-            let args: Values =
-                fields.iter().map(|field| field[part]).chain([self.address(place.at(offset.into()))]).collect();
-            self.b.emit(Op::StoreInterleaved, field.part(part), &args);
+            let mut args: Values = fields.iter().map(|field| field[part]).collect();
+            if self.prefers_networks() {
+                self.store_through_network(field.part(part), &args, place.at(offset.into()));
+            } else {
+                args.push(self.address(place.at(offset.into())));
+                self.b.emit(Op::StoreInterleaved, field.part(part), &args);
+            }
         }
         Some(())
     }

@@ -4,6 +4,7 @@ mod address;
 mod bulk;
 mod interleaved;
 mod masked;
+mod networks;
 
 pub use address::Place;
 

@@ -8,9 +8,9 @@ mod pack;
 mod partial;
 
 use crate::alias::{Aliases, Footprint};
-use crate::edit::{Replacements, lane_bits, phi_count};
+use crate::edit::{Replacements, lane_bits, phi_count, redefine};
 use lanec_ir::{BinaryOp, Block, Body, Builder, CastOp, Flags, Inst, Intrinsic, Module, Op, Type, Value};
-use lanec_target::Target;
+use lanec_target::{Arch, Target};
 use pack::Packer;
 use smallvec::SmallVec;
 
@@ -65,7 +65,7 @@ struct Finder<'a> {
 }
 
 pub fn has_work(body: &Body) -> bool {
-    body.blocks.len() > 2 && body.insts().any(|inst| step_of(&body[inst].op).is_some())
+    body.insts().any(|inst| step_of(&body[inst].op).is_some())
 }
 
 /// Gives whether anything changed; what was replaced, or built in vain, is then left unused.
@@ -87,6 +87,9 @@ pub fn regroup(target: &Target, module: &mut Module, function: usize, body: &mut
         finished.extend(sum.map(|sum| (reduction, sum)));
     }
     finish(body, &finished);
+    if target.arch == Arch::X86 {
+        sum_terms_directly(target, module, body);
+    }
     body.values.len() > known
 }
 
@@ -157,14 +160,14 @@ impl<'a> Finder<'a> {
 fn accumulate(packer: &mut Packer, reduction: &Reduction, target: &Target, may_pack: bool) -> Option<Value> {
     let (accumulators, step) = (&reduction.accumulators, &reduction.step);
     let (ty, count) = (packer.builder.ty(accumulators[0].last), accumulators[0].terms.len());
-    if !ty.lanes().is_power_of_two() || accumulators.iter().any(|accumulator| accumulator.terms.len() != count) {
+    if accumulators.iter().any(|accumulator| accumulator.terms.len() != count) {
         return None;
     }
     let rows: Vec<Values> =
         (0..count).map(|row| accumulators.iter().map(|column| column.terms[row]).collect()).collect();
     let packs = may_pack
         && accumulators.len() > 1
-        && accumulators.len().is_power_of_two()
+        && (accumulators.len() as u32 * ty.lanes()).is_power_of_two()
         && rows.iter().all(|row| packer.can_pack(row));
     let terms: Vec<Value> = if packs {
         rows.iter().map(|row| packer.pack(row)).collect()
@@ -173,24 +176,60 @@ fn accumulate(packer: &mut Packer, reduction: &Reduction, target: &Target, may_p
     };
     let register_bits = u64::from(target.vector_bytes()) * 8;
     let sums = if *step == Op::Binary(BinaryOp::Add) { partial::partial_sums(packer, &terms, target) } else { None };
-    let mut pieces = sums.or((packs && ty.bits() < register_bits).then_some(terms))?;
+    let pieces = sums.or((packs && ty.bits() < register_bits).then_some(terms))?;
     let builder = &mut packer.builder;
-    let wide = builder.ty(pieces[0]);
-    while pieces.len() > 1 {
-        let combine = |pair: &[Value]| match pair {
-            [only] => *only,
-            pair => builder.emit(step.clone(), wide, Flags::empty(), pair),
-        };
-        pieces = pieces.chunks(2).map(combine).collect();
-    }
+    let (wide, combined) = (builder.ty(pieces[0]), combine(builder, step, pieces));
     let start = builder.bits(wide, identity(step, wide));
     let phi = builder.body.add(Inst { at: builder.at, ..Inst::new(Op::Phi(Vec::new()), wide, &[]) });
     let place = phi_count(builder.body, reduction.block);
     builder.body[reduction.block].insts.insert(place, phi);
-    let last = builder.emit(step.clone(), wide, Flags::empty(), &[phi, pieces[0]]);
+    let last = builder.emit(step.clone(), wide, Flags::empty(), &[phi, combined]);
     builder.add_incoming(phi, reduction.entry, start);
     builder.add_incoming(phi, reduction.block, last);
     Some(last)
+}
+
+fn combine(builder: &mut Builder, step: &Op, mut pieces: Vec<Value>) -> Value {
+    while pieces.len() > 1 {
+        let combine = |pair: &[Value]| match pair {
+            [only] => *only,
+            pair => builder.emit(step.clone(), builder.ty(pair[0]), Flags::empty(), pair),
+        };
+        pieces = pieces.chunks(2).map(combine).collect();
+    }
+    pieces[0]
+}
+
+/// The reduction `op` of a vector whose lanes may be wider than `ty`.
+fn reduce(builder: &mut Builder, op: Op, vector: Value, ty: Type) -> Value {
+    let lane = Type::Scalar(builder.ty(vector).element().expect("a vector"));
+    let total = builder.emit(op, lane, Flags::empty(), &[vector]);
+    if lane == ty { total } else { builder.cast(CastOp::Trunc, total, ty) }
+}
+
+/// Totals of widened terms with no accumulator between. NEON has instructions for these as they are.
+fn sum_terms_directly(target: &Target, module: &mut Module, body: &mut Body) {
+    let (uses, mut replacements) = (body.use_counts(), Replacements::default());
+    for block in body.block_ids() {
+        for inst in std::mem::take(&mut body[block].insts) {
+            body[block].insts.push(inst);
+            if body[inst].op != Op::Intrinsic(Intrinsic::ReduceAdd) || lane_bits(body[inst].ty) > 64 {
+                continue;
+            }
+            let (mut terms, mut work) = (Vec::new(), Values::from_slice(&body[inst].args));
+            while let Some(value) = work.pop() {
+                let is_step = body[value].op == Op::Binary(BinaryOp::Add) && uses[value.index()] == 1;
+                if is_step { work.extend_from_slice(&body[value].args) } else { terms.push(value) }
+            }
+            let (ty, mut packer) =
+                (body[inst].ty, Packer::new(module, Builder { at: body[inst].at, body, block }, &[]));
+            if let Some(sums) = partial::partial_sums(&mut packer, &terms, target) {
+                let sum = combine(&mut packer.builder, &Op::Binary(BinaryOp::Add), sums);
+                replacements.set(inst, reduce(&mut packer.builder, Op::Intrinsic(Intrinsic::ReduceAdd), sum, ty));
+            }
+        }
+    }
+    replacements.apply(body);
 }
 
 fn identity(step: &Op, ty: Type) -> u64 {
@@ -225,12 +264,8 @@ fn finish(body: &mut Body, finished: &[(Reduction, Value)]) {
             let mut builder = Builder { at: body[inst].at, body, block };
             builder.body[block].insts.pop();
             let before = builder.emit(op.clone(), ty, Flags::empty(), &args);
-            let lane = Type::Scalar(builder.ty(*sum).element().expect("a vector"));
-            let mut added = builder.emit(op, lane, Flags::empty(), &[*sum]);
-            if lane != ty {
-                added = builder.cast(CastOp::Trunc, added, ty);
-            }
-            crate::edit::redefine(&mut body[inst], reduction.step.clone(), &[before, added]);
+            let added = reduce(&mut builder, op, *sum, ty);
+            redefine(&mut body[inst], reduction.step.clone(), &[before, added]);
             body[block].insts.push(inst);
         }
     }

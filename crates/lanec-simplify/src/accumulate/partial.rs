@@ -107,7 +107,7 @@ pub fn partial_sums(packer: &mut Packer, terms: &[Value], target: &Target) -> Op
     };
     let bits = operand_bits(&terms[0]);
     let is_alike = |term: &Term| term.method(lane_bits(ty), target) == Some(method) && operand_bits(term) == bits;
-    if !terms.iter().all(is_alike) || ty.lanes() * bits < 128 {
+    if !terms.iter().all(is_alike) || !ty.lanes().is_power_of_two() || ty.lanes() * bits < 128 {
         return None;
     }
     let piece = Type::Vector(Scalar::Int(bits as u16), ty.lanes().min(target.vector_bytes() * 8 / bits));

@@ -2,7 +2,7 @@
 
 use super::Rewriter;
 use crate::edit::{MAX_SPELLED_LANES, is_long};
-use lanec_ir::{Constant, Flags, Op, Type, Value};
+use lanec_ir::{BinaryOp, Constant, Flags, Op, Type, Value};
 
 /// How many inserts an extract looks through.
 const MAX_STEPS: usize = 64;
@@ -86,6 +86,18 @@ impl Rewriter<'_> {
         };
         let lanes = Constant::Members(mask.iter().map(lane).collect());
         Some(self.make_constant(ty, lanes))
+    }
+
+    /// Some lanes of a sum or a product, from the same lanes of its operands if those have been picked already.
+    pub(super) fn field_of_arithmetic(&mut self, value: Value) -> Option<Value> {
+        use BinaryOp::*;
+        let ([whole, unused], ty) = (self.args(value), self.ty(value));
+        let Op::Binary(op @ (Add | Sub | Mul | FAdd | FSub | FMul)) = self.body[whole].op else { return None };
+        if ty.lanes() >= self.ty(whole).lanes() || self.body.constant(unused) != Some(&Constant::Poison) {
+            return None;
+        }
+        let [left, right] = self.args(whole).map(|operand| self.existing(&self.body[value].op, ty, &[operand, unused]));
+        Some(self.make(Op::Binary(op), ty, self.body[whole].flags, &[left?, right?]))
     }
 
     pub(super) fn extract_value(&mut self, value: Value) -> Option<Value> {

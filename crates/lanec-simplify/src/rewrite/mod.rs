@@ -12,6 +12,7 @@ mod memory;
 mod narrow;
 mod reductions;
 mod selects;
+mod totals;
 
 use crate::alias::Aliases;
 use crate::edit::{is_pure, phi_count, redefine};
@@ -148,6 +149,14 @@ impl Rewriter<'_> {
         *entry
     }
 
+    /// The value of such an instruction without flags, if one is available here.
+    fn existing(&self, op: &Op, ty: Type, args: &[Value]) -> Option<Value> {
+        let &value = self.seen.get(&FxBuildHasher.hash_one((op, (ty, Flags::empty()), args)))?;
+        let inst = &self.body[value];
+        let is_equal = inst.op == *op && inst.ty == ty && *inst.args == *args;
+        (is_equal && self.cfg.dominates(Block(self.facts[value.index()].home), self.block)).then_some(value)
+    }
+
     /// Gives what stands for the instruction, and appends it to the block if that is itself.
     fn visit(&mut self, value: Value) -> Value {
         if self.depth < MAX_DEPTH {
@@ -184,7 +193,7 @@ impl Rewriter<'_> {
                 }
                 let simpler =
                     if self.ty(value).is_float() { self.float_binary(op, value) } else { self.int_binary(op, value) };
-                simpler.or_else(|| self.reduction_ending_in_scalars(value))
+                simpler.or_else(|| self.reduction_ending_in_scalars(value)).or_else(|| self.sum_of_totals(value))
             }
             Op::FNeg => self.negation(value),
             Op::Cast(op) => self.cast(op, value),
@@ -192,7 +201,7 @@ impl Rewriter<'_> {
             Op::Select => self.select(value),
             Op::ExtractElement => self.extract_element(value),
             Op::InsertElement => self.insert_element(value),
-            Op::Shuffle(_) => self.shuffle(value),
+            Op::Shuffle(_) => self.shuffle(value).or_else(|| self.field_of_arithmetic(value)),
             Op::ExtractValue(_) => self.extract_value(value),
             Op::Gep(_) => {
                 let (&base, indices) = self.body[value].args.split_first()?;
@@ -211,9 +220,10 @@ impl Rewriter<'_> {
                 self.min_max(intrinsic, value).or_else(|| self.reduction_ending_in_scalars(value))
             }
             Op::Intrinsic(MinNum | MaxNum) => self.reduction_ending_in_scalars(value),
-            Op::Intrinsic(ReduceAdd | ReduceXor) => {
-                self.is(self.arg(value, 0), 0).then(|| self.make_bits(self.ty(value), 0))
+            Op::Intrinsic(ReduceAdd | ReduceXor) if self.is(self.arg(value, 0), 0) => {
+                Some(self.make_bits(self.ty(value), 0))
             }
+            Op::Intrinsic(ReduceAdd) => self.total_with_start(value),
             Op::Intrinsic(ReduceAnd | ReduceOr | ReduceSMin | ReduceSMax | ReduceUMin | ReduceUMax) => {
                 self.splatted(self.arg(value, 0))
             }
