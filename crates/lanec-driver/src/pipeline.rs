@@ -20,12 +20,14 @@ pub struct Report {
     pub spills: u32,
 }
 
+type Printer<'a> = &'a mut dyn FnMut(Stage, Form);
+
 /// One compilation, and whatever is to be recorded about it. The default records nothing.
 #[derive(Default)]
 pub struct Pipeline<'a> {
     /// The stages whose results go to `printer`.
     pub print_after: &'a [Stage],
-    pub printer: Option<&'a mut dyn FnMut(Stage, Form)>,
+    pub printer: Option<Printer<'a>>,
     /// If present, each stage's time is added to it.
     pub times: Option<[Duration; Stage::ALL.len()]>,
     /// If present, each compiled function is added to it.

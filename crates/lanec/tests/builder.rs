@@ -60,7 +60,8 @@ fn a_value_stays_in_its_loop_and_its_builder() {
 fn a_failed_definition_leaves_the_module_as_it_was() {
     let mut module = Module::parse("@global = global i8 0  define void @taken() { ret void }").unwrap();
     let before = module.to_string();
-    let mistakes: [(&str, fn(&FunctionBuilder)); 6] = [
+    type Build = fn(&FunctionBuilder);
+    let mistakes: [(&str, Build); 6] = [
         ("taken", |_| {}),
         ("global", |_| {}),
         ("llvm.trap", |_| {}),

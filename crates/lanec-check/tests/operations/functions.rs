@@ -195,7 +195,7 @@ impl Functions {
                 }
             }
             let bits = ty.bits() * ty.lanes.max(1);
-            if bits % to.bits() == 0 && bits / to.bits() <= 128 {
+            if bits.is_multiple_of(to.bits()) && bits / to.bits() <= 128 {
                 let to = Type { lanes: Some(bits / to.bits()).filter(|&lanes| lanes > 1).unwrap_or(0), ..to };
                 self.add(to, &format!("%r = bitcast $ %a to {to}"));
             }
