@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{ExitCode, Stdio};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -40,6 +40,8 @@ enum Command {
     Limits(Selection),
     /// Compares the cost of 2,000 and of 20,000 values, blocks or functions.
     Growth(Selection),
+    /// Prints the nanoseconds and the bytes of one run of `growth`.
+    Cost { shape: String, size: usize, on: Platform },
     /// Runs `.ll` files as cases.
     Check {
         files: Vec<PathBuf>,
@@ -235,22 +237,28 @@ fn limits(Selection { filter, on }: Selection) -> bool {
     PROBES.iter().filter(|probe| probe.name.contains(&filter) && !holds(probe)).count() == 0
 }
 
+/// The least time in nanoseconds and the memory, over several runs. Each is a new process, since one that has run
+/// before finds small jobs their pages ready, and large ones not.
+fn cost_from_cold(shape: &str, size: usize, on: Platform) -> Outcome<[f64; 2]> {
+    let mut best = [f64::MAX; 2];
+    for _ in 0..5 {
+        let mut command = std::process::Command::new(std::env::current_exe()?);
+        let output = command.args(["cost", shape, &size.to_string(), on.name()]).stderr(Stdio::inherit()).output()?;
+        let text = String::from_utf8(output.stdout)?;
+        let (time, memory) = text.trim().split_once(' ').ok_or(format!("{shape} doesn't compile"))?;
+        best = [best[0].min(time.parse()?), memory.parse()?];
+    }
+    Ok(best)
+}
+
 fn growth(Selection { filter, on }: Selection) -> Outcome<bool> {
     let mut holds = true;
-    for shape in SHAPES.iter().filter(|shape| shape.name.contains(&filter)) {
-        let best = |size, runs| -> Outcome<_> {
-            let mut best = shape.cost(size, on)?;
-            for _ in 1..if best.time.as_secs() == 0 { runs } else { 1 } {
-                best.time = best.time.min(shape.cost(size, on)?.time);
-            }
-            Ok(best)
-        };
-        let (small, large) = (best(2_000, 7)?, best(20_000, 3)?);
-        let (time, memory) =
-            (large.time.div_duration_f64(small.time), large.peak_bytes as f64 / small.peak_bytes as f64);
+    for name in SHAPES.iter().map(|shape| shape.name).filter(|name| name.contains(&filter)) {
+        let (small, large) = (cost_from_cold(name, 2_000, on)?, cost_from_cold(name, 20_000, on)?);
+        let (time, memory, millis, megabytes) =
+            (large[0] / small[0], large[1] / small[1], large[0] / 1e6, large[1] / 1e6);
         let verdict = if time.max(memory) > GROWTH_BOUND { "  TOO STEEP" } else { "" };
-        let (name, millis, mebibytes) = (shape.name, large.time.as_millis(), large.peak_bytes >> 20);
-        println!("{name:20} time x{time:5.1} to {millis:5} ms, memory x{memory:5.1} to {mebibytes:4} MiB{verdict}");
+        println!("{name:20} time x{time:5.1} to {millis:5.0} ms, memory x{memory:5.1} to {megabytes:4.0} MB{verdict}");
         holds &= verdict.is_empty();
     }
     Ok(holds)
@@ -265,6 +273,11 @@ fn main() -> Outcome<ExitCode> {
         }
         Command::Garble { files, from, count } => garble(&files, from..from + count)?,
         Command::Limits(selection) => limits(selection),
+        Command::Cost { shape, size, on } => {
+            let cost = SHAPES.iter().find(|known| known.name == shape).ok_or("no such shape")?.cost(size, on)?;
+            println!("{} {}", cost.time.as_nanos(), cost.peak_bytes);
+            true
+        }
         Command::Growth(selection) => growth(selection)?,
         Command::Check { files, setup, seed, shrink } => check(&files, &setup.campaign(None)?, seed, shrink)?,
     };

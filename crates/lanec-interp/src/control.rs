@@ -50,7 +50,7 @@ impl<'m> Machine<'m> {
                 work = work.max(if inst.op == Op::ExtractElement { 0 } else { lanes.len() });
                 args.push(Operand { ty: frame.body[arg].ty, lanes });
             }
-            self.spend(1 + (work + args.len()) as u64 / 4)?;
+            self.spend(1 + (2 * work + args.len()) as u64 / 4)?;
             self.memory.check_room(u64::from(inst.ty.lanes()) * 8)?;
             match self.execute(frame, inst, &mut args)? {
                 Next::Result(lanes) => self.finish(frame, lanes)?,

@@ -33,7 +33,7 @@ use lanec_ir::{Module, Type};
 /// How far a run may go before it is stopped.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// For each call from outside. An instruction is one step, and one more for every four lanes that it works on.
+    /// For each call from outside. An instruction is one step, and one more for every two lanes that it works on.
     pub steps: u64,
     /// Calls in progress at once.
     pub depth: usize,
@@ -43,7 +43,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { steps: 10_000_000, depth: 10_000, memory: 128 << 20 }
+        Self { steps: 10_000_000, depth: 10_000, memory: 64 << 20 }
     }
 }
 

@@ -19,6 +19,9 @@ struct Range {
 impl Lowering<'_> {
     pub(crate) fn lower_body(&mut self) -> Result<()> {
         let body = self.body;
+        // Long vectors would take many seconds to reach the limit one register at a time.
+        let register_bits = u64::from(self.registers.widest) * 8;
+        self.check_size(body.insts().map(|value| (body[value].ty.bits() >> register_bits.ilog2()) as usize).sum())?;
         self.receive_arguments()?;
         let cfg = (body.blocks.len() > 1).then(|| body.cfg());
         let order = cfg.as_ref().map_or(&[Block(0)][..], |cfg| &cfg.order);
@@ -53,7 +56,12 @@ impl Lowering<'_> {
         if self.refusal.get().is_some() {
             return Err(self.refusal.take().expect("just seen"));
         }
-        if self.b.function().values.len().max(self.parts.len() / 16) > MAX_OPERATIONS {
+        self.check_size(self.b.function().values.len().max(self.parts.len() / 16))
+    }
+
+    #[inline]
+    fn check_size(&self, operations: usize) -> Result<()> {
+        if operations > MAX_OPERATIONS {
             return self.refuse(format_args!("a function that grows past the limit of {MAX_OPERATIONS} operations"));
         }
         Ok(())

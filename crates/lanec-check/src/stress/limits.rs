@@ -204,7 +204,7 @@ pub const PROBES: &[Probe] = &[
         let lines = "%a = alloca [4194304 x float]\nstore T %x, ptr %a, align 4\nstore float 1.0, ptr %a\n%r = load T, ptr %a, align 4";
         on_values(HUGE, lines)
     }),
-    bounded("many-long-vectors", || {
+    refused("many-long-vectors", "operations", || {
         let steps = repeated(2000, "%v^ = call T @llvm.vector.splice(T %v#, T %x, i32 1)");
         on_values("<30000 x i16>", &format!("%v0 = add T %x, %y\n{steps}%r = add T %v2000, %x"))
     }),

@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// The stack that Rust gives a new thread. Nothing in lanec may need more.
 const STACK_BYTES: usize = 2 << 20;
@@ -12,6 +12,7 @@ const CAP_BYTES: isize = 2 << 30;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cost {
+    /// On the CPU, so that other programs change it little.
     pub time: Duration,
     /// The most that was allocated at one time.
     pub peak_bytes: usize,
@@ -56,12 +57,20 @@ unsafe impl GlobalAlloc for Meter {
     }
 }
 
+#[allow(unsafe_code)]
+fn thread_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes one `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
 /// Does the work on a new thread with a 2 MiB stack, under a 2 GiB cap.
 pub fn measure<T: Send>(work: impl FnOnce() -> T + Send) -> (T, Cost) {
     let measured = || {
-        let start = Instant::now();
+        let start = thread_time();
         let result = work();
-        let (time, [_, peak, total]) = (start.elapsed(), COUNTS.get());
+        let (time, [_, peak, total]) = (thread_time() - start, COUNTS.get());
         assert!(total > 0, "the program must allocate through `Meter`");
         (result, Cost { time, peak_bytes: peak as usize, total_bytes: total as usize })
     };
