@@ -60,6 +60,7 @@ fn on_values(ty: &str, lines: &str) -> String {
 
 /// The longest vector.
 const HUGE: &str = "<4194304 x float>";
+const LARGE: &str = "<1048576 x float>";
 
 const fn refused(name: &'static str, words: &'static str, text: fn() -> String) -> Probe {
     Probe { action: COMPILE, name, refusal: Some(words), text }
@@ -109,7 +110,7 @@ pub const PROBES: &[Probe] = &[
         action: INTERPRET,
         ..refused("slow-product", "steps", || {
             kernel(format!(
-                "call {HUGE} @llvm.matrix.multiply({HUGE} undef, {HUGE} undef, i32 2048, i32 2048, i32 2048)"
+                "call {LARGE} @llvm.matrix.multiply({LARGE} undef, {LARGE} undef, i32 1024, i32 1024, i32 1024)"
             ))
         })
     },
