@@ -8,8 +8,17 @@ use std::sync::Arc;
 
 impl Lowering<'_> {
     /// The same bits in every lane.
+    #[inline]
     pub(crate) fn number(&self, ty: Ty, bits: u64) -> Value {
-        self.b.constant_lanes(ty, |_| bits)
+        self.b.constant_splat(ty, bits)
+    }
+
+    /// The first register of a constant.
+    pub(crate) fn constant_register(&self, value: ir::Value) -> Value {
+        match (self.body.constant(value), self.registers.single(self.body[value].ty)) {
+            (Some(&Constant::Bits(bits)), Some((ty, _))) => self.number(ty, bits),
+            _ => self.get(value)[0],
+        }
     }
 
     pub(crate) fn real(&self, ty: Ty, number: f64) -> Value {

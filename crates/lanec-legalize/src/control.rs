@@ -1,6 +1,7 @@
 //! The walk over blocks, with their phis and branches. An IR block begins in the low-level block of its number.
 
 use crate::facts::Facts;
+use crate::quick::Quick;
 use crate::shape::{Kind, Parts, Values};
 use crate::{Lowering, MAX_OPERATIONS};
 use lanec_ir::{self as ir, Inst, Result, Type};
@@ -43,7 +44,14 @@ impl Lowering<'_> {
                 {
                     return self.refuse("an `alloca` inside a loop");
                 }
-                self.lower(value, inst)?;
+                match self.quick(value, inst) {
+                    Quick::Value(part) => {
+                        self.facts[value.index()].start = self.parts.len() as u32;
+                        self.add_part(value, part);
+                    }
+                    Quick::Nothing => {}
+                    Quick::Declined => self.lower(value, inst)?,
+                }
                 self.check_progress()?;
             }
             owners.resize(self.b.function().blocks.len(), block);
@@ -99,10 +107,17 @@ impl Lowering<'_> {
                     arriving[source.index()] = arg;
                 }
                 let Facts { start, mask_lane, .. } = self.facts[phi.index()];
+                let is_single = self.registers.single(*ty).is_some();
                 let edges = self.b.function().blocks[block.index()].incoming.len();
                 for edge in 0..edges {
                     let from = self.b.function().blocks[block.index()].incoming[edge];
                     let arg = arriving[owners[from.index()].index()];
+                    // Such a value needs no code on its edge.
+                    if is_single && matches!(body.constant(arg), None | Some(ir::Constant::Bits(_))) {
+                        let value = self.scalar(arg);
+                        self.b.function_mut()[self.parts[start as usize]].args.push(value);
+                        continue;
+                    }
                     let values = self.b.reopened(from, || match ty {
                         Type::Compound(_) => self.flattened(arg),
                         _ => self.get_as(arg, self.registers.shape_with_mask_lane(*ty, mask_lane)).values,

@@ -10,6 +10,8 @@ pub struct Facts {
     /// Where its registers begin in the list of all; [`Facts::UNDEFINED`] until it is lowered.
     pub start: u32,
     pub uses: u32,
+    /// How many of those are as the address of a load or a store.
+    pub address_uses: u32,
     block: u32,
     /// For a mask: the lanes that a user would like and, once it is lowered, those that it has.
     pub mask_lane: Option<Lane>,
@@ -32,6 +34,7 @@ impl Facts {
 }
 
 /// The lane of an `insertelement` or an `extractelement`, if it is constant and in range.
+#[inline]
 pub fn constant_lane(body: &Body, inst: &Inst) -> Option<u32> {
     let index = body.splat(*inst.args.last()?)?;
     (index < body[inst.args[0]].ty.lanes().into()).then_some(index as u32)
@@ -41,13 +44,15 @@ pub fn constant_lane(body: &Body, inst: &Inst) -> Option<u32> {
 pub fn splatted_scalar(body: &Body, shuffle: &Inst, mask: &[i32]) -> Option<Value> {
     let source = &body[shuffle.args[0]];
     let lane = matches!(source.op, Op::InsertElement).then(|| constant_lane(body, source))??;
-    mask.iter().all(|&index| index == lane as i32 || index < 0).then_some(source.args[1])
+    // Without an early exit, the scan is vectorised.
+    mask.iter().fold(true, |all, &index| all & (index == lane as i32 || index < 0)).then_some(source.args[1])
 }
 
 pub fn gather(body: &Body) -> Vec<Facts> {
     let blank = Facts {
         start: Facts::UNDEFINED,
         uses: 0,
+        address_uses: 0,
         block: u32::MAX,
         mask_lane: None,
         feeds_phi: false,
@@ -86,6 +91,8 @@ fn note_uses(body: &Body, inst: &Inst, block: u32, facts: &mut [Facts]) {
         Op::Shuffle(mask) => facts[inst.args[0].index()].is_continued = splatted_scalar(body, inst, mask).is_some(),
         Op::Intrinsic(intrinsic) => stride = deinterleave_factor(*intrinsic).map_or(stride, Stride::Every),
         Op::ExtractElement if constant_lane(body, inst).is_some() => stride = Stride::Unknown,
+        Op::Load(_) => facts[inst.args[0].index()].address_uses += 1,
+        Op::Store(_) => facts[inst.args[1].index()].address_uses += 1,
         Op::Phi(_) => inst.args.iter().for_each(|arg| facts[arg.index()].feeds_phi = true),
         _ => {}
     }

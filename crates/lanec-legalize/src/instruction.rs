@@ -15,6 +15,7 @@ pub enum Outcome {
 }
 
 impl Lowering<'_> {
+    #[inline(never)]
     pub(crate) fn lower(&mut self, value: ir::Value, inst: &Inst) -> Result<()> {
         if let Op::Other(other) = &inst.op {
             let atomic = if matches!(other.opcode, "load" | "store") { "an atomic " } else { "" };

@@ -13,6 +13,7 @@ mod instruction;
 mod intrinsic;
 mod lanes;
 mod memory;
+mod quick;
 mod shape;
 
 use facts::Facts;
@@ -95,7 +96,6 @@ impl Lowering<'_> {
     }
 
     /// The registers of a scalar or a vector. A mask has whichever lanes it was made with.
-    #[inline]
     fn get(&self, value: ir::Value) -> Parts {
         let (inst, facts) = (&self.body[value], &self.facts[value.index()]);
         let shape = self.registers.shape_with_mask_lane(inst.ty, facts.mask_lane);
@@ -106,29 +106,31 @@ impl Lowering<'_> {
     }
 
     /// The first register of a value, which is the only one of most scalars.
-    #[inline]
+    #[inline(always)]
     fn scalar(&self, value: ir::Value) -> Value {
-        match self.body[value].op {
-            ir::Op::Constant(_) => self.get(value)[0],
-            _ => self.parts[self.facts[value.index()].start as usize],
+        match self.parts.get(self.facts[value.index()].start as usize) {
+            Some(&part) => part,
+            None => self.constant_register(value),
         }
     }
 
-    #[inline]
     fn define(&mut self, value: ir::Value, parts: &[Value]) {
-        let facts = &mut self.facts[value.index()];
-        facts.start = self.parts.len() as u32;
-        for &part in parts {
-            self.parts.push(part);
-            if facts.feeds_phi {
-                self.b.pin(part);
+        self.facts[value.index()].start = self.parts.len() as u32;
+        parts.iter().for_each(|&part| self.add_part(value, part));
+    }
+
+    #[inline(always)]
+    fn add_part(&mut self, value: ir::Value, part: Value) {
+        let facts = &self.facts[value.index()];
+        self.parts.push(part);
+        if facts.feeds_phi {
+            self.b.pin(part);
+        }
+        if facts.uses > 1 {
+            if self.shared.len() <= part.index() {
+                self.shared.resize((2 * part.index()).max(self.facts.len()) + 16, false);
             }
-            if facts.uses > 1 {
-                if self.shared.len() <= part.index() {
-                    self.shared.resize(2 * part.index() + 64, false);
-                }
-                self.shared[part.index()] = true;
-            }
+            self.shared[part.index()] = true;
         }
     }
 

@@ -78,13 +78,13 @@ pub struct Function {
 
 impl Function {
     /// Adds a value to the arena, and to no block.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
         self.values.push(Inst { op, ty, args: SmallVec::from_slice(args) });
         Value::new(self.values.len() - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, block: Block, op: Op, ty: Ty, args: &[Value]) -> Value {
         let value = self.add(op, ty, args);
         self.blocks[block.index()].insts.push(value);

@@ -25,6 +25,9 @@ pub struct Shuffle {
 impl Shuffle {
     /// Where one lane of another size comes from, if it is moved whole.
     pub fn pick(&self, lane_bytes: u8, index: u8) -> Option<Pick> {
+        if lane_bytes == self.lane_bytes {
+            return Some(self.picks.get(usize::from(index)).copied().unwrap_or(Pick::Any));
+        }
         if lane_bytes > self.lane_bytes {
             let parts = lane_bytes / self.lane_bytes;
             return joined(self.picks.chunks(parts.into()).nth(index.into())?, parts);

@@ -22,11 +22,16 @@ pub enum Lane {
 
 impl Lane {
     pub fn bytes(self) -> u32 {
+        1 << self.log_bytes()
+    }
+
+    #[inline]
+    fn log_bytes(self) -> u32 {
         match self {
-            Self::I8 => 1,
-            Self::I16 => 2,
-            Self::I32 | Self::F32 => 4,
-            Self::I64 | Self::F64 => 8,
+            Self::I8 => 0,
+            Self::I16 => 1,
+            Self::I32 | Self::F32 => 2,
+            Self::I64 | Self::F64 => 3,
         }
     }
 
@@ -67,7 +72,7 @@ impl Ty {
     pub const F64: Self = Self { class: Class::Vector, lane: Lane::F64, count: 1 };
 
     pub fn vector(lane: Lane, bytes: u32) -> Self {
-        Self { class: Class::Vector, lane, count: (bytes / lane.bytes()) as u8 }
+        Self { class: Class::Vector, lane, count: (bytes >> lane.log_bytes()) as u8 }
     }
 
     pub fn bytes(self) -> u32 {

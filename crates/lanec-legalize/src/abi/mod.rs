@@ -44,6 +44,12 @@ impl Lowering<'_> {
         if let Some(name) = convention.filter(|&name| !is_local && name != "ccc" && name != "fastcc") {
             return self.refuse(format_args!("the calling convention `{name}`"));
         }
+        if signature.result == Type::Void {
+            return Ok(Some(ResultRegisters::new()));
+        }
+        if let Some(ty) = self.direct(signature.result) {
+            return Ok(Some([(Register { class: ty.class, number: 0 }, ty)].into_iter().collect()));
+        }
         self.check_type(signature.result)?;
         let pieces = self.leaves(signature.result).into_iter().flat_map(|leaf| {
             let (piece, count) = self.convention.pieces(leaf.shape);
@@ -89,7 +95,17 @@ impl Lowering<'_> {
         }
     }
 
+    /// The register of a type that is passed just as it is held.
+    #[inline]
+    fn direct(&self, ty: Type) -> Option<Ty> {
+        let (register, bytes) = self.registers.single(ty)?;
+        (bytes == register.bytes() && bytes <= self.convention.vector_bytes).then_some(register)
+    }
+
     fn assign_value(&self, assigner: &mut Assigner, ty: Type, stack_align: Option<u64>) {
+        if let Some(register) = self.direct(ty) {
+            return assigner.value(Piece::whole(register), 1);
+        }
         let (types, leaves) = (&self.module.types, self.leaves(ty));
         let is_array = matches!(ty, Type::Compound(id) if matches!(types.get(id), Compound::Array { .. }));
         let is_block = match self.arch {
@@ -122,6 +138,9 @@ impl Lowering<'_> {
     }
 
     fn split_value(&self, value: ir::Value, attributes: &Attributes, pieces: &mut Values) {
+        if self.direct(self.body[value].ty).is_some() {
+            return pieces.push(self.scalar(value));
+        }
         let ty @ Type::Compound(_) = self.body[value].ty else {
             return self.split(&self.get(value), attributes, pieces);
         };
@@ -157,6 +176,8 @@ impl Lowering<'_> {
                 let address = self.address(on_stack(received.len() - pieces.len()));
                 pieces = &pieces[1..];
                 (Values::from_slice(&[address]), None)
+            } else if self.direct(*ty).is_some() {
+                (Values::from_buf_and_len([*pieces.split_off_first().expect("one piece"); 4], 1), None)
             } else if let Type::Compound(_) = ty {
                 (self.join_flattened(*ty, &mut pieces), None)
             } else {

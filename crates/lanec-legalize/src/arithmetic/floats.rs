@@ -57,10 +57,14 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    pub(super) fn fused(&self, ty: Ty, args: [Value; 3]) -> Value {
-        let [(a, negate_a), (b, negate_b), (c, negate_addend)] = args.map(|arg| self.unnegated(ty, arg));
+    pub(crate) fn fused(&self, ty: Ty, args: [Value; 3]) -> Value {
+        let ((a, negate_a), (b, negate_b)) = (self.unnegated(ty, args[0]), self.unnegated(ty, args[1]));
+        let (c, negate_addend) = self.unnegated(ty, args[2]);
         let negate_product = negate_a != negate_b;
-        if !negate_product && let Some((c, negates_even)) = self.alternately_negated(ty, c) {
+        if !negate_product
+            && matches!(self.b.op(c), Op::Shuffle(_) | Op::Binary(Binary::Xor))
+            && let Some((c, negates_even)) = self.alternately_negated(ty, c)
+        {
             let op = Op::FmaAlternating { subtract_even: negates_even != negate_addend };
             if self.supports(op, ty) {
                 return self.b.emit(op, ty, &[a, b, c]);
@@ -70,7 +74,6 @@ impl Lowering<'_> {
     }
 
     /// The vector of which `value` negates every other lane, and whether those are the even ones.
-    #[inline]
     fn alternately_negated(&self, ty: Ty, value: Value) -> Option<(Value, bool)> {
         match self.b.op(value) {
             _ if ty.count == 1 => None,

@@ -1,5 +1,6 @@
 //! `shufflevector`, and the intrinsics that are shuffles by another name.
 
+use super::shuffle::Origins;
 use crate::Lowering;
 use crate::facts::splatted_scalar;
 use crate::shape::{Kind, Parts, Shape, Values};
@@ -73,7 +74,16 @@ impl Lowering<'_> {
         if is_prefix && mask.iter().skip(source_lanes as usize).all(|&index| index < 0) && shape.kind == Kind::Mask {
             return self.mask_slice(&self.get(inst.args[0]), 0, shape.lanes);
         }
-        self.rearranged_by(inst, shape)
+        if self.registers.single(self.body[inst.args[0]].ty).is_none() || shape.parts > 1 {
+            return self.rearranged_by(inst, shape);
+        }
+        let (sources, lanes) = ([self.scalar(inst.args[0]), self.scalar(inst.args[1])], source_lanes as i32);
+        let mut origins = Origins::from_elem(Origin::Any, mask.len());
+        for (origin, &index) in origins.iter_mut().zip(mask).filter(|(_, index)| **index >= 0) {
+            let (source, lane) = if index < lanes { (sources[0], index) } else { (sources[1], index - lanes) };
+            *origin = Origin::Lane(source, lane as u8);
+        }
+        Parts::one(shape, self.shuffle(shape.last, &origins, true))
     }
 
     /// Lowers an instruction that [`picked`] knows.

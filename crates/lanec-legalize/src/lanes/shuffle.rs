@@ -49,14 +49,11 @@ impl Lowering<'_> {
             return None;
         }
         let attempt = |through: &[Value]| {
-            let plan = self.looked_through(ty, shuffle, sources, through)?;
-            let Planned::Shuffle(whole, roots) = &plan else { return Some(plan) };
             let freed = || through.iter().filter(|&&value| is_last_use && self.is_exclusive(value));
             // A shuffle that stays anyway must not make this one wider, or reach out of the block.
-            let stays = freed().count() < through.len();
-            if roots.len() > 4 || stays && roots.len() > sources.len().max(2) {
-                return None;
-            }
+            let most_sources = if freed().count() < through.len() { sources.len().clamp(2, 4) } else { 4 };
+            let plan = self.looked_through(ty, shuffle, sources, through, most_sources)?;
+            let Planned::Shuffle(whole, roots) = &plan else { return Some(plan) };
             let is_distant = through.iter().any(|&value| !self.b.is_local(value));
             let budget = self.cost(shuffle, ty, sources) + freed().map(|&value| self.cost_of(value)).sum::<u32>();
             (self.cost(whole, ty, roots) + u32::from(is_distant) <= budget).then_some(plan)
@@ -65,19 +62,35 @@ impl Lowering<'_> {
         attempt(&inner).or_else(|| if inner.len() > 1 { singly() } else { None })
     }
 
-    fn looked_through(&self, ty: Ty, shuffle: &Shuffle, sources: &[Value], through: &[Value]) -> Option<Planned> {
+    fn looked_through(
+        &self,
+        ty: Ty,
+        shuffle: &Shuffle,
+        sources: &[Value],
+        through: &[Value],
+        most: usize,
+    ) -> Option<Planned> {
         let lane_bytes = |&value: &Value| match self.b.op(value) {
             Op::Shuffle(id) => self.b.function().shuffles[id.index()].lane_bytes,
             _ => 8,
         };
         let size = through.iter().map(lane_bytes).fold(shuffle.lane_bytes, u8::min);
-        let mut origins = shuffle.rescaled(size)?.origins(sources);
-        for origin in &mut origins {
-            if let Origin::Lane(value, lane) = *origin
-                && through.contains(&value)
+        let (mut origins, mut roots) = (Origins::new(), SmallVec::<[Value; 8]>::new());
+        for index in 0..ty.bytes() / u32::from(size) {
+            let origin = match shuffle.pick(size, index as u8)? {
+                Pick::Any => Origin::Any,
+                Pick::Zero => Origin::Bits(0),
+                Pick::Lane { source, lane } => match sources[usize::from(source)] {
+                    value if through.contains(&value) => self.b.through_shuffle(value, size.into(), lane)?,
+                    value => Origin::Lane(value, lane),
+                },
+            };
+            if let Origin::Lane(root, _) = origin
+                && !roots.contains(&root)
             {
-                *origin = self.b.through_shuffle(value, size.into(), lane)?;
+                (roots.len() < most).then(|| roots.push(root))?;
             }
+            origins.push(origin);
         }
         Some(self.b.plan_shuffle(ty, size.into(), &origins))
     }

@@ -1,6 +1,7 @@
 //! `getelementptr`, stack slots, and addresses as a register plus a constant.
 
 use crate::Lowering;
+use crate::facts::Facts;
 use crate::shape::{Parts, Shape};
 use lanec_ir::{self as ir, Compound, Result, Type};
 use lanec_lir::{Binary, Op, Slot, SlotId, Ty, Value};
@@ -28,9 +29,15 @@ impl Place {
 
 impl Lowering<'_> {
     #[inline]
-    pub(crate) fn place(&self, address: ir::Value, volatile: bool) -> Place {
+    pub(crate) fn place(&self, mut address: ir::Value, volatile: bool) -> Place {
+        let mut skipped = 0;
+        if self.facts[address.index()].start == Facts::UNDEFINED
+            && let Some(offset) = self.byte_offset(&self.body[address])
+        {
+            (address, skipped) = (self.body[address].args[0], offset);
+        }
         let (base, offset) = self.b.without_offset(self.scalar(address), Ty::I64);
-        Place { base, offset, volatile }
+        Place { base, offset, volatile }.at(skipped)
     }
 
     #[inline]

@@ -36,6 +36,9 @@ pub struct Builder {
     numbered: RefCell<FxHashMap<u64, Value>>,
     shuffle_ids: RefCell<FxHashMap<u64, ShuffleId>>,
     pinned: RefCell<Vec<bool>>,
+    /// Kernels ask for the same few again and again.
+    last_splat: Cell<Option<(Ty, u64, Value)>>,
+    splat_ids: [Cell<Option<(Ty, u8, ShuffleId)>>; 4],
 }
 
 /// The low `bits` bits, for one to 64.
@@ -56,9 +59,11 @@ impl Builder {
             block: Cell::new(Block(0)),
             block_start: Cell::new(0),
             quiet_start: Cell::new(0),
-            numbered: RefCell::new(FxHashMap::with_capacity_and_hasher(values / 2, FxBuildHasher)),
+            numbered: RefCell::new(FxHashMap::with_capacity_and_hasher(values / 8, FxBuildHasher)),
             shuffle_ids: RefCell::default(),
             pinned: RefCell::default(),
+            last_splat: Cell::default(),
+            splat_ids: Default::default(),
         }
     }
 
@@ -132,7 +137,7 @@ impl Builder {
     pub fn pin(&self, value: Value) {
         let mut pinned = self.pinned.borrow_mut();
         if pinned.len() <= value.index() {
-            pinned.resize(value.index() + 1, false);
+            pinned.resize(self.function().values.capacity(), false);
         }
         pinned[value.index()] = true;
     }
@@ -154,7 +159,7 @@ impl Builder {
     }
 
     /// Appends an instruction as it is.
-    #[inline]
+    #[inline(always)]
     pub fn emit(&self, op: Op, ty: Ty, args: &[Value]) -> Value {
         let value = self.function_mut().append(self.block(), op, ty, args);
         if op.has_effect() {
@@ -226,6 +231,19 @@ impl Builder {
                     bytes[index * size..][..8].copy_from_slice(&lane(index).to_le_bytes());
                 }
                 self.constant(ty, &bytes[..count * size])
+            }
+        }
+    }
+
+    /// A constant of any class with the same bits in every lane.
+    pub fn constant_splat(&self, ty: Ty, bits: u64) -> Value {
+        match self.last_splat.get() {
+            _ if ty.class == Class::Int => self.int(ty, bits as i64),
+            Some((last_ty, last_bits, value)) if (last_ty, last_bits) == (ty, bits) => value,
+            _ => {
+                let value = self.constant_lanes(ty, |_| bits);
+                self.last_splat.set(Some((ty, bits, value)));
+                value
             }
         }
     }

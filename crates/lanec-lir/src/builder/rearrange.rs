@@ -25,6 +25,7 @@ pub enum Planned {
 }
 
 /// Sees that a lane is undefined or constant.
+#[inline(always)]
 fn settled(function: &Function, origin: Origin, lane_bytes: u32) -> Origin {
     let Origin::Lane(value, lane) = origin else { return origin };
     let (inst, start) = (&function[value], u32::from(lane) * lane_bytes);
@@ -76,75 +77,99 @@ impl Builder {
 
     /// The canonical way to a `ty` whose first lanes, of `lane_bytes`, are these.
     pub fn plan_shuffle(&self, ty: Ty, lane_bytes: u32, lanes: &[Origin]) -> Planned {
-        let mut origins: SmallVec<[Origin; 32]> = {
-            let function = self.function();
-            lanes.iter().map(|&origin| settled(&function, origin, lane_bytes)).collect()
-        };
-        let count = (ty.bytes() / lane_bytes) as usize;
-        origins.resize(count, Origin::Any);
-        let has_lanes = origins.iter().any(|origin| matches!(origin, Origin::Lane(..)));
-        let mut bits =
-            origins.iter().filter_map(|origin| if let Origin::Bits(bits) = origin { Some(*bits) } else { None });
-        let first_bits = bits.clone().next();
-        if !has_lanes || bits.any(|bits| bits != 0) {
-            // Free lanes repeat a given one, which keeps a splat a splat.
-            let Some(filler) = first_bits else { return Planned::Value(self.undefined(ty)) };
-            let mut bytes = [0; 72];
-            for (index, origin) in origins.iter().enumerate() {
-                let bits = if let Origin::Bits(bits) = origin { *bits } else { filler };
-                bytes[index * lane_bytes as usize..][..8].copy_from_slice(&bits.to_le_bytes());
-            }
-            let constant = self.constant(ty, &bytes[..ty.bytes() as usize]);
-            if !has_lanes {
-                return Planned::Value(constant);
-            }
-            for (index, origin) in (0..).zip(&mut origins) {
-                if let Origin::Bits(_) = origin {
-                    *origin = Origin::Lane(constant, index);
+        let mut picks = SmallVec::from_elem(Pick::Any, (ty.bytes() / lane_bytes) as usize);
+        let mut sources = SmallVec::<[Value; 4]>::new();
+        let (mut is_unmoved, mut has_zeros, mut widest) = (true, false, ty.bytes().min(8));
+        let function = self.function();
+        for (index, (pick, &origin)) in picks.iter_mut().zip(lanes).enumerate() {
+            match settled(&function, origin, lane_bytes) {
+                Origin::Any => {}
+                Origin::Bits(0) => (*pick, has_zeros) = (Pick::Zero, true),
+                Origin::Bits(_) => {
+                    drop(function);
+                    return self.plan_with_constant(ty, lane_bytes, lanes);
+                }
+                Origin::Lane(value, lane) => {
+                    let source = sources.iter().position(|&source| source == value).unwrap_or_else(|| {
+                        widest = widest.min(function[value].ty.bytes());
+                        sources.push(value);
+                        sources.len() - 1
+                    });
+                    is_unmoved &= usize::from(lane) == index;
+                    *pick = Pick::Lane { source: source as u8, lane };
                 }
             }
         }
-        if let Some(mut same) = unmoved(&origins) {
-            // The wanted lanes of a concatenation may be all of one of its parts.
-            while let Some(earlier) = self.unmoved_through(same, lane_bytes, &origins) {
-                same = earlier;
+        drop(function);
+        let shuffle = Shuffle { lane_bytes: lane_bytes as u8, picks };
+        match sources[..] {
+            [] => Planned::Value(if has_zeros { self.constant_splat(ty, 0) } else { self.undefined(ty) }),
+            [mut same] if is_unmoved && !has_zeros => {
+                // The wanted lanes of a concatenation may be all of one of its parts.
+                while let Some(earlier) = self.unmoved_through(same, &shuffle) {
+                    same = earlier;
+                }
+                Planned::Value(same)
             }
-            return Planned::Value(same);
-        }
-        let mut sources = SmallVec::<[Value; 4]>::new();
-        let mut pick = |origin: &Origin| match *origin {
-            Origin::Any => Pick::Any,
-            Origin::Bits(_) => Pick::Zero,
-            Origin::Lane(value, lane) => {
-                let source = sources.iter().position(|&source| source == value).unwrap_or_else(|| {
-                    sources.push(value);
-                    sources.len() - 1
-                });
-                Pick::Lane { source: source as u8, lane }
+            _ if lane_bytes > widest => {
+                let halves = shuffle.rescaled(widest as u8).expect("lanes can always be split");
+                self.plan_shuffle(ty, widest, &halves.origins(&sources))
             }
-        };
-        let mut shuffle = Shuffle { lane_bytes: lane_bytes as u8, picks: origins.iter().map(&mut pick).collect() };
-        let function = self.function();
-        let widest = sources.iter().fold(ty.bytes().min(8), |bytes, &source| bytes.min(function[source].ty.bytes()));
-        if u32::from(shuffle.lane_bytes) > widest {
-            drop(function);
-            let halves = shuffle.rescaled(widest as u8).expect("lanes can always be split");
-            return self.plan_shuffle(ty, widest, &halves.origins(&sources));
+            _ => Planned::Shuffle(shuffle.widened(widest), sources),
         }
-        while u32::from(shuffle.lane_bytes) < widest
-            && let Some(wider) = shuffle.rescaled(shuffle.lane_bytes * 2)
-        {
-            shuffle = wider;
-        }
-        Planned::Shuffle(shuffle, sources)
     }
 
-    fn unmoved_through(&self, value: Value, lane_bytes: u32, wanted: &[Origin]) -> Option<Value> {
-        let earlier = |(lane, origin): (u8, &Origin)| match origin {
-            Origin::Any => Some(Origin::Any),
-            _ => self.through_shuffle(value, lane_bytes, lane),
-        };
-        unmoved(&(0..).zip(wanted).map(earlier).collect::<Option<SmallVec<[Origin; 32]>>>()?)
+    /// Gathers the constant lanes, of which some are not zero, into one more source.
+    fn plan_with_constant(&self, ty: Ty, lane_bytes: u32, lanes: &[Origin]) -> Planned {
+        let origins: SmallVec<[Origin; 32]> =
+            lanes.iter().map(|&origin| settled(&self.function(), origin, lane_bytes)).collect();
+        let bits = |index: usize| if let Some(Origin::Bits(bits)) = origins.get(index) { Some(*bits) } else { None };
+        // Free lanes repeat a given one, which keeps a splat a splat.
+        let filler = (0..origins.len()).find_map(bits).unwrap_or(0);
+        let mut bytes = [0; 72];
+        for index in 0..(ty.bytes() / lane_bytes) as usize {
+            bytes[index * lane_bytes as usize..][..8].copy_from_slice(&bits(index).unwrap_or(filler).to_le_bytes());
+        }
+        let constant = self.constant(ty, &bytes[..ty.bytes() as usize]);
+        let size = origins.iter().fold(lane_bytes, |size, origin| match origin {
+            Origin::Lane(value, _) => size.min(self.def(*value).ty.bytes()),
+            _ => size,
+        });
+        let mut sources = SmallVec::<[Value; 4]>::new();
+        let mut picks = SmallVec::from_elem(Pick::Any, (ty.bytes() / size) as usize);
+        let parts = (lane_bytes / size) as usize;
+        for (index, pick) in picks.iter_mut().enumerate().take(origins.len() * parts) {
+            let (value, lane) = match origins[index / parts] {
+                Origin::Any => continue,
+                Origin::Bits(_) => (constant, index),
+                Origin::Lane(value, lane) => (value, usize::from(lane) * parts + index % parts),
+            };
+            if lane as u32 * size < self.def(value).ty.bytes() {
+                if !sources.contains(&value) {
+                    sources.push(value);
+                }
+                let source = sources.iter().position(|&source| source == value).unwrap_or(0);
+                *pick = Pick::Lane { source: source as u8, lane: lane as u8 };
+            }
+        }
+        if sources.len() == 1 {
+            return Planned::Value(constant);
+        }
+        let widest = sources.iter().fold(8, |bytes, &source| self.def(source).ty.bytes().min(bytes));
+        Planned::Shuffle(Shuffle { lane_bytes: size as u8, picks }.widened(widest), sources)
+    }
+
+    /// The source of `value` that has each of the `wanted` lanes in the same place.
+    fn unmoved_through(&self, value: Value, wanted: &Shuffle) -> Option<Value> {
+        let mut only = None;
+        for (index, _) in (0..).zip(&wanted.picks).filter(|(_, pick)| **pick != Pick::Any) {
+            match self.through_shuffle(value, wanted.lane_bytes.into(), index)? {
+                Origin::Any => {}
+                Origin::Lane(source, lane) if lane == index && *only.get_or_insert(source) == source => {}
+                _ => return None,
+            }
+        }
+        only
     }
 
     pub fn shuffle_id(&self, shuffle: Shuffle) -> ShuffleId {
@@ -174,11 +199,20 @@ impl Builder {
                 self.pure(Op::Splat, Ty { lane: Lane::int(size), ..ty }, &def.args[..1])
             }
             _ if def.ty.bytes() < size => self.shuffle(ty, size, &vec![origin; ty.count.into()]),
-            _ => {
-                let picks = SmallVec::from_elem(Pick::Lane { source: 0, lane }, ty.count.into());
-                self.pure(Op::Shuffle(self.shuffle_id(Shuffle { lane_bytes: size as u8, picks })), ty, &[vector])
-            }
+            _ => self.pure(Op::Shuffle(self.splat_id(ty, lane)), ty, &[vector]),
         }
+    }
+
+    /// The shuffle that copies one lane to all those of `ty`.
+    pub fn splat_id(&self, ty: Ty, lane: u8) -> ShuffleId {
+        let cached = &self.splat_ids[usize::from(lane % 4)];
+        if let Some((_, _, id)) = cached.get().filter(|known| (known.0, known.1) == (ty, lane)) {
+            return id;
+        }
+        let picks = SmallVec::from_elem(Pick::Lane { source: 0, lane }, ty.count.into());
+        let id = self.shuffle_id(Shuffle { lane_bytes: ty.lane.bytes() as u8, picks });
+        cached.set(Some((ty, lane, id)));
+        id
     }
 
     /// A `ty` whose first lanes, of `lane_bytes`, are these. Any number of sources will do.
@@ -209,20 +243,17 @@ impl Builder {
     }
 }
 
-/// The one value that has each of these lanes in its place.
-fn unmoved(origins: &[Origin]) -> Option<Value> {
-    let mut only = None;
-    for (index, &origin) in origins.iter().enumerate() {
-        match origin {
-            Origin::Any => {}
-            Origin::Lane(value, lane) if usize::from(lane) == index && *only.get_or_insert(value) == value => {}
-            _ => return None,
-        }
-    }
-    only
-}
-
 impl Shuffle {
+    /// At the widest lanes that it moves whole, up to `most` bytes.
+    fn widened(mut self, most: u32) -> Self {
+        while u32::from(self.lane_bytes) < most
+            && let Some(wider) = self.rescaled(self.lane_bytes * 2)
+        {
+            self = wider;
+        }
+        self
+    }
+
     pub fn origins(&self, sources: &[Value]) -> SmallVec<[Origin; 32]> {
         let origin = |pick: &Pick| match *pick {
             Pick::Any => Origin::Any,
