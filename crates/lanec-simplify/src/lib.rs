@@ -84,6 +84,12 @@ fn simplify_body(module: &Module, signature: &Signature, body: &mut Body) {
             break;
         }
     }
+    if is_raw && loops::widen_counters(body, &cfg) {
+        if rewrite::rewrite(module, signature, body, &cfg) {
+            cfg = flow::tidy(body);
+        }
+        dead::sweep(body);
+    }
     if fuse::fuse_multiply_adds(body) {
         dead::sweep(body);
     }

@@ -6,7 +6,7 @@
 use super::Place;
 use crate::Lowering;
 use crate::shape::Values;
-use lanec_lir::{Origin, Ty, Value};
+use lanec_lir::{Origin, Pick, Planned, Shuffle, Ty, Value};
 use lanec_target::Arch;
 use smallvec::SmallVec;
 
@@ -116,13 +116,28 @@ impl Network<'_, '_> {
         (0..3).map(|register| self.blend(&placed, |lane| (register * lanes + lane) % 3)).collect()
     }
 
+    /// Alternates the lanes of both from `first` on.
+    fn zip_pair(self, pair: [Value; 2], first: u32) -> Value {
+        let b = &self.lowering.b;
+        // The builder would move a constant's lanes to their places, and so make this no zip.
+        if b.is_constant(pair[1]) && !b.is_constant(pair[0]) && pair.iter().all(|&side| b.def(side).ty == self.ty) {
+            let lanes = self.lanes() as u8;
+            let pick = |at: u8| Pick::Lane { source: at % 2, lane: at / lanes * lanes + first as u8 + at % lanes / 2 };
+            let shuffle = Shuffle { lane_bytes: self.lane_bytes as u8, picks: (0..self.ty.count).map(pick).collect() };
+            return b.planned(self.ty, Planned::Shuffle(shuffle, pair[..].into()));
+        }
+        self.step(|lane| (pair[lane as usize % 2], first + lane / 2))
+    }
+
     /// For two or four fields.
     fn zip(self, fields: &[Value]) -> Values {
         let (mut registers, half) = (Values::from_slice(fields), fields.len() / 2);
         for _ in 0..fields.len().ilog2() {
             let zipped = |number: usize| {
-                let first = number as u32 % 2 * self.lanes() / 2;
-                self.step(|lane| (registers[number / 2 + lane as usize % 2 * half], first + lane / 2))
+                self.zip_pair(
+                    [registers[number / 2], registers[number / 2 + half]],
+                    number as u32 % 2 * self.lanes() / 2,
+                )
             };
             registers = (0..fields.len()).map(zipped).collect();
         }

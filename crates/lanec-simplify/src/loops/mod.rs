@@ -1,12 +1,14 @@
-//! Loops: testing at the bottom, spelling out short ones, and moving invariants out.
+//! Loops: testing at the bottom, spelling out short ones, widening counters, and moving invariants out.
 
 mod hoist;
 mod rotate;
 mod unroll;
+mod widen;
 
 pub use hoist::hoist;
 pub use rotate::rotate;
 pub use unroll::unroll;
+pub use widen::widen_counters;
 
 use lanec_ir::cfg::{Cfg, Loops};
 

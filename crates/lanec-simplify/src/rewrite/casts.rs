@@ -14,7 +14,7 @@ impl Rewriter<'_> {
         let Op::Cast(first) = self.body[operand].op else {
             return match op {
                 Bitcast => self.sign_flip(operand, to),
-                Trunc => self.narrow_truncation(operand, to),
+                Trunc => self.truncated_join(operand, to).or_else(|| self.narrow_truncation(operand, to)),
                 _ => None,
             };
         };

@@ -111,6 +111,20 @@ impl Rewriter<'_> {
         Some(self.in_narrow_lanes(saturating, widened))
     }
 
+    /// Narrows two vectors before they are joined, which moves fewer bytes and lets each be computed narrowly.
+    pub(super) fn truncated_join(&mut self, joined: Value, to: Type) -> Option<Value> {
+        let Op::Shuffle(mask) = &self.body[joined].op else { return None };
+        let halves: [Value; 2] = self.args(joined);
+        let is_join = to.lanes() == 2 * self.ty(halves[0]).lanes() && (0..).zip(mask).all(|(lane, &from)| from == lane);
+        let is_arithmetic = |&half: &Value| self.is_used_once(half) && matches!(self.body[half].op, Op::Binary(_));
+        if !is_join || !self.is_used_once(joined) || !halves.iter().all(is_arithmetic) {
+            return None;
+        }
+        let (op, half) = (self.body[joined].op.clone(), self.ty(halves[0]).with_element(to.element()?));
+        let halves = halves.map(|wide| self.make_cast(CastOp::Trunc, wide, half));
+        Some(self.make(op, to, Flags::empty(), &halves))
+    }
+
     /// The low bits of a sum or product depend only on the low bits of its operands.
     pub(super) fn narrow_truncation(&mut self, wide: Value, to: Type) -> Option<Value> {
         if !to.is_vector() || !self.is_used_once(wide) || lane_bits(self.ty(wide)) > 64 {

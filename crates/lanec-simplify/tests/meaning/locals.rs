@@ -42,14 +42,16 @@ fn function(writer: &mut Writer, head: &str, calls: bool) {
 }
 
 impl Locals<'_> {
-    /// Below eight.
     fn index(&mut self) -> String {
         if self.loops == 0 || self.writer.rng.bool() {
             return self.writer.rng.u8(..4).to_string();
         }
         let depth = self.writer.rng.usize(..self.loops);
         let counter = self.writer.value(format!("load i32, ptr %i{depth}"));
-        self.writer.value(format!("sext i32 {counter} to i64"))
+        let change = self.writer.pick(&["add nsw", "add", "mul nsw", "shl nsw", "xor"]);
+        let index = self.writer.value(format!("{change} i32 {counter}, 1"));
+        let index = self.writer.pick(&[&counter, &index]);
+        self.writer.value(format!("sext i32 {index} to i64"))
     }
 
     fn place(&mut self, bytes: usize) -> String {
