@@ -46,7 +46,10 @@ pub enum Form<'a> {
 impl Form<'_> {
     pub(crate) fn fault(self) -> Option<String> {
         match self {
-            Self::Ir(module) => lanec_ir::verify(module).err().map(|error| error.message),
+            Self::Ir(module) => module.functions.iter().find_map(|function| {
+                let body = function.body.as_ref()?;
+                lanec_ir::verify_function(module, &function.signature, body).err().map(|error| error.message)
+            }),
             Self::Low(_, function) => function.verify().err(),
             Self::Assembly(..) => None,
         }

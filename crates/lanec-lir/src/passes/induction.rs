@@ -8,7 +8,6 @@ use super::addresses::{redirect, rewrite_block, summed_address};
 use super::inner_loop::{InnerLoop, Variable};
 use super::sum::{Sum, Term, Terms};
 use crate::{Class, Op, Value};
-use smallvec::SmallVec;
 
 /// Registers that streams leave to the loop's other integers.
 const SPARE_REGISTERS: u32 = 3;
@@ -47,9 +46,12 @@ pub(super) fn reduce_strength(code: &mut Code, inner: &mut InnerLoop) {
     }
     let variables = inner.variables(code);
     let Some((mut streams, accesses)) = find_streams(code, inner, &variables) else { return };
-    let mut order: SmallVec<[usize; 16]> = (0..streams.len()).collect();
-    order.sort_by_key(|&stream| streams[stream].moving.scale.unsigned_abs());
-    for stream in order {
+    // Finest first, since a coarser stream may scale a finer one's index.
+    let next = |streams: &[Stream]| {
+        let waiting = (0..streams.len()).filter(|&stream| streams[stream].route.is_none());
+        waiting.min_by_key(|&stream| streams[stream].moving.scale.unsigned_abs())
+    };
+    while let Some(stream) = next(&streams) {
         streams[stream].route = Some(choose_route(code, inner, &variables, &streams, stream));
     }
     let mut accesses = accesses.iter().peekable();

@@ -128,7 +128,7 @@ impl<'a> Finder<'a> {
             }
         }
         // The order of the instructions is that of the addresses.
-        accumulators.sort_by_key(|accumulator| accumulator.last);
+        accumulators.sort_unstable_by_key(|accumulator| accumulator.last);
         place.map(|(entry, block)| Reduction { total, step, tree, entry, block, accumulators })
     }
 
@@ -165,16 +165,17 @@ fn accumulate(packer: &mut Packer, reduction: &Reduction, target: &Target, may_p
     }
     let rows: Vec<Values> =
         (0..count).map(|row| accumulators.iter().map(|column| column.terms[row]).collect()).collect();
+    let register_bits = u64::from(target.vector_bytes()) * 8;
     let packs = may_pack
         && accumulators.len() > 1
         && (accumulators.len() as u32 * ty.lanes()).is_power_of_two()
-        && rows.iter().all(|row| packer.can_pack(row));
+        && rows.iter().all(|row| packer.can_pack(row))
+        && packer.shortest_load_bits < register_bits;
     let terms: Vec<Value> = if packs {
         rows.iter().map(|row| packer.pack(row)).collect()
     } else {
         rows.iter().flatten().copied().collect()
     };
-    let register_bits = u64::from(target.vector_bytes()) * 8;
     let sums = if *step == Op::Binary(BinaryOp::Add) { partial::partial_sums(packer, &terms, target) } else { None };
     let pieces = sums.or((packs && ty.bits() < register_bits).then_some(terms))?;
     let builder = &mut packer.builder;

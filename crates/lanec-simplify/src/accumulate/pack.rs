@@ -15,11 +15,13 @@ pub struct Packer<'a> {
     homes: &'a [Block],
     packed: Vec<(Values, Value)>,
     visits: u32,
+    /// The size of the shortest load that [`Packer::can_pack`] has met.
+    pub shortest_load_bits: u64,
 }
 
 impl<'a> Packer<'a> {
     pub fn new(module: &'a mut Module, builder: Builder<'a>, homes: &'a [Block]) -> Self {
-        Self { module, builder, homes, packed: Vec::new(), visits: 0 }
+        Self { module, builder, homes, packed: Vec::new(), visits: 0, shortest_load_bits: u64::MAX }
     }
 
     fn operands(&self, row: &[Value], index: usize) -> Values {
@@ -54,6 +56,7 @@ impl<'a> Packer<'a> {
         }
         match first.op {
             Op::Load(access) => {
+                self.shortest_load_bits = self.shortest_load_bits.min(first.ty.bits());
                 let ((base, start), bytes) = (self.base_and_offset(row[0]), first.ty.bits() as i64 / 8);
                 let follows = |(place, &load)| self.base_and_offset(load) == (base, start.wrapping_add(place * bytes));
                 return !access.volatile
