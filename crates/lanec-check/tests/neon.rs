@@ -160,7 +160,7 @@ const INTRINSICS: &[(&str, &[&str])] = &[
     ("saddlp uaddlp", &["4i16 8i8", "2i64 4i32", "1i64 2i32"]),
     ("sqxtn uqxtn sqxtun", &["8i8 8i16", "2i32 2i64"]),
     ("addhn subhn raddhn rsubhn", &["4i16 4i32 4i32"]),
-    ("rshrn sqshrn sqrshrn uqshrn uqrshrn sqshrun sqrshrun", &["8i8 8i16 8", "2i32 2i64 1"]),
+    ("rshrn sqshrn sqrshrn uqshrn uqrshrn sqshrun sqrshrun", &["8i8 8i16 7", "2i32 2i64 1"]),
     ("vsli vsri", &["4i32 4i32 4i32 7"]),
     ("sdot udot", &["4i32 4i32 16i8 16i8", "2i32 2i32 8i8 8i8"]),
     ("fmin fmax fminnm fmaxnm fmulx fabd faddp fmaxp fminp fmaxnmp fminnmp frecps frsqrts", &["2float 2float 2float", "2double 2double 2double"]),

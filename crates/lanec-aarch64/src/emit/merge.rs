@@ -21,7 +21,8 @@ pub fn into_earlier(lines: &mut [Line], inst: Inst, registers: &Registers) -> bo
 
 /// Makes the last instruction that mentions `pointer` write it back, if that is an access through it.
 fn advance_pointer(lines: &mut [Line], pointer: u8, step: i32) -> Option<()> {
-    for line in lines.iter_mut().rev().take(REACH) {
+    let mut recent = lines.iter_mut().rev().take(REACH);
+    while let Some(line) = recent.next() {
         let Line::Inst(inst, registers, Link::None) = line else { return None };
         if matches!(inst.code, Code::Blr | Code::Ret | Code::Prfm) {
             return None;
@@ -43,10 +44,23 @@ fn advance_pointer(lines: &mut [Line], pointer: u8, step: i32) -> Option<()> {
         if !fits || inst.mode != Mode::Offset || (inst.imm != 0 && inst.imm != step) {
             return None;
         }
+        // The next round's load would wait for the pointer, and on some cores that waits for the stored data.
+        if inst.form().writes == 0 && recent.map_while(|line| addresses_by(line, pointer)).any(|does| does) {
+            return None;
+        }
         *inst = inst.mode(if inst.imm == 0 { Mode::PostIndex } else { Mode::PreIndex }).imm(step);
         return Some(());
     }
     None
+}
+
+/// Whether a line accesses memory through `pointer`; `None` if it is no instruction.
+fn addresses_by(line: &Line, pointer: u8) -> Option<bool> {
+    let Line::Inst(inst, registers, _) = line else { return None };
+    Some(
+        registers.contains(&pointer)
+            && inst.fields().any(|(field, first)| field.is_address() && registers[first] == pointer),
+    )
 }
 
 /// Joins the last two lines, each a spill or a reload. Selection pairs the program's own accesses, as only it knows

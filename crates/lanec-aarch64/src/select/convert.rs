@@ -41,6 +41,7 @@ impl Lowering<'_, '_> {
             }
             _ if signed => self.apply(Sbfx.scalar(ty).imm(8 << size), [operand]),
             Lir::Load(memory) if memory.bytes <= 1 << size => self.register(operand),
+            Lir::Extract(lane, _) if size_of(lane) <= size => self.register(operand),
             // Each of these ends in an instruction that writes a `w` register, which clears the rest.
             Lir::Binary(_) | Lir::ShiftBy(..) | Lir::Unary(_) | Lir::Select | Lir::ICmp(..) | Lir::FCmp(..)
                 if (from, made.ty) == (Ty::I32, Ty::I32) && !self.adds_zero(operand) =>

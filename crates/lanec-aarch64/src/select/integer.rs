@@ -191,6 +191,11 @@ impl Lowering<'_, '_> {
                 return self.apply(inst, [left, right]);
             }
         };
+        if op == Binary::Or
+            && let Some(packed) = self.packed_masks(ty, left, right)
+        {
+            return packed;
+        }
         let bits = ty.lane.bits();
         let shift_of = |value| match self.foldable(value, ty)? {
             (Lir::ShiftBy(shift, count), args) if self.function[value].ty == ty => Some((shift, count, args[0])),

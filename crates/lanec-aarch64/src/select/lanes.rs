@@ -1,6 +1,6 @@
 //! Integer and bitwise operations on vectors.
 
-use super::{Lowering, by_sign, size_of};
+use super::{Lowering, VECTOR, by_sign, size_of};
 use crate::intrinsics;
 use crate::isa::Code::*;
 use crate::isa::immediate::shifted_byte;
@@ -155,15 +155,21 @@ impl Lowering<'_, '_> {
                 self.upper_half(whole).map_or((false, whole, vector), |whole| (true, whole, vector))
             }
             (None, Some(left), Some(right)) => (true, left, right),
-            (None, Some(left), None) if self.has_equal_halves(right) => (true, left, right),
+            (None, upper, None) if self.pattern(right).is_some() => {
+                // One whole register of the constant serves both halves.
+                let mut registers: SmallVec<[VReg; 3]> =
+                    accumulator.into_iter().chain([upper.unwrap_or(left)]).map(|arg| self.register(arg)).collect();
+                registers.extend(self.pattern(right).map(|pattern| self.pattern_constant(VECTOR, pattern)));
+                return self.make(code.at(size, upper.is_some()), &registers);
+            }
+            (None, Some(left), None)
+                if self.function[right].op == Lir::Splat && self.function[right].ty.bytes() == 16 =>
+            {
+                (true, left, right)
+            }
             _ => (false, left, right),
         };
         self.accumulated(code.at(size, upper).aux(lane), accumulator, [left, right])
-    }
-
-    fn has_equal_halves(&self, value: Value) -> bool {
-        let inst = &self.function[value];
-        inst.ty.bytes() == 16 && (inst.op == Lir::Splat || self.pattern(value).is_some())
     }
 
     fn accumulated(&mut self, inst: Inst, accumulator: Option<Value>, [left, right]: [Value; 2]) -> VReg {

@@ -1,6 +1,6 @@
 //! Loads and stores, their addresses, and the pairs that `ldp` and `stp` do at once.
 
-use super::{Lowering, Note, ZERO, size_of};
+use super::{Lowering, Note, ZERO};
 use crate::isa::immediate::{is_access_offset, is_pair_offset};
 use crate::isa::{Code, Extend, Inst, Mode};
 use crate::op::Area;
@@ -110,7 +110,9 @@ impl Lowering<'_, '_> {
     }
 
     fn pair(&mut self, single: Code, mut both: [(VReg, Memory); 2], address: Value) {
-        both.sort_by_key(|(_, memory)| memory.offset);
+        if both[0].1.offset > both[1].1.offset {
+            both.reverse();
+        }
         let [(low, memory), (high, _)] = both;
         let code = single.paired().expect("a plain load or store");
         self.access(code.sized(size(memory)), &[low, high], address, memory.offset);
@@ -172,12 +174,10 @@ impl Lowering<'_, '_> {
 
     /// The vector and the lane that `data` was taken from only to be stored.
     fn stored_lane(&self, data: Value, size: u8) -> Option<(Value, u8)> {
-        let inst = &self.function[data];
-        match inst.op {
-            _ if size > 3 || !self.selector.can_fold(data) => None,
-            Lir::Extract(lane, index) => Some((inst.args[0], index << size_of(lane).checked_sub(size)?)),
-            _ => self.element(data, size, 1),
+        if size > 3 || !self.selector.can_fold(data) {
+            return None;
         }
+        self.extracted(data, size).or_else(|| self.element(data, size, 1))
     }
 
     /// A store next to this one that can wait until here: the store, its data and its place.

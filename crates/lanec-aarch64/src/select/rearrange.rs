@@ -4,7 +4,7 @@ use super::{Lowering, VECTOR, size_of};
 use crate::isa::{Code, Inst};
 use crate::shuffle::{Input, Map, Plan, Request, Step, ZERO, byte_map};
 use lanec_codegen::VReg;
-use lanec_lir::{Op as Lir, Pick, Register, Shuffle, Ty, Value};
+use lanec_lir::{Convert, Op as Lir, Pick, Register, Shuffle, Ty, Value};
 use smallvec::SmallVec;
 
 impl<'f> Lowering<'_, 'f> {
@@ -45,6 +45,9 @@ impl<'f> Lowering<'_, 'f> {
 
     pub(super) fn shuffle(&mut self, value: Value, shuffle: &Shuffle) -> VReg {
         let inst = &self.function[value];
+        if let Some(splat) = self.splat_from_outside(value, shuffle) {
+            return splat;
+        }
         let (request, sources) = (self.request(value, shuffle), &inst.args[..]);
         match request.plan().0 {
             Plan::Steps(steps) => {
@@ -64,6 +67,17 @@ impl<'f> Lowering<'_, 'f> {
             }
             Plan::Table => self.look_up(inst.ty, request.map, sources),
         }
+    }
+
+    /// A splat straight from memory or from a general register.
+    fn splat_from_outside(&mut self, value: Value, shuffle: &Shuffle) -> Option<VReg> {
+        let size = shuffle.lane_bytes.ilog2() as u8;
+        let (source, 0) = self.element(value, size, shuffle.picks.len() as u8)? else { return None };
+        if let Some(number) = self.moved_integer(source, size) {
+            return Some(self.apply(Code::DupGpr.at(size, true), [number]));
+        }
+        let address = self.take_load_in_place(source, size)?;
+        Some(self.make(Code::Ld1r.at(size, true), &[address]))
     }
 
     fn request(&self, value: Value, shuffle: &Shuffle) -> Request {
@@ -100,14 +114,6 @@ impl<'f> Lowering<'_, 'f> {
             (Code::Ins, _) if last == Input::Zeros => {
                 let old = input(self, first);
                 return self.make(Code::InsGpr.sized(inst.size).aux(inst.aux), &[old, super::ZERO]);
-            }
-            (Code::Dup, Some(source)) if inst.aux == 0 => {
-                if let Some(number) = self.moved_integer(source, inst.size) {
-                    return self.apply(Code::DupGpr.at(inst.size, true), [number]);
-                }
-                if let Some(address) = self.take_load_in_place(source, inst.size) {
-                    return self.make(Code::Ld1r.at(inst.size, true), &[address]);
-                }
             }
             (Code::Xtn, Some(source)) => {
                 if let Some(narrowing) = self.truncated(source, inst.size) {
@@ -158,25 +164,34 @@ impl<'f> Lowering<'_, 'f> {
 
     fn look_up(&mut self, ty: Ty, map: Map, sources: &[Value]) -> VReg {
         // Parameters and the results of one instruction lie in the order in which they were made.
-        let mut order: SmallVec<[Value; 4]> = sources.into();
-        order.sort_by_key(|&source| match self.function[source].op {
+        let age = |source: Value| match self.function[source].op {
             Lir::Param(Register { number, .. }) => u32::from(number),
             _ => source.0.saturating_add(32),
-        });
+        };
+        let place = |source: Value| sources.iter().filter(|&&other| age(other) < age(source)).count();
         let indices = map.map(|byte| match sources.get(usize::from(byte / 16)).filter(|_| byte < ZERO) {
-            Some(source) => 16 * order.iter().position(|other| other == source).unwrap_or(0) as u8 + byte % 16,
+            Some(&source) => 16 * place(source) as u8 + byte % 16,
             None => u8::MAX,
         });
+        let mut order: SmallVec<[Value; 4]> = sources.into();
+        sources.iter().for_each(|&source| order[place(source)] = source);
         let mut registers: SmallVec<[VReg; 5]> = order.iter().map(|&source| self.register(source)).collect();
         registers.push(self.vector_constant(&indices[..ty.bytes().max(8) as usize]));
         self.make([Code::Tbl1, Code::Tbl2, Code::Tbl3, Code::Tbl4][sources.len() - 1].bytes(ty), &registers)
     }
 
     /// The vector and lane, of this size, that the low bits of an integer were taken from.
-    fn extracted(&self, number: Value, size: u8) -> Option<(Value, u8)> {
+    pub(super) fn extracted(&self, number: Value, size: u8) -> Option<(Value, u8)> {
         let inst = &self.function[number];
-        let Lir::Extract(lane, index) = inst.op else { return None };
-        Some((inst.args[0], index << size_of(lane).checked_sub(size)?))
+        match inst.op {
+            Lir::Extract(lane, index) => Some((inst.args[0], index << size_of(lane).checked_sub(size)?)),
+            Lir::Convert { how: Convert::SignExtend | Convert::ZeroExtend, from }
+                if size_of(from.lane) >= size && matches!(self.function[inst.args[0]].op, Lir::Extract(..)) =>
+            {
+                self.extracted(inst.args[0], size)
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn splat(&mut self, ty: Ty, number: Value) -> VReg {

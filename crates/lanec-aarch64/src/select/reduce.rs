@@ -1,10 +1,11 @@
 //! Operations across the lanes of a vector.
 
-use super::{Lowering, by_sign, size_of};
+use super::{Lowering, VECTOR, by_sign, size_of};
 use crate::isa::Code::{self, *};
 use crate::shuffle::{ANY, ZERO};
 use lanec_codegen::VReg;
-use lanec_lir::{Binary, Lane, Op as Lir, Ty, Value, low_bits};
+use lanec_lir::{Binary, Lane, Op as Lir, Shift, Ty, Value, low_bits};
+use smallvec::SmallVec;
 
 /// The instructions for an operation on neighbouring lanes, on all of four or more lanes, and on the only two.
 fn across(how: Binary, lane: Lane) -> Option<(Code, Option<Code>, Option<Code>)> {
@@ -97,12 +98,56 @@ impl Lowering<'_, '_> {
         })
     }
 
-    pub(super) fn mask_to_bits(&mut self, from: Ty, mask: Value) -> VReg {
-        let (bytes, size) = (from.lane.bytes() as usize, size_of(from.lane));
+    /// Each lane of a mask as its own bit of a byte.
+    fn weighted(&mut self, from: Ty, mask: Value) -> VReg {
+        let bytes = from.lane.bytes() as usize;
         let weights: [u8; 16] = std::array::from_fn(|byte| u8::from(byte % bytes == 0) << (byte / bytes % 8));
         let weights = self.vector_constant(&weights[..from.bytes() as usize]);
         let (mask, is_inverted) = self.either_mask(mask);
-        let bits = self.make(if is_inverted { Bic } else { And }.bytes(from), &[weights, mask]);
+        self.make(if is_inverted { Bic } else { And }.bytes(from), &[weights, mask])
+    }
+
+    /// An `or` that packs the bits of two or four masks of 16 lanes, which pairwise additions do all at once.
+    pub(super) fn packed_masks(&mut self, ty: Ty, left: Value, right: Value) -> Option<VReg> {
+        let (mut masks, mut terms) = ([None; 4], SmallVec::<[Value; 4]>::from_slice(&[left, right]));
+        while let Some(mut term) = terms.pop() {
+            let mut place = 0;
+            match self.foldable(term, ty)? {
+                (Lir::Binary(Binary::Or), args) if terms.len() < 3 => {
+                    terms.extend_from_slice(args);
+                    continue;
+                }
+                (Lir::ShiftBy(Shift::Left, count), args) if count % 16 == 0 => (place, term) = (count / 16, args[0]),
+                _ => {}
+            }
+            if let Some((false, word)) = self.extended_word(term).filter(|_| self.selector.can_fold(term)) {
+                term = word;
+            } else if self.function[term].ty != ty {
+                return None;
+            }
+            let made = &self.function[term];
+            let is_new =
+                made.op == Lir::MaskToBits(VECTOR) && masks[usize::from(place)].replace(made.args[0]).is_none();
+            (is_new && self.selector.can_fold(term)).then_some(())?;
+        }
+        let pairs = |this: &mut Self, low: Value, high: Value| {
+            let both = [low, high].map(|mask| this.weighted(VECTOR, mask));
+            this.make(Addp.at(0, true), &both)
+        };
+        let (both, size) = match masks {
+            [Some(first), Some(second), None, None] => ([pairs(self, first, second); 2], 2),
+            [Some(first), Some(second), Some(third), Some(fourth)] => {
+                ([pairs(self, first, second), pairs(self, third, fourth)], 3)
+            }
+            _ => return None,
+        };
+        let fours = self.make(Addp.at(0, true), &both);
+        let eights = self.make(Addp.at(0, true), &[fours, fours]);
+        Some(self.make(FmovToGpr.at(size, size == 3), &[eights]))
+    }
+
+    pub(super) fn mask_to_bits(&mut self, from: Ty, mask: Value) -> VReg {
+        let (bits, size) = (self.weighted(from, mask), size_of(from.lane));
         let sum = match from.count {
             1 => bits,
             2 if size == 3 => self.make(AddpScalar.at(3, true), &[bits]),

@@ -99,6 +99,28 @@ define i1 @any_lane(<8 x i16> %a, <8 x i16> %b) {
   ret i1 %r
 }
 
+define i64 @sixty_four_bits(<64 x i8> %a, <64 x i8> %b) {
+  ; has neon: addp
+  ; lacks neon: addv
+  %p = icmp ult <64 x i8> %a, %b
+  %r = bitcast <64 x i1> %p to i64
+  ret i64 %r
+}
+
+define i32 @thirty_two_bits(<32 x i8> %a, <32 x i8> %b) {
+  ; has neon: addp
+  ; lacks neon: addv
+  %p = icmp sgt <32 x i8> %a, %b
+  %r = bitcast <32 x i1> %p to i32
+  ret i32 %r
+}
+
+define i48 @forty_eight_bits(<48 x i8> %a, <48 x i8> %b) {
+  %p = icmp sgt <48 x i8> %a, %b
+  %r = bitcast <48 x i1> %p to i48
+  ret i48 %r
+}
+
 define i1 @all_lanes(<2 x i32> %a, <2 x i32> %b) {
   %p = icmp sgt <2 x i32> %a, %b
   %r = call i1 @llvm.vector.reduce.and.v2i1(<2 x i1> %p)

@@ -76,6 +76,17 @@ define void @one_lane_out(<16 x i8> %v, ptr %out) {
   ret void
 }
 
+define <4 x float> @squared_lengths(ptr %a) {
+  ; has neon: ld3
+  ; lacks neon: tbl
+  %w = load <12 x float>, ptr %a, align 4
+  %s = fmul <12 x float> %w, %w
+  %x = shufflevector <12 x float> %s, <12 x float> poison, <4 x i32> <i32 0, i32 3, i32 6, i32 9>
+  %y = shufflevector <12 x float> %s, <12 x float> poison, <4 x i32> <i32 1, i32 4, i32 7, i32 10>
+  %r = fadd <4 x float> %x, %y
+  ret <4 x float> %r
+}
+
 define void @advancing(ptr %out, ptr %a) {
   ; has neon: ], #16
 entry:

@@ -96,6 +96,17 @@ define <4 x i16> @shifted_too_far_to_narrow(<4 x i32> %a) {
   ret <4 x i16> %r
 }
 
+define <16 x i8> @scaled_and_rounded(<16 x i8> %a) {
+  ; has neon: umull2
+  ; has neon: rshrn2
+  %x = zext <16 x i8> %a to <16 x i16>
+  %p = mul <16 x i16> %x, splat (i16 77)
+  %h = add <16 x i16> %p, splat (i16 32)
+  %s = lshr <16 x i16> %h, splat (i16 6)
+  %r = trunc <16 x i16> %s to <16 x i8>
+  ret <16 x i8> %r
+}
+
 define <4 x i32> @accumulated_shift(<4 x i32> %s, <4 x i32> %a) {
   ; has neon: ssra
   %x = ashr <4 x i32> %a, splat (i32 3)

@@ -156,6 +156,14 @@ impl<O: Copy> Allocator<'_, O> {
         if index > 0 {
             self.enter_block();
         }
+        if block.edges.is_empty()
+            && let Some(last) = self.code.insts[indices(&block.insts)].last()
+        {
+            // The registers of the results.
+            for result in self.code.operands_of(last).iter().filter(|operand| operand.allowed.is_power_of_two()) {
+                self.spoken_for[self.class(result.vreg)] |= result.allowed;
+            }
+        }
         for inst in &self.code.insts[indices(&block.insts)] {
             self.position += 1;
             self.flags_are_free = inst.begins_sequence;

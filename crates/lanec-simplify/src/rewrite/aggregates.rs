@@ -96,8 +96,24 @@ impl Rewriter<'_> {
         if ty.lanes() >= self.ty(whole).lanes() || self.body.constant(unused) != Some(&Constant::Poison) {
             return None;
         }
+        // A field of a load is often free, and for a square it is no more work in any case.
+        let [left, right] = self.args(whole);
+        if left == right
+            && matches!(self.body[left].op, Op::Load(_))
+            && self.ty(whole).lanes() <= 4 * ty.lanes()
+            && self.is_field(value)
+        {
+            self.make(self.body[value].op.clone(), ty, Flags::empty(), &[left, unused]);
+        }
         let [left, right] = self.args(whole).map(|operand| self.existing(&self.body[value].op, ty, &[operand, unused]));
         Some(self.make(Op::Binary(op), ty, self.body[whole].flags, &[left?, right?]))
+    }
+
+    /// Whether a shuffle takes every second, third or further lane, through the whole of its vector.
+    fn is_field(&self, shuffle: Value) -> bool {
+        let Op::Shuffle(mask) = &self.body[shuffle].op else { return false };
+        let stride = (self.ty(self.arg(shuffle, 0)).lanes() / self.ty(shuffle).lanes()) as i32;
+        stride > 1 && mask.len() > 1 && mask[0] >= 0 && mask.windows(2).all(|pair| pair[1] == pair[0] + stride)
     }
 
     pub(super) fn extract_value(&mut self, value: Value) -> Option<Value> {
