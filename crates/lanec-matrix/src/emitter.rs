@@ -1,7 +1,7 @@
 //! Writes the IR that every kernel needs: counted loops, address arithmetic and temporaries.
 
 use crate::data::{Matrix, Offset, Place, element_bytes};
-use lanec_ir::{BinaryOp, Builder, CastOp, Flags, Inst, IntPredicate, Op, Scalar, Type, Value};
+use lanec_ir::{BinaryOp, Block, Builder, CastOp, Flags, Inst, IntPredicate, Op, Scalar, Type, Value};
 use lanec_target::{Features, Target};
 use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeSet, BinaryHeap};
@@ -209,6 +209,15 @@ impl<'a> Emitter<'a> {
         let goes_on = self.ir.icmp(IntPredicate::Ne, state[0], end);
         self.ir.branch(goes_on, header, after);
         self.ir.block = after;
+    }
+
+    /// Adds straight-line code to a finished block that dominates the current one.
+    pub fn at_end_of(&mut self, block: Block, body: impl FnOnce(&mut Self)) {
+        let (current, terminator) = (std::mem::replace(&mut self.ir.block, block), self.ir.body[block].insts.pop());
+        self.forget_arithmetic();
+        body(self);
+        self.ir.body[block].insts.extend(terminator);
+        self.ir.block = current;
     }
 
     pub fn when(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {

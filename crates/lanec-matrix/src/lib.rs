@@ -31,7 +31,7 @@ pub fn lower(
         let reordered = chain::reorder(body, target);
         let cfg = body.cfg();
         let graph = Graph::new(body, &cfg, Aliases::new(module, &function.signature, body), target)?;
-        lower::Lowering::new(body, target, &graph, &reordered, explanations).run(&cfg.order);
+        lower::Lowering::new(body, target, &cfg, &graph, &reordered, explanations).run();
     }
     Ok(())
 }

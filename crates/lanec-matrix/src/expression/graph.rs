@@ -54,7 +54,8 @@ pub struct Node {
     /// Each use is worth this much if it could be a view: nothing where any layout serves, one where the user would
     /// lay it out for itself, and more where a view is no use.
     layout_demand: u32,
-    block_start: u32,
+    /// Nothing for a parameter or a constant.
+    pub block: Option<Block>,
 }
 
 pub struct Graph<'a> {
@@ -79,9 +80,8 @@ impl<'a> Graph<'a> {
         let (nodes, timeline) = (vec![Node::default(); body.values.len()], Timeline::new(body, cfg));
         let mut graph = Self { nodes, aliases, timeline, phi_inputs: Vec::new(), writes: Vec::new() };
         for &block in &cfg.order {
-            let block_start = graph.timeline.start(block);
-            for (time, &value) in (block_start..).zip(&body[block].insts) {
-                graph.describe(body, target, value, time, block_start)?;
+            for (time, &value) in (graph.timeline.start(block)..).zip(&body[block].insts) {
+                graph.describe(body, target, value, time, block)?;
             }
         }
         let in_order = || cfg.order.iter().flat_map(|&block| &body[block].insts).copied();
@@ -112,7 +112,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn describe(&mut self, body: &Body, target: &Target, value: Value, time: u32, block_start: u32) -> Result<()> {
+    fn describe(&mut self, body: &Body, target: &Target, value: Value, time: u32, block: Block) -> Result<()> {
         let (inst, role) = (&body[value], Role::of(body, target, value)?);
         let is_matrix = match role {
             Role::None => false,
@@ -123,7 +123,7 @@ impl<'a> Graph<'a> {
             }
             _ => is_long(target, inst.ty),
         };
-        self.nodes[value.index()] = Node { role, time, is_matrix, block_start, ..Node::default() };
+        self.nodes[value.index()] = Node { role, time, is_matrix, block: Some(block), ..Node::default() };
         let written = self.aliases.writes(body, value);
         if written != Footprint::Nothing {
             self.writes.push((time, written));
@@ -151,7 +151,7 @@ impl<'a> Graph<'a> {
             return Fate::Dead;
         }
         let root_here = match node.claim {
-            Claim::By(root) if self[root].block_start == node.block_start => Some(root),
+            Claim::By(root) if self[root].block == node.block => Some(root),
             _ => None,
         };
         let own_root = if node.is_matrix { Fate::Root } else { Fate::Kept };
@@ -205,7 +205,7 @@ impl<'a> Graph<'a> {
         let before = &self[body[insert].args[0]];
         (before.role, before.fate) == (Role::Insert, Fate::Root)
             && before.claim == Claim::By(insert)
-            && before.block_start == self[insert].block_start
+            && before.block == self[insert].block
     }
 
     fn use_arguments(&mut self, body: &Body, value: Value) {
@@ -239,7 +239,7 @@ impl<'a> Graph<'a> {
                 (Fate::View, _) => (read_until.max(time), Claim::Shared, 2),
                 (_, Role::Product) if index == 1 => (now, Claim::Shared, 0),
                 (_, Role::Product | Role::Transpose) => {
-                    let is_near = self[arg].block_start == self[value].block_start;
+                    let is_near = self[arg].block == self[value].block;
                     (now, Claim::Shared, if is_near { 1 } else { 2 })
                 }
                 (_, Role::Insert) if self[arg].role == Role::Insert => (read_until.max(time), Claim::By(value), 2),

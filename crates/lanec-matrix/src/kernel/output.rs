@@ -45,11 +45,13 @@ pub struct Output {
     /// In memory. With none, the registers are kept in `held`, and the kernel must have no loop around them.
     pub destination: Option<Matrix>,
     pub held: Vec<(Cell, Value)>,
+    /// Every access is to be a plain one that overlaps no other. Only such a store hands its data straight to a load.
+    pub in_pieces: bool,
 }
 
 impl Output {
     pub fn plain(shape: (u32, u32), destination: Option<Matrix>) -> Self {
-        Self { shape, formula: Formula::default(), destination, held: Vec::new() }
+        Self { shape, formula: Formula::default(), destination, held: Vec::new(), in_pieces: false }
     }
 
     pub fn matrices(&mut self) -> impl Iterator<Item = &mut Matrix> {
@@ -67,6 +69,8 @@ impl Output {
     /// Finishes some cells, placed from `corner`, each with the kernel's vector if it has one. All loads come before
     /// all stores, so cells that share rows may update a matrix in place, and no load waits for a masked store beside it.
     pub fn put(&mut self, out: &mut Emitter, corner: [Offset; 2], cells: &[(Cell, Option<Value>)]) {
+        let pieces = self.in_pieces.then(|| self.pieces(out, cells));
+        let cells = pieces.as_deref().unwrap_or(cells);
         let origin = corner.map(|offset| Offset { fixed: 0, ..offset });
         let placed = |cell: Cell| cell.moved(corner[0].fixed, corner[1].fixed);
         let leaves: SmallVec<[Matrix; 2]> =
@@ -81,6 +85,30 @@ impl Output {
             }
             None => self.held.extend(finished),
         }
+    }
+
+    /// Cuts a tile's cells into runs whose lengths are powers of two, with each element in just one of them.
+    fn pieces(&self, out: &mut Emitter, cells: &[(Cell, Option<Value>)]) -> Vec<(Cell, Option<Value>)> {
+        let is_dense = self.formula.leaves.iter().chain(&self.destination).all(Matrix::is_dense);
+        let (mut pieces, mut before) = (Vec::with_capacity(2 * cells.len()), None::<Cell>);
+        for &(cell, vector) in cells {
+            // In a dense matrix, a run may go on into the next column.
+            let is_one_run = is_dense && cell.rows == self.shape.0 && !cell.in_halves;
+            let (length, columns) = if is_one_run { (cell.lanes(), 1) } else { (cell.rows, cell.columns) };
+            let above = before.replace(cell).filter(|above| above.column == cell.column);
+            for column in 0..columns {
+                let mut row = above.map_or(0, |above| (above.row + above.rows).saturating_sub(cell.row));
+                while row < length {
+                    let rows = 1 << (length - row).ilog2();
+                    let lane =
+                        if cell.in_halves && row > 0 { row + cell.lanes() - length } else { column * length + row };
+                    let piece = Cell::strip(cell.row + row, rows, cell.column + column);
+                    pieces.push((piece, vector.map(|vector| out.slice(vector, lane, rows))));
+                    row += rows;
+                }
+            }
+        }
+        pieces
     }
 
     /// Works on exactly the cell's lanes, since a padding lane could trap in a division.

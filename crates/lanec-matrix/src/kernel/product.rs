@@ -6,6 +6,9 @@ use crate::data::{Matrix, Offset};
 use crate::emitter::Emitter;
 use crate::plan::{Band, Method, Plan};
 
+/// A longer kernel hides the wait for a store that can't hand its data to a load.
+const SHORT_CYCLES: f32 = 40.0;
+
 pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output: &mut Output) {
     let left = if plan.is_straight { left.clone() } else { indexable(out, left) };
     let right = if plan.keeps_right { right.clone() } else { indexable(out, right) };
@@ -13,6 +16,12 @@ pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output
         output.prepare_for_loops(out);
     }
     let depth = left.columns;
+    // A short kernel that updates its result in place is likely to do so again at once, and would wait for its stores.
+    let place = |matrix: &Matrix| matrix.location.map(|location| (location.base, location.offset));
+    let written = output.destination.as_ref().and_then(place);
+    output.in_pieces = plan.cycles < SHORT_CYCLES
+        && written.is_some()
+        && output.formula.leaves.iter().any(|leaf| place(leaf) == written && leaf.has_contiguous_columns());
     for band in &plan.bands {
         out.repeat(band.rows, !plan.is_straight, |out, row| {
             let panel = left.part(out, [row, Offset::ZERO], (band.rows.step, depth));

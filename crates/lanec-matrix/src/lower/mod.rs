@@ -1,6 +1,7 @@
 //! Rewrites a function block by block, and keeps track of where each planned value lives.
 
 mod element;
+mod invariant;
 mod overlap;
 mod root;
 
@@ -9,6 +10,8 @@ use crate::emitter::Emitter;
 use crate::explain::Explanation;
 use crate::expression::{Fate, Graph, Role, dimensions, is_long};
 use crate::kernel::{copy, densified};
+use invariant::Invariants;
+use lanec_ir::cfg::Cfg;
 use lanec_ir::{Block, Body, Builder, Constant, Op, Type, Value};
 use lanec_simplify::alias::is_volatile;
 use lanec_target::Target;
@@ -24,25 +27,30 @@ pub struct Lowering<'a> {
     replacements: FxHashMap<Value, Value>,
     explanations: Option<&'a mut Vec<Explanation>>,
     reordered: &'a [Value],
+    cfg: &'a Cfg,
+    /// The block in which each of the original blocks now ends.
+    exits: Vec<Block>,
+    invariants: Invariants,
 }
 
 impl<'a> Lowering<'a> {
     pub fn new(
         body: &'a mut Body,
         target: &'a Target,
+        cfg: &'a Cfg,
         graph: &'a Graph<'a>,
         reordered: &'a [Value],
         explanations: Option<&'a mut Vec<Explanation>>,
     ) -> Self {
-        let (homes, arrivals, replacements) = Default::default();
+        let (homes, arrivals, replacements, invariants) = Default::default();
+        let exits = body.block_ids().collect();
         let out = Emitter::new(Builder::new(body, Block::new(0)), target);
-        Self { out, graph, homes, arrivals, replacements, explanations, reordered }
+        Self { out, graph, homes, arrivals, replacements, explanations, reordered, cfg, exits, invariants }
     }
 
-    pub fn run(mut self, order: &[Block]) {
-        let mut exits: Vec<Block> = self.body().block_ids().collect();
+    pub fn run(mut self) {
         let mut phis = Vec::new();
-        for &block in order {
+        for &block in &self.cfg.order {
             let insts = std::mem::take(&mut self.out.ir.body[block].insts);
             // Kept phis must stay first.
             let is_kept_phi =
@@ -58,13 +66,13 @@ impl<'a> Lowering<'a> {
                 }
                 self.lower(value);
             }
-            exits[block.index()] = self.out.ir.block;
+            self.exits[block.index()] = self.out.ir.block;
         }
         let body = self.out.ir.body;
         body[Block::new(0)].insts.splice(0..0, self.out.allocas);
         for phi in phis {
             let Op::Phi(blocks) = &mut body[phi].op else { unreachable!("not a phi") };
-            blocks.iter_mut().for_each(|block| *block = exits[block.index()]);
+            blocks.iter_mut().for_each(|block| *block = self.exits[block.index()]);
         }
         if !self.replacements.is_empty() {
             for arg in body.values.iter_mut().flat_map(|inst| &mut inst.args) {

@@ -147,6 +147,7 @@ impl Lowering<'_> {
                 return Kernel::Product { left, right, plan: Box::new(flipped), is_flipped: true };
             }
         }
+        let left = self.held_across_loop(value, &left, &plan).unwrap_or(left);
         Kernel::Product { left, right, plan: Box::new(plan), is_flipped: false }
     }
 

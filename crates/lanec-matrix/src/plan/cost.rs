@@ -8,6 +8,12 @@ use lanec_target::{Arch, Features, Target};
 const TILE_CYCLES: f32 = 2.0;
 /// How much of the work on resources that are not the bottleneck still shows. It also breaks ties.
 const SLACK: f32 = 0.04;
+/// What a tile loses when some of its instructions take two passes and others one, since ports then stand idle.
+const MIXED_WIDTHS: f32 = 1.08;
+/// The cycles of stores that drain while the next tile begins.
+const HIDDEN_STORES: f32 = 32.0;
+/// The weight of an x86 shuffle within 128-bit lanes, which more ports can do.
+const IN_LANE_SHUFFLE: f32 = 0.4;
 /// The instructions that a core looks ahead, within which one chain of sums overlaps the next.
 const WINDOW: f32 = 96.0;
 
@@ -29,6 +35,8 @@ impl Work {
 pub struct Model<'a> {
     pub target: &'a Target,
     pub problem: &'a Problem,
+    /// The widest register to use.
+    pub vector_bytes: u32,
 }
 
 impl Model<'_> {
@@ -37,7 +45,7 @@ impl Model<'_> {
     }
 
     pub fn lanes(&self) -> u32 {
-        self.target.vector_bytes() / self.size()
+        self.vector_bytes / self.size()
     }
 
     pub fn has_masks(&self) -> bool {
@@ -105,7 +113,7 @@ impl Model<'_> {
         let run = (self.lanes() / 2).max(16 / self.size()).min(lanes).min(1 << columns.ilog2());
         let shuffles = (lanes / run + run.ilog2()) as f32 / f32::from(self.target.tuning.shuffle_ports);
         // Its stores must reach the loads that follow.
-        10.0 + (rows.div_ceil(lanes) * columns) as f32 * (0.5 + shuffles)
+        4.0 + (rows.div_ceil(lanes) * columns) as f32 * (0.5 + 0.6 * shuffles)
     }
 
     fn tile(&self, tile: &Tile, rows: u32, columns: u32) -> f32 {
@@ -121,7 +129,9 @@ impl Model<'_> {
         }
         if tile.pack > 1 {
             let (right, passes) = (self.problem.right, self.passes(tile.width(0)));
-            work.shuffles += (groups + f32::from(u8::from(!rows.is_power_of_two()))) * passes;
+            let stays_in_lane = [rows, tile.staged].map(|count| count * self.size()) == [16; 2];
+            let weight = if stays_in_lane && !self.multiplies_by_lane() { IN_LANE_SHUFFLE } else { 1.0 };
+            work.shuffles += (weight * groups + f32::from(u8::from(!rows.is_power_of_two()))) * passes;
             // Each term has its own vector of indices.
             work.loads += passes;
             if !right.has_contiguous_columns {
@@ -140,13 +150,22 @@ impl Model<'_> {
         } else {
             work.loads += groups;
         }
-        self.sum_cycles(work, depth, tile.sets) + stores * (0.5 + 0.5 * (tile.sets - 1) as f32)
+        let is_mixed = self.passes(tile.width(0)) != self.passes(tile.width(tile.strips.len() - 1));
+        let balance = if is_mixed { MIXED_WIDTHS } else { 1.0 };
+        balance * self.sum_cycles(work, depth, tile.sets) + self.finish(stores, tile)
+    }
+
+    /// The cycles that show of adding up a tile's partial sums and storing them.
+    fn finish(&self, stores: f32, tile: &Tile) -> f32 {
+        let crosses_lines = !self.problem.rows.is_multiple_of(tile.width(0) / tile.pack);
+        let drain = if crosses_lines { 2.0 * stores } else { stores };
+        0.25 * stores + 0.5 * stores * (tile.sets - 1) as f32 + (drain - HIDDEN_STORES).max(0.0)
     }
 
     fn dots(&self, dots: Dots, rows: u32, columns: u32) -> f32 {
         let (count, passes, depth) = ((rows * columns) as f32, self.passes(dots.width), self.problem.depth);
         let work = Work { multiplies: count * passes, loads: (rows + columns) as f32 * passes, ..Work::default() };
         let terms = depth / dots.width + (depth % dots.width).count_ones();
-        self.sum_cycles(work, terms, dots.sets) + count * (0.5 * dots.sets as f32 + 0.8 * dots.width.ilog2() as f32)
+        self.sum_cycles(work, terms, dots.sets) + count * (0.5 * dots.sets as f32 + 0.4 * dots.width.ilog2() as f32)
     }
 }

@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 /// A product of up to this many multiplying instructions is written out with no loop.
 const STRAIGHT_MULTIPLIES: u32 = 128;
 /// An inner loop is unrolled until it has this many multiplying instructions, which hides its own upkeep.
-const LOOP_MULTIPLIES: u32 = 12;
+const LOOP_MULTIPLIES: u32 = 24;
 /// The most registers in a tile's column.
 const MAX_STRIPS: u32 = 8;
 /// The most multiples of a run-time stride that stay in x86's general registers.
@@ -20,12 +20,23 @@ const HELD_BROADCASTS: u32 = 16;
 /// A copy of a panel pays once this many tiles read it.
 const PANEL_READERS: u32 = 8;
 /// What one more kind of tile must gain, as a share of the time, to be worth its code.
-const VARIETY: f32 = 0.004;
+const VARIETY: f32 = 0.01;
 
 type Bands = SmallVec<[Band; 3]>;
 
 pub fn choose(target: &Target, problem: &Problem) -> Plan {
-    let model = Model { target, problem };
+    let widest = plan(&Model { target, problem, vector_bytes: target.vector_bytes() });
+    // Where a whole register takes two passes, half of one does as much work in a cycle, and fits edges better.
+    let half = target.vector_bytes() / 2;
+    if half < 32 || u32::from(target.tuning.datapath_bytes) > half {
+        return widest;
+    }
+    let narrow = plan(&Model { target, problem, vector_bytes: half });
+    if narrow.cycles < widest.cycles { narrow } else { widest }
+}
+
+fn plan(model: &Model) -> Plan {
+    let problem = model.problem;
     let (rows, lanes) = (problem.rows, model.lanes());
     let mut best = model.cover(rows);
     let mut consider = |candidate: (f32, Bands)| {
@@ -72,10 +83,14 @@ fn balanced(columns: u32, pack: u32, limit: u32) -> SmallVec<[Span; 2]> {
     smallvec![wide, Span { first: wide.end(), step: step - 1, count: tiles - wide.count }]
 }
 
+fn with_variety(cycles: f32, kinds: usize) -> f32 {
+    cycles * (1.0 + VARIETY * kinds as f32)
+}
+
 impl Model<'_> {
     fn rated(&self, bands: Bands) -> (f32, Bands) {
         let kinds: usize = bands.iter().map(|band| band.columns.len()).sum();
-        (bands.iter().map(|band| self.band(band)).sum::<f32>() * (1.0 + VARIETY * kinds as f32), bands)
+        (with_variety(bands.iter().map(|band| self.band(band)).sum(), kinds), bands)
     }
 
     fn multiplies(&self, bands: &[Band]) -> u64 {
@@ -107,8 +122,9 @@ impl Model<'_> {
         let mut strips: SmallVec<_> = (0..rows / lanes).map(|index| Cell::strip(index * lanes, lanes, 0)).collect();
         let rest = rows % lanes;
         if rest > 0 {
-            let (exact, rounded) = (Cell::strip(rows - rest, rest, 0), rest.next_power_of_two());
-            strips.push(match rest == rounded || self.has_masks() {
+            // A lone row would be a scalar, which can't share its neighbours' broadcasts.
+            let (exact, rounded) = (Cell::strip(rows - rest, rest, 0), rest.next_power_of_two().max(rows.min(2)));
+            strips.push(match rest == rounded || self.has_masks() && rest > 1 {
                 true => exact,
                 false if rows >= rounded => Cell::strip(rows - rounded, rounded, 0),
                 false => Cell { in_halves: true, ..exact },
@@ -145,28 +161,43 @@ impl Model<'_> {
         let limit =
             (1..=registers / height).rev().find(|&columns| height * columns + operands(columns) <= registers)?;
         let is_dynamic = problem.right.has_dynamic_stride && problem.right.has_contiguous_columns;
-        let columns = balanced(problem.columns, 1, limit.min(self.stride_multiples(is_dynamic)));
-        let (widest, narrowest) = (columns[0].step, columns[columns.len() - 1].step);
-        let sets = self.sets(height * narrowest, (registers - operands(widest)) * narrowest / widest, problem.depth);
-        let mut unroll = LOOP_MULTIPLIES.div_ceil(height * widest);
-        unroll =
-            unroll.min(self.stride_multiples(problem.left.has_dynamic_stride || problem.right.has_dynamic_stride) / 2);
-        unroll = unroll.next_multiple_of(sets);
-        if self.multiplies_by_lane() && problem.right.has_contiguous_columns {
-            unroll = unroll.next_multiple_of(self.lanes().min(4));
-        }
-        let tiles: u32 = columns.iter().map(|span| span.count).sum();
-        let copies_panel = tiles >= PANEL_READERS && self.panel_leaves_cache(rows.step);
-        let method = Method::Tile(Tile { strips, pack: 1, staged: 1, unroll, sets });
-        Some(Band { rows, columns, method, copies_panel })
+        let limit = limit.min(self.stride_multiples(is_dynamic));
+        let band = |limit: u32| {
+            let columns = balanced(problem.columns, 1, limit);
+            let (widest, narrowest) = (columns[0].step, columns[columns.len() - 1].step);
+            let sets =
+                self.sets(height * narrowest, (registers - operands(widest)) * narrowest / widest, problem.depth);
+            let tiles: u32 = columns.iter().map(|span| span.count).sum();
+            let copies_panel = tiles >= PANEL_READERS && self.panel_leaves_cache(rows.step);
+            let tile =
+                Tile { strips: strips.clone(), pack: 1, staged: 1, unroll: self.unroll(height * widest, sets), sets };
+            Band { rows, columns, method: Method::Tile(tile), copies_panel }
+        };
+        // Narrower tiles store less at once, and if they divide the columns evenly they need the code of only one.
+        let even = (limit / 2 + 1..limit).rev().find(|&width| problem.columns.is_multiple_of(width));
+        let narrower =
+            [even, Some(limit / 2)].into_iter().flatten().filter(|&width| (1..problem.columns).contains(&width));
+        let rated =
+            narrower.chain([limit]).map(band).map(|band| (with_variety(self.band(&band), band.columns.len()), band));
+        rated.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, band)| band)
     }
 
-    /// Whether the gaps between a panel's columns spread it far past the first cache.
+    fn unroll(&self, sums: u32, sets: u32) -> u32 {
+        let problem = self.problem;
+        let most = self.stride_multiples(problem.left.has_dynamic_stride || problem.right.has_dynamic_stride) / 2;
+        let unroll = LOOP_MULTIPLIES.div_ceil(sums).min(most).next_multiple_of(sets);
+        if self.multiplies_by_lane() && problem.right.has_contiguous_columns {
+            return unroll.next_multiple_of(self.lanes().min(4));
+        }
+        unroll
+    }
+
+    /// Whether the gaps between a panel's columns spread it over so much of the second cache that it would evict itself.
     fn panel_leaves_cache(&self, rows: u32) -> bool {
         let problem = self.problem;
         let step = problem.left.column_step.map_or(problem.rows.into(), i64::unsigned_abs);
         let span = step.saturating_mul((problem.depth * self.size()).into());
-        step > rows.into() && span > u64::from(self.target.tuning.l1_data_kib) << 10
+        step > rows.into() && span > (u64::from(self.target.tuning.l2_kib) << 10) / 4
     }
 
     fn packed(&self, first: u32, rows: u32, pack: u32) -> Option<Band> {

@@ -1,0 +1,88 @@
+//! Products and transposes of every kind of edge, as machine code between guard pages.
+
+use lanec_check::{Platform, assembly, assert_correct, on_platforms};
+
+/// `out = a b`, or `out += a b`.
+fn product(element: &str, flags: &str, [m, k, n]: [u32; 3], adds: bool) -> String {
+    let ty = |count: u32| format!("<{count} x {element}>");
+    let (a, b, out) = (ty(m * k), ty(k * n), ty(m * n));
+    let add = if element.starts_with('i') { "add" } else { "fadd" };
+    format!(
+        "define void @product_{m}_{k}_{n}(ptr noalias %out, ptr noalias %a, ptr noalias %b) {{
+           %x = load {a}, ptr %a, align 1
+           %y = load {b}, ptr %b, align 1
+           %old = load {out}, ptr %out, align 1
+           %product = call {flags} {out} @llvm.matrix.multiply({a} %x, {b} %y, i32 {m}, i32 {k}, i32 {n})
+           %sum = {add} {out} %product, %old
+           store {out} %{}, ptr %out, align 1
+           ret void
+         }}\n",
+        if adds { "sum" } else { "product" }
+    )
+}
+
+fn transpose(element: &str, rows: u32, columns: u32) -> String {
+    let ty = format!("<{} x {element}>", rows * columns);
+    format!(
+        "define void @transpose_{rows}_{columns}(ptr noalias %out, ptr noalias %a) {{
+           %x = load {ty}, ptr %a, align 1
+           %t = call {ty} @llvm.matrix.transpose({ty} %x, i32 {rows}, i32 {columns})
+           store {ty} %t, ptr %out, align 1
+           ret void
+         }}\n"
+    )
+}
+
+fn check_products(platform: Platform, element: &str, flags: &str, data: &str) {
+    let mut random = fastrand::Rng::with_seed(element.len() as u64 + flags.len() as u64);
+    let mut text = format!("; data: {data}\n");
+    for rows in (1..=19).chain([33, 70]) {
+        text += &product(element, flags, [rows, random.u32(1..20), random.u32(1..16)], random.bool());
+    }
+    assert_correct(platform, &text);
+}
+
+on_platforms! {
+    fn strict_products_are_exact(platform in avx2 avx512 native neon) {
+        check_products(platform, "float", "", "f32");
+        check_products(platform, "double", "", "f64");
+    }
+
+    fn relaxed_products_are_exact_on_whole_numbers(platform in avx2 avx512 native neon) {
+        check_products(platform, "float", "reassoc contract", "small-f32");
+        check_products(platform, "double", "reassoc contract", "small-f64");
+    }
+
+    fn integer_products_wrap(platform in avx2 avx512 neon) {
+        for element in ["i8", "i16", "i32", "i64"] {
+            check_products(platform, element, "", "int");
+        }
+    }
+
+    fn transposes_move_every_element(platform in avx2 avx512 neon) {
+        let mut random = fastrand::Rng::with_seed(1);
+        for element in ["i8", "i16", "float", "double"] {
+            let shapes = (2..=10).chain([16, 19, 37]).map(|rows| transpose(element, rows, random.u32(2..40)));
+            assert_correct(platform, &shapes.collect::<String>());
+        }
+    }
+}
+
+#[test]
+fn code_follows_the_tile_and_not_the_matrix() {
+    for platform in ["avx2", "avx512", "neon"].map(|name| name.parse().unwrap()) {
+        for size in [128, 512, 1000] {
+            let lines = assembly(platform, &product("float", "contract", [size; 3], true)).lines().count();
+            assert!((50..1200).contains(&lines), "{lines} lines for {size} on {platform}");
+        }
+    }
+}
+
+#[test]
+fn only_contract_fuses() {
+    for (platform, fused) in [("avx2", "vfmadd"), ("avx512", "vfmadd"), ("neon", "fmla")] {
+        let fuses =
+            |flags| assembly(platform.parse().unwrap(), &product("double", flags, [12; 3], true)).contains(fused);
+        assert_eq!(["", "reassoc", "contract"].map(fuses), [false, false, true], "on {platform}");
+    }
+}
