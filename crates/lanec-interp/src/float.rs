@@ -259,7 +259,7 @@ pub(crate) fn extremum(intrinsic: Intrinsic, format: Format, flags: Flags, a: La
         _ => b,
     });
     let are_zeros = [a, b].iter().all(|lane| format.decode(lane.bits) == 0.0);
-    if matches!(intrinsic, MinNum | MaxNum) && are_zeros && a.bits != b.bits {
+    if matches!(intrinsic, MinNum | MaxNum) && are_zeros && (a.bits != b.bits || !a.is_exact() || !b.is_exact()) {
         return result.loosened(State::AnyZero);
     }
     result

@@ -62,6 +62,8 @@ fn choices_are_recorded() {
     let state = |body: &str| lanes("double", body)[0].state;
     assert_eq!(state("%r = fdiv double 0.0, 0.0"), State::AnyNan);
     assert_eq!(state("%r = fsub nsz double 1.0, 1.0"), State::AnyZero);
+    let of_loose_zero = "%z = fsub nsz double 1.0, 1.0\n%r = call double @llvm.maxnum.f64(double %z, double 0.0)";
+    assert_eq!(state(of_loose_zero), State::AnyZero);
     assert_eq!(state("%r = freeze double poison"), State::Arbitrary);
     let sum = |flag, factor| format!("%m = fmul {flag} double {factor}, 0.3\n%r = fadd {flag} double %m, 1.0");
     assert_eq!(state(&sum("", 0.1)), State::Exact);

@@ -41,7 +41,10 @@ impl Generator {
         let has_avx512 = self.salt.is_multiple_of(3);
         let is_allowed = |name: &str| {
             let is_approximate = name.contains(".rcp") || name.contains(".rsqrt");
-            (has_avx512 || !name.contains("avx512")) && !(is_approximate && self.must_be_firm) && exists(name)
+            (has_avx512 || !name.contains("avx512"))
+                && !(is_approximate && self.must_be_firm)
+                && exists(name)
+                && !name.contains(".bmi.")
         };
         let fitting: Vec<_> = x86_intrinsics().iter().filter(|each| fits(each) && is_allowed(&each.name)).collect();
         let intrinsic = self.rng.choice(fitting)?;
@@ -139,9 +142,14 @@ impl Generator {
         let mut value = self.emit(result, call);
         // Only the bits of the instruction's own result are defined.
         if !result.is_vector() && !result.is_float() {
+            let whole = value.name.clone();
             value =
                 self.cast("trunc", &value, Type::int((width(ints) * if name.ends_with("lv") { 2 } else { 1 }) as u16));
-            self.body.scope.retain(|other| other.ty != result);
+            self.body
+                .scope
+                .iter_mut()
+                .filter(|other| other.name == whole)
+                .for_each(|other| other.is_loose = value.ty != result);
         }
         self.store(&value);
     }
