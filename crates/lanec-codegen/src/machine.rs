@@ -58,15 +58,18 @@ pub struct Operand {
 }
 
 impl Operand {
+    #[inline]
     fn new(vreg: VReg, role: Role) -> Self {
         Self { vreg, allowed: u32::MAX, role, reuses: 0, group: 0, memory_bytes: 0 }
     }
 
+    #[inline]
     pub fn read(vreg: VReg) -> Self {
         Self::new(vreg, Role::Use)
     }
 
     /// Written after all reads, so it may share a register with any of them.
+    #[inline]
     pub fn write(vreg: VReg) -> Self {
         Self::new(vreg, Role::Def)
     }
@@ -79,6 +82,7 @@ impl Operand {
     /// Written over one of the reads at these positions, all below 8. The allocator picks one whose value dies here,
     /// or else copies one. With several positions, the back end sees from the places which it was, and picks the form:
     /// 132, 213 or 231; `bsl`, `bit` or `bif`; either order of a commutative operation.
+    #[inline]
     pub fn overwrite(vreg: VReg, positions: &[u8]) -> Self {
         Self { reuses: positions.iter().fold(0, |set, position| set | 1 << position), ..Self::write(vreg) }
     }
@@ -89,6 +93,7 @@ impl Operand {
     }
 
     /// In one of these registers.
+    #[inline]
     pub fn among(self, allowed: u32) -> Self {
         Self { allowed, ..self }
     }
@@ -102,6 +107,7 @@ impl Operand {
     /// A read that may instead take this many bytes from where the value is spilled, or from the constant's place in
     /// the pool. Of several such operands in an instruction, at most one is left in memory, and never the one that
     /// is overwritten.
+    #[inline]
     pub fn or_memory(self, bytes: u8) -> Self {
         Self { memory_bytes: bytes, ..self }
     }

@@ -35,6 +35,7 @@ impl Body {
     }
 
     /// Adds a value to the arena, and to no block.
+    #[inline]
     pub fn add(&mut self, inst: Inst) -> Value {
         self.values.push(inst);
         Value::new(self.values.len() - 1)
@@ -45,15 +46,18 @@ impl Body {
         Block::new(self.blocks.len() - 1)
     }
 
+    #[inline]
     pub fn add_constant(&mut self, ty: Type, constant: Constant) -> Value {
         self.add(Inst::new(Op::Constant(constant), ty, &[]))
     }
 
+    #[inline]
     pub fn constant(&self, value: Value) -> Option<&Constant> {
         if let Op::Constant(constant) = &self[value].op { Some(constant) } else { None }
     }
 
     /// See [`Constant::splat`].
+    #[inline]
     pub fn splat(&self, value: Value) -> Option<u64> {
         self.constant(value)?.splat()
     }

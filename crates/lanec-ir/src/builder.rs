@@ -17,18 +17,19 @@ impl<'a> Builder<'a> {
         Self { body, block, at: Position::NONE }
     }
 
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.body[value].ty
     }
 
     #[inline]
     pub fn emit(&mut self, op: Op, ty: Type, flags: Flags, args: &[Value]) -> Value {
-        let value =
-            self.body.add(Inst { op, ty, flags, args: smallvec::SmallVec::from_slice(args), at: self.at, notes: None });
+        let value = self.body.add(Inst { op, ty, flags, args: crate::argument_list(args), at: self.at, notes: None });
         self.body[self.block].insts.push(value);
         value
     }
 
+    #[inline]
     fn plain(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         self.emit(op, ty, Flags::empty(), args)
     }

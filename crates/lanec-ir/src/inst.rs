@@ -246,9 +246,22 @@ pub struct Inst {
     pub notes: Option<Box<Notes>>,
 }
 
+/// As `SmallVec::from_slice`, whose call of `memcpy` costs more than the rest of making an instruction.
+#[inline]
+pub fn argument_list<T: Copy>(args: &[T]) -> SmallVec<[T; 4]> {
+    match *args {
+        [] => SmallVec::new(),
+        [a] => SmallVec::from_buf_and_len([a; 4], 1),
+        [a, b] => SmallVec::from_buf_and_len([a, b, b, b], 2),
+        [a, b, c] => SmallVec::from_buf_and_len([a, b, c, c], 3),
+        _ => SmallVec::from_slice(args),
+    }
+}
+
 impl Inst {
+    #[inline]
     pub fn new(op: Op, ty: Type, args: &[Value]) -> Self {
-        Self { op, ty, flags: Flags::empty(), args: args.into(), at: Position::NONE, notes: None }
+        Self { op, ty, flags: Flags::empty(), args: argument_list(args), at: Position::NONE, notes: None }
     }
 
     pub fn name(&self) -> Option<&str> {

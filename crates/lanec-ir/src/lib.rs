@@ -26,7 +26,7 @@ pub use constant::{Constant, ConstantExpr};
 pub use error::{Error, Position, Result};
 pub use inst::{
     Access, BinaryOp, CallSite, Callee, CastOp, DebugRecord, Flags, FloatPredicate, Inst, IntPredicate, Notes, Op,
-    Other,
+    Other, argument_list,
 };
 pub use intrinsic::Intrinsic;
 pub use module::{Definition, Details, Function, Global, Linkage, Module, Symbol, SymbolId, Visibility};

@@ -66,6 +66,7 @@ impl Type {
     }
 
     /// A scalar itself, or a vector's lane.
+    #[inline]
     pub fn element(self) -> Option<Scalar> {
         match self {
             Self::Scalar(element) | Self::Vector(element, _) => Some(element),

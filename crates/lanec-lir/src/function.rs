@@ -80,7 +80,7 @@ impl Function {
     /// Adds a value to the arena, and to no block.
     #[inline(always)]
     pub fn add(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
-        self.values.push(Inst { op, ty, args: SmallVec::from_slice(args) });
+        self.values.push(Inst { op, ty, args: lanec_ir::argument_list(args) });
         Value::new(self.values.len() - 1)
     }
 
@@ -91,10 +91,12 @@ impl Function {
         value
     }
 
+    #[inline]
     pub fn int(&self, value: Value) -> Option<i64> {
         if let Op::Int(number) = self[value].op { Some(number) } else { None }
     }
 
+    #[inline]
     pub fn constant(&self, value: Value) -> Option<&[u8]> {
         if let Op::Constant(id) = self[value].op { Some(&self.constants[id.index()]) } else { None }
     }

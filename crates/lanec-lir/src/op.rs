@@ -271,6 +271,7 @@ pub enum Op {
 
 impl Op {
     /// Whether it must run even if its result is unused. No load may move across one.
+    #[inline]
     pub fn has_effect(&self) -> bool {
         match self {
             Self::Load(memory) => memory.volatile,

@@ -45,7 +45,7 @@ fn churn(count: usize, older: &Gemm<f32>) {
                 older.run(&[1.0; 64], &[2.0; 64], &mut c).unwrap();
                 assert_eq!(c, [16.0; 64]);
                 assert!(mappings().iter().all(|(permissions, _)| !permissions.contains("wx")));
-                thread::sleep(std::time::Duration::from_millis(1));
+                thread::sleep(std::time::Duration::from_millis(20));
             }
         });
         let outcomes = [(); THREADS].map(|()| scope.spawn(compile_many)).map(|thread| thread.join());

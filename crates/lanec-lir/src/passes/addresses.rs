@@ -72,7 +72,11 @@ pub(super) fn expose_offsets(code: &mut Code, loops: &[InnerLoop]) {
             let is_simple = sum.terms.len() <= 2 && sum.terms.iter().any(|term| term.scale == 1);
             (is_simple && sum.constant != 0 && sum.constant.unsigned_abs() < 4096).then_some(sum)
         };
-        if code.insts(block).iter().any(|&access| buried(code, access).is_some()) {
+        // A tile's accesses come in runs with one address.
+        let mut previous = None;
+        let mut is_new =
+            |access| summed_address(code, access).is_some_and(|address| previous.replace(address) != Some(address));
+        if code.insts(block).iter().any(|&access| is_new(access) && buried(code, access).is_some()) {
             rewrite_block(code, block, |code, emitter, access| {
                 if let Some(sum) = buried(code, access) {
                     let address = emitter.total(code, &sum.terms);

@@ -47,8 +47,11 @@ pub struct Operation {
 impl Operation {
     #[inline]
     pub fn new<S: Into<Source>>(code: Code, width: u8, sources: impl IntoIterator<Item = S>) -> Self {
-        let sources = sources.into_iter().map(Into::into).collect();
-        Self { inst: Inst::new(code, width), sources, kept: None, mask: None, background: None }
+        let mut operation =
+            Self { inst: Inst::new(code, width), sources: SmallVec::new(), kept: None, mask: None, background: None };
+        // Filling the list in place is quicker than collecting and moving it.
+        sources.into_iter().for_each(|source| operation.sources.push(source.into()));
+        operation
     }
 
     #[inline]
@@ -133,7 +136,9 @@ impl Selection<'_, '_> {
         }
         let allowed = if row.is(Traits::EVEX) || !self.has_evex { u32::MAX } else { VEX_REGISTERS };
         let mut operands = SmallVec::<[Operand; 8]>::new();
-        operands.extend(to.map(Operand::write));
+        if let Some(to) = to {
+            operands.push(Operand::write(to));
+        }
         let (overwritable, mut overwritten) = (operation.overwritable(row), SmallVec::<[u8; 8]>::new());
         for (position, &source) in operation.sources.iter().enumerate() {
             match memory {
@@ -150,7 +155,9 @@ impl Selection<'_, '_> {
                 }
             }
         }
-        operands.extend(operation.mask.map(Operand::read));
+        if let Some(mask) = operation.mask {
+            operands.push(Operand::read(mask));
+        }
         if let Some(background) = operation.background {
             overwritten.push(operands.len() as u8);
             operands.push(Operand::read(background));
