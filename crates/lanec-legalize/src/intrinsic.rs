@@ -95,6 +95,14 @@ impl Lowering<'_> {
         let is = |stem: &str| name["llvm.".len()..].starts_with(stem);
         let number = |bits| Ok(self.numbers(self.registers.shape(inst.ty), bits).values);
         let ty = |value: ir::Value| self.body[value].ty;
+        if let (&[operand], Type::Compound(id)) = (&inst.args[..], inst.ty)
+            && let Some(stem) = ["modf", "sincos", "frexp"].into_iter().find(|stem| is(&format!("{stem}.")))
+        {
+            let second = if stem == "frexp" { ty(operand).with_element(ir::Scalar::Int(32)) } else { ty(operand) };
+            if ty(operand).is_float() && self.members(id).map(|member| member.0).eq([ty(operand), second]) {
+                return Ok(self.float_pair(stem, &self.get(operand)));
+            }
+        }
         match inst.args[..] {
             [] | [_] if (is("ubsantrap") || is("debugtrap")) && inst.ty == Type::Void => {
                 self.trap();

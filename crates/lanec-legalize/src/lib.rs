@@ -53,6 +53,7 @@ pub fn legalize(
         result_address: None,
         at: module[function.symbol].at,
         symbols: RefCell::default(),
+        last_relaned: Cell::new(None),
         scratch: Cell::new(None),
         refusal: OnceCell::new(),
     };
@@ -80,6 +81,8 @@ struct Lowering<'a> {
     /// The place of what is being lowered.
     at: Position,
     symbols: RefCell<FxHashMap<Arc<str>, SymbolId>>,
+    /// The last mask that got other lanes, after and before, so that changing it back costs nothing.
+    last_relaned: Cell<Option<Box<[Parts; 2]>>>,
     scratch: Cell<Option<SlotId>>,
     /// An operand that can't be compiled is noted here, and reported after its instruction.
     refusal: OnceCell<Error>,

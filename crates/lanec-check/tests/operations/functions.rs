@@ -103,6 +103,10 @@ impl Functions {
         let counts = format!("%n = urem $ %b, {}", ty.constant(|| ty.bits().into()));
         for op in ["shl", "lshr", "ashr"] {
             self.add(ty, &format!("{counts}; %r = {op} $ %a, %n"));
+            if ty.lanes > 0 {
+                let splat = format!("%s = shufflevector $ %n, $ poison, {} zeroinitializer", ty.with("i32"));
+                self.add(ty, &format!("{counts}; {splat}; %r = {op} $ %a, %s"));
+            }
             let (same, mut rng) = (self.rng.i64(0..ty.bits().into()), self.rng.fork());
             self.add(ty, &format!("%r = {op} $ %a, {}", ty.constant(|| same)));
             self.add(ty, &format!("%r = {op} $ %a, {}", ty.constant(|| rng.i64(0..ty.bits().into()))));
@@ -124,6 +128,7 @@ impl Functions {
         for name in ["fshl", "fshr"] {
             self.call(name, "$ %a, $ %b, $ %c");
             self.call(name, "$ %a, $ %a, $ %c");
+            self.call(name, &format!("$ %a, $ %a, $ {}", ty.constant(|| 5)));
             self.call(name, &format!("$ %a, $ %b, $ {}", ty.constant(|| 3)));
         }
         for name in ["sadd", "uadd", "ssub", "usub", "smul", "umul"] {

@@ -4,6 +4,7 @@
 //! [`LENGTHS`] for each.
 
 mod functions;
+mod respelled;
 
 use functions::{FLOATS, Functions, INTS, Type};
 use lanec_check::{Case, Compiler, Compilers, FailureKind, Platform, needs};

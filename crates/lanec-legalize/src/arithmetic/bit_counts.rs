@@ -1,7 +1,7 @@
 //! Counting and reversing the bits of one register's lanes.
 
 use crate::Lowering;
-use lanec_lir::{Class, Lane, Op, Origin, Shift, Ty, Unary, Value};
+use lanec_lir::{Binary, Class, Lane, Op, Origin, Shift, Ty, Unary, Value};
 
 /// Runs of `width` ones and `width` zeros in turn.
 fn stripes(width: u32) -> u64 {
@@ -33,10 +33,9 @@ impl Lowering<'_> {
                     self.add(ty, low, high)
                 };
                 let in_bytes = on_bytes(operand).unwrap_or_else(|| doublings(1, 8).fold(operand, summed));
-                let zero = self.number(ty, 0);
                 if bits == 64
                     && ty.class == Class::Vector
-                    && let Some(sums) = self.x86_bytewise("psad.bw", bytes, ty, [in_bytes, zero])
+                    && let Some(sums) = self.byte_sums(bytes, in_bytes)
                 {
                     return sums;
                 }
@@ -47,6 +46,11 @@ impl Lowering<'_> {
                 )
             }
             Unary::LeadingZeros => {
+                if bits == 8
+                    && let Some(zeros) = on_bytes(operand)
+                {
+                    return zeros;
+                }
                 let smeared = doublings(1, bits).fold(operand, |value, width| self.or(ty, value, down(value, width)));
                 self.bit_op(Unary::CountOnes, ty, self.not(ty, smeared))
             }
@@ -77,26 +81,20 @@ impl Lowering<'_> {
         if self.supports(Op::Unary(op), bytes) {
             return Some(self.b.unary(op, bytes, operand));
         }
-        let look_up = |shift: u32| {
-            let entry = |nibble: u8| {
-                if op == Unary::CountOnes { nibble.count_ones() as u8 } else { (nibble << shift).reverse_bits() }
-            };
-            let table = self.b.constant_lanes(bytes, |lane| entry(lane as u8 % 16).into());
-            let nibbles = self.masked(bytes, self.shift_by(Shift::Logical, bytes, operand, shift), 15);
-            self.x86_bytewise("pshuf.b", bytes, bytes, [table, nibbles])
+        let half = |shift: u32| {
+            self.look_up(
+                bytes,
+                self.masked(bytes, self.shift_by(Shift::Logical, bytes, operand, shift), 15),
+                |nibble| {
+                    let byte = nibble << shift;
+                    match op {
+                        Unary::CountOnes => byte.count_ones() as u8,
+                        Unary::LeadingZeros => byte.leading_zeros() as u8,
+                        _ => byte.reverse_bits(),
+                    }
+                },
+            )
         };
-        Some(self.add(bytes, look_up(0)?, look_up(4)?))
-    }
-
-    /// One of x86's instructions on two vectors of bytes, at their width.
-    fn x86_bytewise(&self, stem: &str, bytes: Ty, ty: Ty, args: [Value; 2]) -> Option<Value> {
-        let name = match bytes.count {
-            16 if stem == "pshuf.b" => format!("llvm.x86.ssse3.{stem}.128"),
-            16 => format!("llvm.x86.sse2.{stem}"),
-            32 => format!("llvm.x86.avx2.{stem}"),
-            _ => format!("llvm.x86.avx512.{stem}.512"),
-        };
-        let (args, block) = (args.map(|arg| (arg, bytes)), self.b.block());
-        Some(self.backend.intrinsic(&name, &args, &[ty], &mut self.b.function_mut(), block)?[0])
+        Some(self.int_op(if op == Unary::LeadingZeros { Binary::UMin } else { Binary::Add }, bytes, half(0)?, half(4)?))
     }
 }

@@ -1,7 +1,7 @@
 //! Casts between integers and pointers, and the changes of lane size that other casts share.
 
 use crate::Lowering;
-use crate::shape::{Kind, Parts, Shape};
+use crate::shape::{Kind, Parts, Shape, Values};
 use lanec_ir::{CastOp, Flags, Result};
 use lanec_lir::{Binary, Lane, Op, Origin, Ty, Value, low_bits, sign_extended};
 use lanec_target::Arch;
@@ -67,12 +67,16 @@ impl Lowering<'_> {
     /// `convert` gets the type of its narrow lanes, the type to make, and a register that begins with those lanes.
     pub(super) fn widen_with(&self, operand: &Parts, lane: Lane, convert: impl Fn(Ty, Ty, Value) -> Value) -> Parts {
         let to = self.registers.vector(lane, operand.shape.lanes);
-        Parts::each(to, |ty, index| {
-            let ty = Ty::vector(lane, ty.bytes().max(16));
+        let widened = |index: usize| {
+            let ty = Ty::vector(lane, to.part(index).bytes().max(16));
             let from = self.registers.fitting(operand.shape.lane(), ty.count.into());
             let (part, start) = operand.shape.locate(to.first_lane(index));
             convert(from, ty, self.window(from, operand[part], start, to.lanes_in(index) as u8))
-        })
+        };
+        // Upper lanes first, so that the lowest can overwrite their source.
+        let mut values: Values = (0..to.parts as usize).rev().map(widened).collect();
+        values.reverse();
+        Parts { shape: to, values }
     }
 
     /// A register that begins with `count` lanes of `part`. x86 widens straight from memory, so there it loads anew.

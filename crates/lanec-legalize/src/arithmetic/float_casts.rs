@@ -159,6 +159,10 @@ impl Lowering<'_> {
             return self.resized(signed, ints, to);
         }
         let whole = self.registers.with_int(to, int_register(to.bits).lane.bits());
+        let doubles = self.registers.with_element(to, Scalar::Double);
+        if operand.shape.bits == 32 && self.has_conversion(how, doubles, whole) {
+            return self.float_to_int_saturating(signed, &self.float_resized(operand, doubles), to);
+        }
         let past = 1u128 << (to.bits - u32::from(signed));
         let replaced = |ints: Parts, predicate, bound: f64, by: u64| {
             let bounds = operand.map(|ty, _| self.real(ty, bound));

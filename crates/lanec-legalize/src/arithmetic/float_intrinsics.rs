@@ -3,7 +3,7 @@
 use super::floats::working_type;
 use super::register::top_bit;
 use crate::Lowering;
-use crate::shape::{Kind, Parts, Shape, scalar_register};
+use crate::shape::{Kind, Parts, Shape, Values, scalar_register};
 use lanec_ir::{Flags, Intrinsic, Scalar};
 use lanec_lir::{Binary, FloatPredicate, IntPredicate, Op, Rounding, Ty, Unary, Value, sign_extended};
 
@@ -58,6 +58,38 @@ impl Lowering<'_> {
             }
             _ => self.math_library(intrinsic.name(), args),
         }
+    }
+
+    /// The registers of the two results of `llvm.modf`, `llvm.sincos` or `llvm.frexp`, whose exponent is an `i32`.
+    pub(crate) fn float_pair(&self, name: &str, operand: &Parts) -> Values {
+        let (shape, floats) = (operand.shape, self.computable(operand));
+        let rounded = |parts| self.float_resized(parts, shape);
+        let (first, second) = match name {
+            "modf" => {
+                let whole = self.round(Rounding::TowardZero, &floats);
+                let fraction = floats.zip(&whole, |ty, part, whole| {
+                    // An infinity has no fraction, though its difference from itself is a NaN.
+                    let is_whole = self.float_test(FloatPredicate::Oeq, ty, part, whole);
+                    self.copy_sign(ty, self.choose(ty, is_whole, self.number(ty, 0), self.sub(ty, part, whole)), part)
+                });
+                (fraction, rounded(whole))
+            }
+            "sincos" => {
+                let args = [floats];
+                (self.math_library("sin", &args), rounded(self.math_library("cos", &args)))
+            }
+            _ => {
+                let (ty, mut exponents) = (scalar_register(floats.shape.lane()), Vec::new());
+                let fractions = self.build(floats.shape, |lane| {
+                    let args = [(self.lane(&floats, lane), ty), (self.scratch(4).base, Ty::I64)];
+                    let fraction = self.call_library(if ty == Ty::F32 { "frexpf" } else { "frexp" }, &args, &[ty])[0];
+                    exponents.push(self.load_piece(Ty::I32, self.scratch(4), 4));
+                    fraction
+                });
+                (fractions, self.build(self.registers.with_int(shape, 32), |lane| exponents[lane as usize]))
+            }
+        };
+        rounded(first).values.into_iter().chain(second.values).collect()
     }
 
     /// A minimum or a maximum, a sum or a product, on one register.

@@ -4,7 +4,7 @@ use super::register::top_bit;
 use crate::Lowering;
 use crate::shape::{Parts, Shape, Values};
 use lanec_ir::{Inst, Intrinsic};
-use lanec_lir::{Binary, IntPredicate, Lane, Shift, Ty, Unary, Value, low_bits};
+use lanec_lir::{Binary, IntPredicate, Lane, Op, Shift, Ty, Unary, Value, low_bits};
 
 impl Lowering<'_> {
     pub(crate) fn int_intrinsic(&self, intrinsic: Intrinsic, inst: &Inst, shape: Shape) -> Parts {
@@ -22,7 +22,19 @@ impl Lowering<'_> {
         // At the top of their lanes, loose integers overflow as the lanes do.
         let raised = |parts: &Parts| parts.map(|ty, part| self.shift_by(Shift::Left, ty, part, spare));
         let lowered = |parts: Parts| parts.map(|ty, part| self.shift_by(Shift::Logical, ty, part, spare));
-        let saturating = |op| lowered(self.each_op(op, &raised(&a), &raised(&operand(1))));
+        let saturating = |op| {
+            if a.shape.is_vector || spare == 0 {
+                return lowered(self.each_op(op, &raised(&a), &raised(&operand(1))));
+            }
+            // A scalar has room for the whole sum.
+            let signed = matches!(op, Binary::SAddSat | Binary::SSubSat);
+            match (signed, matches!(op, Binary::SAddSat | Binary::UAddSat)) {
+                (false, false) => self.each_op(Binary::SMax, &on_exact(false, Binary::Sub), &self.numbers(a.shape, 0)),
+                (_, adds) => {
+                    self.clamped(&on_exact(signed, if adds { Binary::Add } else { Binary::Sub }), signed, signed, bits)
+                }
+            }
+        };
         let on_bits = |op, parts: &Parts| parts.map(|ty, part| self.bit_op(op, ty, part));
         self.settled(match intrinsic {
             Abs => self.exact(true, &a).map(|ty, part| self.absolute(ty, part)),
@@ -73,11 +85,10 @@ impl Lowering<'_> {
         if bits == 1 {
             return if is_left { high } else { low }.clone();
         }
-        if high.values == low.values && bits == shape.lane().bits() {
-            return high.zip(counts, |ty, part, counts| {
-                let counts = if is_left { counts } else { self.b.unary(Unary::Neg, ty, counts) };
-                self.shift(Shift::Rotate, ty, part, self.masked(ty, counts, (bits - 1).into()))
-            });
+        if high.values == low.values && bits.is_power_of_two() {
+            return self
+                .exact(false, high)
+                .zip(counts, |ty, part, counts| self.rotate(is_left, ty, bits, part, counts));
         }
         let counts = self.divide(Binary::URem, false, counts, &self.numbers(shape, bits.into()));
         let low = self.exact(false, low);
@@ -91,6 +102,19 @@ impl Lowering<'_> {
                 false => self.or(ty, by_rest(Shift::Left, high), self.shift(Shift::Logical, ty, low, counts)),
             }
         })
+    }
+
+    /// Rotates the low `bits` of each lane, above which are zeros.
+    fn rotate(&self, is_left: bool, ty: Ty, bits: u32, operand: Value, counts: Value) -> Value {
+        let [forth, back] =
+            [counts, self.b.unary(Unary::Neg, ty, counts)].map(|counts| self.masked(ty, counts, (bits - 1).into()));
+        let (left, right) = if is_left { (forth, back) } else { (back, forth) };
+        let is_direct =
+            self.b.splat_of(left, ty).is_some() || self.supports(Op::Binary(Binary::Shift(Shift::Rotate)), ty);
+        if is_direct && bits == ty.lane.bits() {
+            return self.shift(Shift::Rotate, ty, operand, left);
+        }
+        self.or(ty, self.shift(Shift::Left, ty, operand, left), self.shift(Shift::Logical, ty, operand, right))
     }
 
     /// The registers of the wrapped result, and then those of the overflow flags.

@@ -16,3 +16,4 @@ mod multiply;
 mod register;
 mod select;
 mod wide;
+mod x86;

@@ -130,11 +130,11 @@ impl Lowering<'_> {
         if ty.class == Class::Int && shift != Shift::Rotate || self.supports(Op::Binary(Binary::Shift(shift)), ty) {
             return self.b.binary(Binary::Shift(shift), ty, operand, counts);
         }
+        if let Some(shifted) = self.uniform_shift(shift, ty, operand, counts) {
+            return shifted;
+        }
         match (shift, self.b.lanes_of(counts, ty)) {
-            (Shift::Rotate, _) => {
-                let back = self.masked(ty, self.b.unary(Unary::Neg, ty, counts), (bits - 1).into());
-                self.or(ty, self.shift(Shift::Left, ty, operand, counts), self.shift(Shift::Logical, ty, operand, back))
-            }
+            (Shift::Rotate, _) => unreachable!("a rotation by a variable is expanded as a funnel shift"),
             (Shift::Left, Some(counts)) => {
                 self.multiply(ty, operand, self.b.constant_lanes(ty, |lane| 1 << (counts[lane] % u64::from(bits))))
             }
@@ -165,7 +165,8 @@ impl Lowering<'_> {
         let pick = |predicate| self.choose(ty, self.compare(predicate, ty, left, right), left, right);
         let distance = |max, min| self.sub(ty, self.int_op(max, ty, left, right), self.int_op(min, ty, left, right));
         match op {
-            Add | Sub | And | Or | Xor | AndNot => self.b.binary(op, ty, left, right),
+            Sub => self.distance(ty, left, right).unwrap_or_else(|| self.sub(ty, left, right)),
+            Add | And | Or | Xor | AndNot => self.b.binary(op, ty, left, right),
             Mul => self.multiply(ty, left, right),
             Shift(shift) => self.shift(shift, ty, left, right),
             _ if self.supports(Op::Binary(op), ty) => self.b.binary(op, ty, left, right),
@@ -190,6 +191,20 @@ impl Lowering<'_> {
         }
     }
 
+    /// One operation for the larger of two values less the smaller.
+    fn distance(&self, ty: Ty, larger: Value, smaller: Value) -> Option<Value> {
+        let (larger, smaller) = (self.b.def(larger), self.b.def(smaller));
+        let op = match (larger.op, smaller.op) {
+            (Op::Binary(Binary::SMax), Op::Binary(Binary::SMin)) => Binary::SAbsDiff,
+            (Op::Binary(Binary::UMax), Op::Binary(Binary::UMin)) => Binary::UAbsDiff,
+            _ => return None,
+        };
+        let [left, right, _] = larger.args;
+        let is_same = [[left, right], [right, left]].iter().any(|pair| *pair == smaller.args[..2]);
+        (is_same && [larger.ty, smaller.ty] == [ty; 2] && self.supports(Op::Binary(op), ty))
+            .then(|| self.b.binary(op, ty, left, right))
+    }
+
     /// Each lane's top bit in all its bits.
     pub(crate) fn signs(&self, ty: Ty, operand: Value) -> Value {
         self.shift_by(Shift::Arithmetic, ty, operand, ty.lane.bits() - 1)
@@ -198,6 +213,10 @@ impl Lowering<'_> {
     /// The wrapped sum or difference, and the test of whether it overflowed.
     pub(super) fn signed_sum(&self, subtracts: bool, ty: Ty, left: Value, right: Value) -> (Value, Value) {
         let wrapped = if subtracts { self.sub(ty, left, right) } else { self.add(ty, left, right) };
+        let saturating = if subtracts { Binary::SSubSat } else { Binary::SAddSat };
+        if self.supports(Op::Binary(saturating), ty) {
+            return (wrapped, self.compare(IntPredicate::Ne, ty, wrapped, self.b.binary(saturating, ty, left, right)));
+        }
         let other = self.xor(ty, if subtracts { left } else { wrapped }, right);
         (wrapped, self.is_negative(ty, self.and(ty, self.xor(ty, wrapped, left), other)))
     }

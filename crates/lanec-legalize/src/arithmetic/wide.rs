@@ -1,9 +1,9 @@
-//! Integers of over 64 bits, as far as front ends use them to carry bytes: no sums, products or orders.
+//! Integers of over 64 bits, as far as front ends use them to carry bytes: no sums and no orders.
 
 use crate::Lowering;
 use crate::shape::{Parts, Shape};
 use lanec_ir::{BinaryOp, Result, Type};
-use lanec_lir::{IntPredicate, Shift, Ty, Value};
+use lanec_lir::{Binary, IntPredicate, Shift, Ty, Value};
 
 impl Lowering<'_> {
     /// The words of an integer of any width, and then words of its sign or of zeros without end.
@@ -25,6 +25,12 @@ impl Lowering<'_> {
 
     pub(super) fn wide_binary(&self, op: BinaryOp, left: &Parts, right: &Parts) -> Result<Parts> {
         let (shape, ty) = (left.shape, Ty::I64);
+        if op == BinaryOp::Mul
+            && shape.parts == 2
+            && let Some(product) = self.product_of_words(left, right)
+        {
+            return Ok(product);
+        }
         let is_shift = matches!(op, BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr);
         let Some(count) = self.b.splat_of(right[0], ty).filter(|_| is_shift) else {
             return self.refuse(format_args!("`{}` on `i{}`, which is over 64 bits", op.name(), shape.bits));
@@ -42,6 +48,17 @@ impl Lowering<'_> {
                 }
             }
         }))
+    }
+
+    /// The product of two extended words, which is how C and Rust spell the upper half of one.
+    fn product_of_words(&self, left: &Parts, right: &Parts) -> Option<Parts> {
+        let ty = Ty::I64;
+        let fill = |signed, low| if signed { self.signs(ty, low) } else { self.number(ty, 0) };
+        let signed = [false, true]
+            .into_iter()
+            .find(|&signed| [left, right].iter().all(|factor| factor[1] == fill(signed, factor[0])))?;
+        let high = self.int_op(if signed { Binary::SMulHigh } else { Binary::UMulHigh }, ty, left[0], right[0]);
+        Some(Parts::new(left.shape, &[self.multiply(ty, left[0], right[0]), high]))
     }
 
     pub(super) fn wide_compare(&self, predicate: IntPredicate, left: &Parts, right: &Parts) -> Result<Parts> {

@@ -40,6 +40,16 @@ impl Lowering<'_> {
     }
 
     fn relaned(&self, mask: Parts, to: Shape) -> Parts {
+        let is_source = |[after, _]: &[Parts; 2]| after.shape == mask.shape && after.values == mask.values;
+        let (after, before) = match self.last_relaned.take().map(|pair| *pair).filter(is_source) {
+            Some([_, before]) if before.shape == to => (before, mask),
+            _ => (self.with_other_lanes(mask.clone(), to), mask),
+        };
+        self.last_relaned.set(Some(Box::new([after.clone(), before])));
+        after
+    }
+
+    fn with_other_lanes(&self, mask: Parts, to: Shape) -> Parts {
         if let Some(lanes) = self.constant_mask(&mask) {
             return self.constant_from(to, |lane| Some(lanes[lane as usize].into()));
         }

@@ -93,6 +93,12 @@ impl Lowering<'_> {
                 total = self.b.pure(Op::Reduce(op, ty), ty, &[total]);
                 break;
             }
+            if (op, lane, count, rest) == (Binary::Add, Lane::I8, 8, None)
+                && let Some(sum) = self.byte_sums(ty, total)
+            {
+                total = sum;
+                break;
+            }
             count /= 2;
             let upper = self.shuffle_by(self.registers.fitting(lane, count), count as u8, |lane| {
                 Origin::Lane(total, count as u8 + lane)
@@ -126,7 +132,7 @@ impl Lowering<'_> {
             Binary::Or | Binary::UMax | Binary::SMin => Binary::Or,
             _ => Binary::Xor,
         };
-        if self.arch != Arch::X86 {
+        if self.arch != Arch::X86 && (op == Binary::Xor || mask.shape.has_padding()) {
             let across = match op {
                 Binary::And => Binary::UMin,
                 Binary::Or => Binary::UMax,
@@ -138,7 +144,10 @@ impl Lowering<'_> {
             let whole = self.registers.vector(lanes.shape.lane(), lanes.shape.lanes);
             return self.masked(Ty::I32, self.reduce(across, Flags::empty(), &lanes.viewed(whole))[0], 1);
         }
-        let shape = mask.shape;
+        // AVX2 has no instruction for the top bits of 16-bit lanes, but those of their bytes tell as much.
+        let in_bytes = mask.shape.lane() == Lane::I16 && !self.registers.has_masks && op != Binary::Xor;
+        let shape = if in_bytes { self.registers.mask(Lane::I8, 2 * mask.shape.lanes) } else { mask.shape };
+        let mask = &mask.clone().viewed(shape);
         let whole = (0..mask.values.len()).filter(|&part| shape.lanes_in(part) == shape.full.count.into()).count();
         let mut folded = mask.clone();
         if whole > 1 {

@@ -1,0 +1,4 @@
+; refused all: `preserve_mostcc`
+define preserve_mostcc void @kernel() {
+  ret void
+}

@@ -1,0 +1,5 @@
+; refused all: inline assembly
+define void @kernel() {
+  call void asm sideeffect "nop", ""()
+  ret void
+}
