@@ -62,7 +62,8 @@ fn as_text(report: &Report, file: &str, lines: &Lines) -> String {
         report.spills,
     );
     if report.expressions.is_empty() {
-        text += "  It has no matrix expression.\n";
+        text += "  It has no matrix expression. If its source has one, clang's optimiser has unrolled it:\n  \
+                 give clang -Xclang -disable-llvm-passes.\n";
     }
     for expression in &report.expressions {
         let line = lines.of(expression.at).map_or(String::new(), |line| format!(":{line}"));

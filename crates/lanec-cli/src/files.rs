@@ -5,6 +5,7 @@ use lanec_driver::Excerpt;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 const MAX_SOURCE_BYTES: u64 = 256 << 20;
@@ -25,6 +26,10 @@ impl Source {
                 Some("is bitcode, and lanec reads only text: convert it with llvm-dis, or give clang -S -emit-llvm")
             }
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("is UTF-16 text: save it as UTF-8"),
+            _ if [".c", ".cc", ".cpp"].iter().any(|suffix| name.ends_with(suffix)) => {
+                Some("is C or C++, and lanec reads LLVM IR: make that with clang -S -emit-llvm")
+            }
+            _ if name.ends_with(".rs") => Some("is Rust, and lanec reads LLVM IR: make that with rustc --emit=llvm-ir"),
             _ => None,
         };
         if let Some(refusal) = refusal {
@@ -63,6 +68,12 @@ pub fn read_limited(path: &OsStr, limit: u64) -> io::Result<Vec<u8>> {
         file.take(limit + 1).read_to_end(&mut bytes)?;
     }
     if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Whether both paths lead to one regular file.
+pub fn are_same(first: &OsStr, second: &OsStr) -> bool {
+    let identity = |path| fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|file| (file.dev(), file.ino()));
+    identity(first).is_some_and(|first| Some(first) == identity(second))
 }
 
 pub fn print(text: &str) -> Result<()> {

@@ -2,6 +2,7 @@
 //!
 //! A name reaches the header only if it is a C identifier, so no input can put code there.
 
+use crate::calling::usage;
 use crate::failure::warn;
 use lanec_ir::{Attributes, Function, Linkage, Module, Scalar, Type, Value};
 
@@ -36,7 +37,7 @@ fn type_name(ty: Type, attributes: &Attributes) -> Option<String> {
     match ty {
         _ if ["byval", "sret", "inreg", "nest"].iter().any(|name| attributes.has(name)) => None,
         Type::Void => Some("void ".into()),
-        Type::PTR => Some(if attributes.has("readonly") { "const void *" } else { "void *" }.into()),
+        Type::PTR => Some("void *".into()),
         Type::Scalar(scalar) => Some(scalar_name(scalar, attributes.has("zeroext"))? + " "),
         // How wider vectors are passed depends on the C compiler's target options.
         Type::Vector(element, 2..) if ty.bits() == 128 => {
@@ -46,7 +47,7 @@ fn type_name(ty: Type, attributes: &Attributes) -> Option<String> {
     }
 }
 
-fn prototype(name: &str, function: &Function) -> std::result::Result<String, &'static str> {
+fn prototype(name: &str, function: &Function, usages: &[usage::Usage]) -> std::result::Result<String, &'static str> {
     const NO_TYPE: &str = "its signature has no portable C spelling (pass matrices by pointer)";
     if !is_identifier(name) {
         return Err("its name isn't a C identifier");
@@ -56,7 +57,9 @@ fn prototype(name: &str, function: &Function) -> std::result::Result<String, &'s
     for (index, (ty, attributes)) in signature.params.iter().enumerate() {
         let name = function.body.as_ref().and_then(|body| body[Value::new(index)].name());
         let name = name.filter(|name| is_identifier(name)).unwrap_or_default();
-        params.push(format!("{}{name}", type_name(*ty, attributes).ok_or(NO_TYPE)?).trim_end().to_owned());
+        let is_const = *ty == Type::PTR && (attributes.has("readonly") || usages[index].is_read_only);
+        let (qualifier, ty) = (if is_const { "const " } else { "" }, type_name(*ty, attributes).ok_or(NO_TYPE)?);
+        params.push(format!("{qualifier}{ty}{name}").trim_end().to_owned());
     }
     params.extend(signature.variadic_after.map(|_| "...".to_owned()));
     let result = type_name(signature.result, &signature.result_attributes).ok_or(NO_TYPE)?;
@@ -64,20 +67,24 @@ fn prototype(name: &str, function: &Function) -> std::result::Result<String, &'s
 }
 
 /// Warns of each function that it leaves out.
-pub fn write(module: &Module) -> String {
+pub fn write(module: &Module) -> lanec_ir::Result<String> {
+    // Only then does it show which pointers are never written through.
+    let mut module = module.clone();
+    lanec_simplify::simplify(&mut module)?;
     let mut prototypes = String::new();
-    for function in module.functions.iter().filter(|function| function.body.is_some()) {
+    for function in &module.functions {
+        let Some(body) = &function.body else { continue };
         let symbol = &module[function.symbol];
         if symbol.linkage.is_local() || symbol.linkage == Linkage::AvailableExternally {
             continue;
         }
-        match prototype(&symbol.name, function) {
+        match prototype(&symbol.name, function, &usage::find(&module, function, body).params) {
             Ok(prototype) => prototypes += &prototype,
             Err(why) => warn(&format!("the header leaves out {:?}: {why}", symbol.name)),
         }
     }
-    format!(
+    Ok(format!(
         "/* Written by lanec. */\n#pragma once\n\n#include <stdbool.h>\n#include <stdint.h>\n\n\
          #ifdef __cplusplus\nextern \"C\" {{\n#endif\n\n{prototypes}\n#ifdef __cplusplus\n}}\n#endif\n"
-    )
+    ))
 }

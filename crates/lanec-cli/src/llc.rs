@@ -86,6 +86,9 @@ pub fn main(words: Vec<OsString>) -> Result<()> {
     {
         return Err(format!("unknown relocation model `{model}`; use pic, static or dynamic-no-pic").into());
     }
+    if [Some(&*output), arguments.value("header")].into_iter().flatten().any(|path| files::are_same(path, input)) {
+        return Err(format!("`{}` is the input, and can't also be an output", input.display()).into());
+    }
     if file_type == FileType::Object && output == "-" && std::io::stdout().is_terminal() {
         return Err("an object isn't text: name a file with -o, or use -filetype=asm".to_owned().into());
     }
@@ -93,7 +96,8 @@ pub fn main(words: Vec<OsString>) -> Result<()> {
         let source = Source::read(input)?;
         let mut module = pipeline.read(&source.text).map_err(|error| source.failure(error))?;
         let machine = compiling::machine_for_file(&arguments, triple, &module)?;
-        let header = arguments.value("header").map(|path| (path, header::write(&module)));
+        let header = arguments.value("header").map(|path| header::write(&module).map(|text| (path, text)));
+        let header = header.transpose().map_err(|error| source.failure(error))?;
         let code = match file_type {
             FileType::Assembly => pipeline.assembly(&mut module, &machine).map(String::into_bytes),
             FileType::Object | FileType::Nothing => pipeline.object(&mut module, &machine),

@@ -6,7 +6,7 @@ mod guarded;
 pub mod interpreted;
 mod native;
 pub mod npy;
-mod usage;
+pub mod usage;
 mod wrapper;
 
 pub use array::{Array, shape_name};
@@ -183,7 +183,8 @@ impl Param<'_> {
 impl Call {
     /// The first positional argument is the file. `fill` is for the buffers that the others leave out.
     pub fn from_arguments(arguments: &Arguments, pipeline: &mut Pipeline, fill: Fill) -> Result<Self> {
-        let (path, words) = arguments.positional.split_first().ok_or("no input file was given".to_owned())?;
+        let (path, words) =
+            arguments.positional.split_first().ok_or("no input file was given (see --help)".to_owned())?;
         let order = if arguments.has("row-major") { Order::RowMajor } else { Order::ColumnMajor };
         Self::new(Source::read(path)?, arguments.text("entry")?, words, (order, fill), pipeline)
     }

@@ -14,6 +14,8 @@ pub struct Usage {
     /// The matrix that a vector is, or the first that a pointer's buffer holds.
     pub shape: Option<Shape>,
     pub is_written: bool,
+    /// Whether it is certain that nothing is written through it.
+    pub is_read_only: bool,
     /// The end of the last access at a constant offset, in bytes.
     pub extent: u64,
     /// Whether other accesses may reach past `extent`.
@@ -111,7 +113,7 @@ fn end(body: &Body, location: Location) -> Option<u64> {
 pub fn find(module: &Module, function: &Function, body: &Body) -> Usages {
     let (aliases, shapes) = (Aliases::new(module, &function.signature, body), shapes(body));
     let mut params = vec![Usage::default(); function.signature.params.len()];
-    let mut is_anything_reached = false;
+    let (mut is_anything_reached, mut is_anything_written) = (false, false);
     for block in body.block_ids() {
         for &value in &body[block].insts {
             for (footprint, is_write) in [(aliases.reads(body, value), false), (aliases.writes(body, value), true)] {
@@ -127,6 +129,7 @@ pub fn find(module: &Module, function: &Function, body: &Body) -> Usages {
                     }
                     Footprint::Escaped | Footprint::At(Location { object: Object::Unknown, .. }) => {
                         is_anything_reached = true;
+                        is_anything_written |= is_write;
                     }
                     _ => {}
                 }
@@ -135,6 +138,7 @@ pub fn find(module: &Module, function: &Function, body: &Body) -> Usages {
     }
     for (index, (usage, (ty, attributes))) in params.iter_mut().zip(&function.signature.params).enumerate() {
         usage.is_open_ended |= is_anything_reached;
+        usage.is_read_only = !usage.is_written && !is_anything_written;
         usage.align = usage.align.max(attributes.number("align").unwrap_or(1));
         // Floats are often copied as integers, and narrow integers as wide ones.
         let floats: Vec<_> = usage.elements.iter().filter(|element| element.is_float()).collect();

@@ -42,6 +42,7 @@ fn what_isnt_ir_text_is_named() {
         folder.write("k.ll", bytes);
         folder.refuses("lanec llc k.ll", words);
     }
+    folder.refuses("touch k.c; lanec llc k.c", "clang -S -emit-llvm");
     folder.refuses("lanec llc absent.ll", "can't read `absent.ll`");
     folder.refuses("lanec llc .", "can't read `.`");
     folder.refuses("truncate -s 1G k.ll; lanec llc k.ll", "limit of 256 MiB");
@@ -56,6 +57,7 @@ fn a_failure_leaves_the_old_outputs_whole() {
     folder.write("k.h", "old header");
     folder.refuses("lanec llc bad.ll -o k.o --header k.h", "bad.ll:1:20");
     folder.refuses("lanec llc good.ll -o k.o --header absent/k.h", "can't write `absent/k.h`");
+    folder.refuses("lanec llc good.ll -o ./good.ll", "`good.ll` is the input");
     // As on a full disk, the write stops part of the way.
     folder.refuses("trap '' XFSZ; ulimit -f 1; lanec llc good.ll -o k.o --header k.h", "can't write `k.o`");
     folder.refuses("lanec llc good.ll -o /dev/full --header k.h", "No space left");
@@ -71,6 +73,12 @@ fn devices_links_and_pipes_stay_what_they_are() {
     folder.run("lanec llc k.ll -o /dev/stdout | cmp - k.s");
     folder.run("touch real; chmod 600 real; ln -s real link; lanec llc k.ll -o link; test -L link; cmp real k.s");
     assert_eq!(folder.run("stat -c %a real"), "600\n");
+}
+
+#[test]
+fn the_header_marks_what_is_only_read() {
+    let header = Folder::new().run(r#"lanec llc "$EXAMPLES/gemm.ll" -o k.o --header -"#);
+    assert!(header.contains("\nvoid gemm(const void *a, const void *b, void *c);\n"), "{header}");
 }
 
 #[test]
