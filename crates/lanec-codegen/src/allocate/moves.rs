@@ -52,8 +52,16 @@ impl<O: Copy> Allocator<'_, O> {
         } else if let Some(&only) = transfers.iter().find(|transfer| !is_constant(transfer)) {
             self.emit_transfer(only, busy);
         }
+        // A loop's sums all start from one vector, and a copy of it is cheaper than another load.
+        let mut made: Option<Transfer> = None;
         for &transfer in transfers.iter().filter(|transfer| is_constant(transfer)) {
+            if let Some(made) = made.filter(|made| (made.from, made.bytes) == (transfer.from, transfer.bytes)) {
+                self.emit_transfer(Transfer { from: made.to, ..transfer }, busy);
+                continue;
+            }
             self.emit_transfer(transfer, busy);
+            made = Some(transfer)
+                .filter(|_| transfer.class == Class::Vector && matches!(transfer.to, Location::Register(_)));
         }
     }
 

@@ -14,6 +14,8 @@ const MIXED_WIDTHS: f32 = 1.08;
 const HIDDEN_STORES: f32 = 32.0;
 /// The weight of an x86 shuffle within 128-bit lanes, which more ports can do.
 const IN_LANE_SHUFFLE: f32 = 0.4;
+/// The cycles that packing columns past 128 bits adds, in constants and `vzeroupper`, however small the tile.
+const WIDENING_CYCLES: f32 = 2.5;
 /// The instructions that a core looks ahead, within which one chain of sums overlaps the next.
 const WINDOW: f32 = 96.0;
 
@@ -119,7 +121,7 @@ impl Model<'_> {
     fn tile(&self, tile: &Tile, rows: u32, columns: u32) -> f32 {
         let (groups, depth) = (columns.div_ceil(tile.pack) as f32, self.problem.depth);
         let mut work = Work { others: 3.0 / tile.unroll.min(depth) as f32, ..Work::default() };
-        let mut stores = 0.0;
+        let (mut stores, mut set_up) = (0.0, 0.0);
         for (index, strip) in tile.strips.iter().enumerate() {
             let (passes, extra) = (self.passes(tile.width(index)), f32::from(u8::from(strip.in_halves)));
             work.multiplies += groups * passes;
@@ -142,6 +144,7 @@ impl Model<'_> {
                 work.loads += columns as f32 / tile.staged.min(depth) as f32;
                 work.shuffles += (columns as f32 - groups) / tile.staged.min(depth) as f32;
             }
+            set_up = if tile.width(0) * self.size() > 16 { WIDENING_CYCLES } else { 0.0 };
             if rows != self.problem.rows {
                 stores = 2.0 * columns as f32;
             }
@@ -152,7 +155,7 @@ impl Model<'_> {
         }
         let is_mixed = self.passes(tile.width(0)) != self.passes(tile.width(tile.strips.len() - 1));
         let balance = if is_mixed { MIXED_WIDTHS } else { 1.0 };
-        balance * self.sum_cycles(work, depth, tile.sets) + self.finish(stores, tile)
+        set_up + balance * self.sum_cycles(work, depth, tile.sets) + self.finish(stores, tile)
     }
 
     /// The cycles that show of adding up a tile's partial sums and storing them.

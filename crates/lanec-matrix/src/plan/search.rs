@@ -124,10 +124,11 @@ impl Model<'_> {
         if rest > 0 {
             // A lone row would be a scalar, which can't share its neighbours' broadcasts.
             let (exact, rounded) = (Cell::strip(rows - rest, rest, 0), rest.next_power_of_two().max(rows.min(2)));
-            strips.push(match rest == rounded || self.has_masks() && rest > 1 {
+            strips.push(match rest == rounded {
                 true => exact,
+                // Better than a mask too, whose unused lanes would hold up loads from the next column.
                 false if rows >= rounded => Cell::strip(rows - rounded, rounded, 0),
-                false => Cell { in_halves: true, ..exact },
+                false => Cell { in_halves: !self.has_masks(), ..exact },
             });
         }
         strips
@@ -197,7 +198,7 @@ impl Model<'_> {
         let problem = self.problem;
         let step = problem.left.column_step.map_or(problem.rows.into(), i64::unsigned_abs);
         let span = step.saturating_mul((problem.depth * self.size()).into());
-        step > rows.into() && span > (u64::from(self.target.tuning.l2_kib) << 10) / 4
+        step > rows.into() && span > (u64::from(self.target.tuning.l2_kib) << 10) / 8
     }
 
     fn packed(&self, first: u32, rows: u32, pack: u32) -> Option<Band> {
@@ -230,7 +231,7 @@ impl Model<'_> {
             let limit = (registers.min(self.sums_in_flight().max(8)) / rows.step).min(MAX_STRIDE_MULTIPLES);
             let columns: SmallVec<[Span; 2]> = Span::covering(problem.columns, limit.min(problem.columns)).collect();
             let sums = rows.step * columns[0].step;
-            let sets = self.sets(sums, registers, 2 * problem.depth / width);
+            let sets = self.sets(sums, registers, problem.depth / width);
             let method = Method::Dots(Dots { width, unroll: width * sets, sets });
             Band { rows: Span { first: first + rows.first, ..rows }, columns, method, copies_panel: false }
         };
