@@ -45,7 +45,7 @@ fn row<T: Number>(
         pointers[2].store(formula([0, 1, 2].map(|index| pointers[index].load(shapes[index].0, shapes[index].1))));
     })?;
     let (llvm, eigen, mut buffers) =
-        (tools.llvm(&module.to_string())?, tools.eigen::<T>(eigen, shapes)?, small_numbers::<T>());
+        (tools.llvm(&module.to_string())?, tools.eigen::<T>(eigen, &[shapes])?.remove(0), small_numbers::<T>());
     let name = format!("{name}, {} x {}, {}", shapes[2].0, shapes[2].1, T::NAME);
     let wanted = buffers.outcome(&eigen);
     let times = buffers.race(&name, &wanted, &[tools.lanec(module)?, llvm, eigen].map(Some))?;

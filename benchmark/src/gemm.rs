@@ -29,7 +29,7 @@ fn peak(tools: &Tools) -> Result<f64> {
     let library = tools.library("c", include_str!("../peers/peak.c"), &[])?;
     // SAFETY: peak.c defines it as a constant double.
     let operations = unsafe { *symbol::<*const f64>(&library, "operations")? };
-    let times = small_numbers::<f32>().race("peak", &[], &[Some(Tools::load(&library)?)])?;
+    let times = small_numbers::<f32>().race("peak", &[], &[Some(Tools::load(&library, "kernel")?)])?;
     Ok(operations / times[0].expect("it ran"))
 }
 
@@ -37,12 +37,14 @@ fn table<T: Number>(tools: &Tools, peak: f64) -> Result<plot::Panel> {
     let title = format!("`C += A B` on {}, in GFLOP/s. The FMA peak is {}.", T::NAME, figure(peak));
     print_heading(&title, &[&["M x N x K"], &RUNNERS[..], &["lanec / best", "lanec / peak"]].concat());
     let (mut buffers, mut ratios, mut points) = (small_numbers::<T>(), Vec::new(), Vec::new());
-    for shape @ [m, n, k] in SIDES.into_iter().map(|side| [side; 3]).chain(OBLONGS) {
+    let shapes = SIDES.into_iter().map(|side| [side; 3]).chain(OBLONGS);
+    let operands: Vec<_> = shapes.clone().map(|[m, n, k]| [(m, k), (k, n), (m, n)]).collect();
+    for (shape @ [m, n, k], eigen) in shapes.zip(tools.eigen::<T>("c.noalias() += a * b", &operands)?) {
         let [a, b, c] = &buffers.contents;
         let products = |at: usize| (0..k).map(move |step| a[step * m + at % m].into() * b[at / m * k + step].into());
         let wanted: Vec<f64> = (0..m * n).map(|at| c[at].into() + products(at).sum::<f64>()).collect();
         let name = format!("{m} x {n} x {k}");
-        let times = buffers.race(&name, &wanted, &runners::<T>(tools, shape)?)?;
+        let times = buffers.race(&name, &wanted, &runners::<T>(tools, shape, eigen)?)?;
         let rates: Vec<Option<f64>> = times.iter().map(|time| time.map(|time| (2 * m * n * k) as f64 / time)).collect();
         let shares = [format!("{:.2}", lead(&times)), format!("{:.0}%", 100.0 * rates[0].unwrap_or(0.0) / peak)];
         print_row(&name, rates.iter().map(|&rate| figure(rate)).chain(shares));
@@ -53,7 +55,11 @@ fn table<T: Number>(tools: &Tools, peak: f64) -> Result<plot::Panel> {
     Ok(plot::Panel { title: T::NAME, peak, points })
 }
 
-fn runners<T: Number>(tools: &Tools, shape @ [m, n, k]: [usize; 3]) -> Result<[Option<Runner<'static>>; 6]> {
+fn runners<T: Number>(
+    tools: &Tools,
+    shape @ [m, n, k]: [usize; 3],
+    eigen: Runner<'static>,
+) -> Result<[Option<Runner<'static>>; 6]> {
     let module = options::<T>(shape).module("kernel")?;
     let llvm = (m * n * k <= LLVM_MULTIPLY_ADDS).then(|| tools.llvm(&module.to_string())).transpose()?;
     // The Rust libraries choose their instructions themselves.
@@ -62,7 +68,7 @@ fn runners<T: Number>(tools: &Tools, shape @ [m, n, k]: [usize; 3]) -> Result<[O
         Some(tools.lanec(module)?),
         Some(tools.xsmm::<T>(shape, m)?),
         llvm,
-        Some(tools.eigen::<T>("c.noalias() += a * b", [(m, k), (k, n), (m, n)])?),
+        Some(eigen),
         is_native.then(|| nano_gemm::<T>(shape)),
         is_native.then(|| faer::<T>(shape)),
     ])

@@ -86,9 +86,9 @@ impl Tools {
         self.clang(extension, text, &[&["-O3", "-shared"], flags].concat())
     }
 
-    pub fn load(library: &Path) -> Result<Runner<'static>> {
-        // SAFETY: every workload defines `kernel` on three buffers, and stays within them.
-        unsafe { Ok(race::runner(symbol(library, "kernel")?)) }
+    pub fn load(library: &Path, name: &str) -> Result<Runner<'static>> {
+        // SAFETY: every workload takes three buffers, and stays within them.
+        unsafe { Ok(race::runner(symbol(library, name)?)) }
     }
 
     pub fn lanec(&self, module: lanec::Module) -> Result<Runner<'static>> {
@@ -98,15 +98,18 @@ impl Tools {
     }
 
     pub fn llvm(&self, ir: &str) -> Result<Runner<'static>> {
-        Self::load(&self.library("ll", ir, &["-fenable-matrix"])?)
+        Self::load(&self.library("ll", ir, &["-fenable-matrix"])?, "kernel")
     }
 
-    pub fn eigen<T: Number>(&self, formula: &str, shapes: [(usize, usize); 3]) -> Result<Runner<'static>> {
-        let mut flags = vec![format!("-DT={}", T::C_NAME), format!("-DFORMULA={formula}")];
-        flags.extend(["A", "B", "C"].iter().zip(shapes).map(|(name, (m, n))| format!("-D{name}_SHAPE={m},{n}")));
-        let mut flags: Vec<&str> = flags.iter().map(String::as_str).collect();
-        flags.extend(["-I/usr/include/eigen3", "-DNDEBUG", "-ffp-contract=fast"]);
-        Self::load(&self.library("cpp", include_str!("../peers/eigen.cpp"), &flags)?)
+    /// One runner for each set of three shapes.
+    pub fn eigen<T: Number>(&self, formula: &str, sets: &[[(usize, usize); 3]]) -> Result<Vec<Runner<'static>>> {
+        let mut text = include_str!("../peers/eigen.cpp").to_string();
+        for (number, shapes) in sets.iter().enumerate() {
+            let sizes = shapes.map(|(rows, columns)| format!("{rows}, {columns}")).join(", ");
+            text += &format!("KERNEL(kernel{number}, {}, {sizes}, {formula})\n", T::C_NAME);
+        }
+        let library = self.library("cpp", &text, &["-I/usr/include/eigen3", "-DNDEBUG", "-ffp-contract=fast"])?;
+        (0..sets.len()).map(|number| Self::load(&library, &format!("kernel{number}"))).collect()
     }
 
     /// libxsmm generates code the first time that it sees these arguments.
