@@ -45,9 +45,10 @@ fn walk(rng: &mut Rng) -> String {
         );
     }
     let (store, last) = (format!("store {ty} %sum{reads}, ptr %to, align 1"), pick(rng, &["%i", "%next", "0", "0"]));
+    let predicate = if step > 0 { pick(rng, &["ne", "slt", "ult"]) } else { "ne" };
     let leave = |stay: &str| match lead {
         true => format!("%test = icmp eq i64 {tested}, %end\nbr i1 %test, label %exit, label %{stay}"),
-        false => format!("%test = icmp ne i64 %end, {tested}\nbr i1 %test, label %{stay}, label %exit"),
+        false => format!("%test = icmp {predicate} i64 {tested}, %end\nbr i1 %test, label %{stay}, label %exit"),
     };
     let ending = match rng.u8(..3) {
         0 => format!("{store}\nbr label %latch\nlatch:\n{}", leave("loop")),

@@ -19,6 +19,9 @@ pub(super) fn tighten(code: &mut Code, inner: &mut InnerLoop) {
             continue;
         }
         delay(code, block, test);
+        if block == inner.latch {
+            make_equality(code, inner, &variables, test);
+        }
         if is_on_every_trip && matches!(code[test].op, Op::ICmp(IntPredicate::Eq | IntPredicate::Ne, Ty::I64)) {
             rewrite_test(code, inner, &variables, block, test);
         }
@@ -37,6 +40,17 @@ fn delay(code: &mut Code, block: Block, value: Value) {
     let user = insts[from..].iter().position(|&inst| code[inst].args.contains(&value));
     let to = user.map_or(insts.len() - 1, |distance| from + distance);
     code.insts_mut(block)[from..to].rotate_left(1);
+}
+
+/// A counter that climbs from a constant and lands exactly on its bound may as well be tested for that.
+fn make_equality(code: &mut Code, inner: &InnerLoop, variables: &[Variable], test: Value) -> Option<()> {
+    let Op::ICmp(IntPredicate::Slt | IntPredicate::Ult, Ty::I64) = code[test].op else { return None };
+    let counter = variables.iter().find(|variable| variable.next == code[test].args[0])?;
+    let [start, step, bound] = [counter.start, counter.step, code[test].args[1]].map(|value| code.function.int(value));
+    let (start, step, bound) = (start?, step?, bound?);
+    let goes_on_while_below = code.function.blocks[inner.latch.index()].successors[0] == inner.header;
+    let lands = step > 0 && (0..bound).contains(&start) && (bound - start) % step == 0;
+    (goes_on_while_below && lands).then(|| code.function[test].op = Op::ICmp(IntPredicate::Ne, Ty::I64))
 }
 
 /// `test` is an equality, and comes just before the terminator of `block`.

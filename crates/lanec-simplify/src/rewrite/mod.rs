@@ -204,6 +204,7 @@ impl Rewriter<'_> {
             Op::Shuffle(_) => self.shuffle(value).or_else(|| self.field_of_arithmetic(value)),
             Op::ExtractValue(_) => self.extract_value(value),
             Op::Gep(_) => {
+                self.narrow_indices(value);
                 let (&base, indices) = self.body[value].args.split_first()?;
                 (self.ty(base) == self.ty(value) && indices.iter().all(|&index| self.is(index, 0))).then_some(base)
             }

@@ -111,6 +111,17 @@ impl Rewriter<'_> {
         Some(self.in_narrow_lanes(saturating, widened))
     }
 
+    /// An index is sign-extended anyway, and a gather takes twice as many of 32 bits.
+    pub(super) fn narrow_indices(&mut self, gep: Value) {
+        let last = self.body[gep].args.len() - 1;
+        let (index, ty) = (self.arg(gep, last), self.ty(self.arg(gep, last)));
+        let Op::Cast(op @ (CastOp::ZExt | CastOp::SExt)) = self.body[index].op else { return };
+        let (source, sign) = (self.arg(index, 0), u32::from(op == CastOp::ZExt));
+        if ty.is_vector() && lane_bits(ty) == 64 && lane_bits(self.ty(source)) + sign <= 32 {
+            self.body[gep].args[last] = self.make_cast(op, source, ty.with_element(Scalar::Int(32)));
+        }
+    }
+
     /// Narrows two vectors before they are joined, which moves fewer bytes and lets each be computed narrowly.
     pub(super) fn truncated_join(&mut self, joined: Value, to: Type) -> Option<Value> {
         let Op::Shuffle(mask) = &self.body[joined].op else { return None };
