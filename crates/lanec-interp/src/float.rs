@@ -234,6 +234,9 @@ pub(crate) fn binary(op: BinaryOp, format: Format, flags: Flags, a: Lane, b: Lan
         BinaryOp::FDiv if flags.intersects(Flags::ARCP | Flags::AFN | Flags::REASSOC) => State::Arbitrary,
         _ => State::Exact,
     };
+    // A step that only passes a product on or negates it, such as `-0.0 - x`, may vanish and leave it to be fused.
+    let is_passed_on = |lane: &Lane| lane.state == State::Fusable && (lane.bits ^ result.bits) & !format.sign() == 0;
+    let state = if [a, b].iter().any(is_passed_on) { state.max(State::Fusable) } else { state };
     reordered(format, flags, result.loosened(state), &[a, b])
 }
 

@@ -69,6 +69,8 @@ fn choices_are_recorded() {
     assert_eq!(state(&sum("", 0.1)), State::Exact);
     assert_eq!(state(&sum("contract", 0.1)), State::Arbitrary);
     assert_eq!(state(&sum("contract", 0.5)), State::Exact);
+    let negated = "%m = fmul contract double 0.1, 0.3\n%n = fsub double -0.0, %m\n%r = fadd contract double %n, 1.0";
+    assert_eq!(state(negated), State::Arbitrary);
 }
 
 #[test]
