@@ -6,6 +6,8 @@
 mod map;
 mod search;
 mod single;
+#[cfg(test)]
+mod tests;
 
 pub use map::{Node, ZERO};
 
