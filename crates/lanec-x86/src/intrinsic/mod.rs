@@ -30,7 +30,7 @@ const NAMESAKES: &[Code] = &[
     Pternlogq, Pdpbusd, Pdpwssd,
 ];
 
-const FAMILIES: [&str; 9] = ["sse", "sse2", "sse3", "ssse3", "sse41", "avx", "avx2", "avx512", "fma"];
+const FAMILIES: [&str; 10] = ["bmi", "sse", "sse2", "sse3", "ssse3", "sse41", "avx", "avx2", "avx512", "fma"];
 
 /// The argument that leaves rounding to the environment.
 const CURRENT_ROUNDING: i64 = 4;
@@ -106,6 +106,8 @@ impl<'a> Call<'a> {
                 self.blended(args[2], converted, args[1])
             }
             ("permilvar", _) if is_packed => self.native(by_format([Permilps, Permilpd]), self.args),
+            ("pdep", _) => self.native(Pdep, self.args),
+            ("pext", _) => self.native(Pext, self.args),
             _ if key.starts_with("perm") => self.permute(key),
             _ if key.contains("comi") => self.scalar_compare(stem, format),
             _ if key.starts_with("ptest") => self.test(Ptest, &key[5..]),

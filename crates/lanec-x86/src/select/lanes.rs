@@ -1,6 +1,5 @@
 //! Shuffles, and moves between lanes and general registers.
 
-use super::arithmetic::alternating_fma_code;
 use super::memory::int_load;
 use super::operand::{Operation, Source};
 use super::{Selection, lane_bytes, width};
@@ -105,48 +104,23 @@ impl Selection<'_, '_> {
         Some(operation.form(Form::Ordered))
     }
 
-    /// A blend of the even lanes of one float operation and the odd ones of its twin with the other sign.
-    fn alternating(&mut self, value: Value, shuffle: &Shuffle) -> Option<Operation> {
+    /// A blend of the even lanes of a difference and the odd ones of the matching sum.
+    fn alternating(&self, value: Value, shuffle: &Shuffle) -> Option<Operation> {
         let args = &self.function[value].args;
         let (even, odd) = (&self.function[args[0]], &self.function[args[1]]);
-        let ty = Ty::vector(even.ty.lane, self.function[value].ty.bytes());
+        let (ty, width) = (even.ty, width(self.function[value].ty));
         let alternates =
             |(lane, pick): (u8, &Pick)| *pick == Pick::Lane { source: lane & 1, lane } || *pick == Pick::Any;
-        if !matches!(even.op, Op::Binary(Binary::Sub) | Op::Fma { .. })
-            || !ty.lane.is_float()
-            || odd.ty.lane != ty.lane
-            || shuffle.lane_bytes != lane_bytes(ty)
-            || !args.iter().all(|&arg| self.selector.can_fold(arg))
-            || !(0..).zip(&shuffle.picks).all(alternates)
-        {
-            return None;
-        }
-        let has_same_pair =
-            even.args.get(..2) == odd.args.get(..2) || odd.args.starts_with(&[even.args[1], even.args[0]]);
-        match (even.op, odd.op) {
-            (Op::Binary(Binary::Sub), Op::Binary(Binary::Add)) if has_same_pair && width(ty) < 64 => {
-                Some(Operation::new(
-                    if ty.lane == Lane::F32 { Addsubps } else { Addsubpd },
-                    width(ty),
-                    even.args.iter().copied(),
-                ))
-            }
-            (
-                Op::Fma { negate_product: false, negate_addend: first },
-                Op::Fma { negate_product: false, negate_addend: second },
-            ) => {
-                let [(addend, third), (other, fourth)] =
-                    [even, odd].map(|inst| self.without_negation(inst.args[2], ty));
-                (has_same_pair && addend == other && first ^ third != second ^ fourth).then(|| {
-                    Operation::new(
-                        alternating_fma_code(ty, first ^ third),
-                        width(ty),
-                        [even.args[0], even.args[1], addend],
-                    )
-                })
-            }
-            _ => None,
-        }
+        let is_match = (even.op, odd.op) == (Op::Binary(Binary::Sub), Op::Binary(Binary::Add))
+            && (even.args == odd.args || *odd.args == [even.args[1], even.args[0]])
+            && ty.lane.is_float()
+            && odd.ty.lane == ty.lane
+            && width < 64
+            && shuffle.lane_bytes == lane_bytes(ty)
+            && args.iter().all(|&arg| self.selector.can_fold(arg))
+            && (0..).zip(&shuffle.picks).all(alternates);
+        let code = if ty.lane == Lane::F32 { Addsubps } else { Addsubpd };
+        is_match.then(|| Operation::new(code, width, even.args.iter().copied()))
     }
 
     pub fn splat(&mut self, ty: Ty, int: Value) -> Operation {

@@ -160,6 +160,8 @@ table! {
     Sarx = vex("sarx", F3_38, 0xF7, G_E_B).sized(),
     Rorx = vex("rorx", F2_3A, 0xF0, G_E).sized().ib(),
     Andn = vex("andn", NP_38, 0xF2, G_B_E).sized(),
+    Pdep = vex("pdep", F2_38, 0xF5, G_B_E).sized(),
+    Pext = vex("pext", F3_38, 0xF5, G_B_E).sized(),
     Lzcnt = legacy("lzcnt", F3_0F, 0xBD, G_E),
     Tzcnt = legacy("tzcnt", F3_0F, 0xBC, G_E),
     Popcnt = legacy("popcnt", F3_0F, 0xB8, G_E),
