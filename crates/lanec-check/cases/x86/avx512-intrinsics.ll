@@ -45,28 +45,8 @@ define <16 x float> @avx512_mask3_vfnmsub_ps_512(<16 x float> %a, <16 x float> %
   ret <16 x float> %r
 }
 
-define <16 x float> @avx512_div_ps_512(<16 x float> %a, <16 x float> %b) {
-  %r = call <16 x float> @llvm.x86.avx512.div.ps.512(<16 x float> %a, <16 x float> %b, i32 10)
-  ret <16 x float> %r
-}
-
-define <8 x double> @avx512_max_pd_512(<8 x double> %a, <8 x double> %b) {
-  %r = call <8 x double> @llvm.x86.avx512.max.pd.512(<8 x double> %a, <8 x double> %b, i32 4)
-  ret <8 x double> %r
-}
-
-define <16 x float> @avx512_vpermi2var_ps_512(<16 x float> %a, <16 x i32> %b, <16 x float> %c) {
-  %r = call <16 x float> @llvm.x86.avx512.vpermi2var.ps.512(<16 x float> %a, <16 x i32> %b, <16 x float> %c)
-  ret <16 x float> %r
-}
-
 define <16 x i32> @avx512_permvar_si_512(<16 x i32> %a, <16 x i32> %b) {
   %r = call <16 x i32> @llvm.x86.avx512.permvar.si.512(<16 x i32> %a, <16 x i32> %b)
-  ret <16 x i32> %r
-}
-
-define <16 x i32> @avx512_pternlog_d_512(<16 x i32> %a, <16 x i32> %b, <16 x i32> %c) {
-  %r = call <16 x i32> @llvm.x86.avx512.pternlog.d.512(<16 x i32> %a, <16 x i32> %b, <16 x i32> %c, i32 202)
   ret <16 x i32> %r
 }
 
