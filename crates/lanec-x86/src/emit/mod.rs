@@ -145,6 +145,7 @@ impl Emitter<'_> {
                 Form::Number => self.number(op, to.number, flags_are_free),
                 Form::Zeros => self.zeros(to),
                 Form::Ones => self.ones(to, op.width),
+                _ if to.class == Class::Vector => self.pooled(op, to, steps),
                 _ => self.inst(op, &[Place::Register(to.number)]),
             },
         }
@@ -303,6 +304,20 @@ impl Emitter<'_> {
             Class::Mask => (Code::Kmovq, 16),
         };
         self.emit(&Asm::new(code, width, &[to.number, from]));
+    }
+
+    /// Copies the constant if it has just been loaded, as for a tile's accumulators. `rest` begins with this step.
+    fn pooled(&mut self, op: &Inst, to: Register, rest: &[Step<Inst>]) {
+        let done = &self.allocated.steps[..self.allocated.steps.len() - rest.len()];
+        let mut overwritten = 0_u32;
+        for step in done.iter().rev().take(4) {
+            let Step::Constant { op: earlier, to: Register { number, .. }, .. } = step else { break };
+            if earlier == op && overwritten & 1 << number == 0 {
+                return self.copy(to, *number, op.width);
+            }
+            overwritten |= 1 << number;
+        }
+        self.inst(op, &[Place::Register(to.number)]);
     }
 
     fn number(&mut self, op: &Inst, to: u8, flags_are_free: bool) {

@@ -118,6 +118,7 @@ impl Selection<'_, '_> {
             Op::FmaAlternating { subtract_even } => {
                 self.with_negations_folded(plain(alternating_fma_code(ty, subtract_even)), ty)
             }
+            Op::Binary(Binary::And) if args.iter().any(|&arg| self.is_inverted_compare(arg)) => return None,
             Op::Binary(op) => match self.ternary_logic(value) {
                 Some(operation) => operation,
                 None if op == Binary::AndNot => Operation::new(binary_code(op, ty)?, width, [args[1], args[0]]),
@@ -143,6 +144,7 @@ impl Selection<'_, '_> {
                 self.narrow_saturating(from, from_signed, to_signed, &inst.args)
             }
             Op::ICmp(..) | Op::FCmp(..) => self.lane_compare(value),
+            Op::Binary(Binary::And) => self.and_with_inverted_compare(inst.ty, &inst.args),
             op => unreachable!("{op:?} is not offered on {:?}", inst.ty),
         }
     }

@@ -7,7 +7,7 @@ use crate::inst::{Form, Masking, broadcast, by_size};
 use crate::shuffle::{Action, FIRST_STEP, Node, Plan, Setting, Step, TABLE, ZERO};
 use crate::table::Code::*;
 use crate::table::Traits;
-use lanec_lir::{Binary, Lane, Op, Pick, Shuffle, ShuffleId, Ty, Value};
+use lanec_lir::{Binary, Convert, Lane, Op, Pick, Shuffle, ShuffleId, Ty, Value};
 use smallvec::SmallVec;
 
 impl Selection<'_, '_> {
@@ -125,6 +125,12 @@ impl Selection<'_, '_> {
 
     pub fn splat(&mut self, ty: Ty, int: Value) -> Operation {
         let (size, width) = (lane_bytes(ty), width(ty));
+        let int = match self.function[int].op {
+            Op::Convert { how: Convert::ZeroExtend | Convert::SignExtend, from } if from.bytes() >= size.into() => {
+                self.function[int].args[0]
+            }
+            _ => int,
+        };
         let source = match self.loaded_from(int, 0, size) {
             Some(address) => Source::Memory(address, size),
             None if self.has_evex => {

@@ -113,6 +113,29 @@ impl Selection<'_, '_> {
         Operation::new(Pxord, width, sources)
     }
 
+    /// Whether a value is a compare that AVX2 can only do the opposite of, and nothing else needs it.
+    pub fn is_inverted_compare(&self, value: Value) -> bool {
+        use IntPredicate::*;
+        let Op::ICmp(predicate, ty) = self.function[value].op else { return false };
+        let by_extreme = lane_bytes(ty) < 8;
+        self.function[value].ty.class == Class::Vector
+            && self.selector.can_fold(value)
+            && match predicate {
+                Ne | Sge | Sle => true,
+                Uge | Ule => !by_extreme,
+                Ugt | Ult => by_extreme && self.function.constant(self.function[value].args[1]).is_none(),
+                Eq | Sgt | Slt => false,
+            }
+    }
+
+    /// An `And` with such a compare, which negates it for free.
+    pub fn and_with_inverted_compare(&mut self, ty: Ty, args: &[Value]) -> Operation {
+        let at = usize::from(self.is_inverted_compare(args[1]));
+        let (compare, is_inverted) = self.compare_or_its_opposite(args[at]);
+        let code = if is_inverted { Pandnd } else { Pandd };
+        Operation::new(code, width(ty), [self.make(compare).into(), Source::from(args[1 - at])])
+    }
+
     /// AVX2 compares integers only for `==` and signed `>`.
     fn compare_or_its_opposite(&mut self, value: Value) -> (Operation, bool) {
         use IntPredicate::*;
@@ -129,6 +152,7 @@ impl Selection<'_, '_> {
         match predicate {
             Eq | Ne => return (Operation::new(equal, width, sources), predicate == Ne),
             Uge | Ule | Ugt | Ult if size < 8 && (!has_constant || matches!(predicate, Uge | Ule)) => {
+                sources[0] = self.register(args[0]).into();
                 let op = if matches!(predicate, Uge | Ult) { Binary::UMax } else { Binary::UMin };
                 let extreme = self.make(Operation::new(binary_code(op, ty).expect("it has one"), width, sources));
                 return (Operation::new(equal, width, [sources[0], extreme.into()]), matches!(predicate, Ugt | Ult));

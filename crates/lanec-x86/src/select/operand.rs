@@ -174,7 +174,13 @@ impl Selection<'_, '_> {
         let row = operation.inst.code.row();
         // An addend is better loaded into the register that it will be summed in, unless a factor's is free.
         let is_fma = row.is(Traits::FMA);
-        let is_spent = |source: &Source| !matches!(*source, Source::Value(value) if !self.selector.can_fold(value));
+        let is_spent = |source: &Source| match *source {
+            Source::Value(value) => {
+                let reads = operation.sources.iter().filter(|&other| other == source).count();
+                self.selector.is_local(value) && self.selector.use_count(value) as usize == reads
+            }
+            _ => true,
+        };
         let order = if is_fma { [1, 0, 2] } else { [2, 1, 0] };
         order.into_iter().filter(|position| positions >> position & 1 == 1).find_map(|position| {
             match *operation.sources.get(position)? {

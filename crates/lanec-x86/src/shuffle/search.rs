@@ -43,6 +43,7 @@ const MERGES: &[Way] = &[
 
 /// Of more.
 const GATHERS: &[Way] = &[
+    |planner, map, _| planner.blend_first(map),
     |planner, map, nodes| planner.one_by_one(map, nodes),
     |planner, map, nodes| planner.blend_last(map, nodes),
     |planner, map, nodes| planner.unpack_last(map, nodes),
@@ -189,6 +190,18 @@ impl Planner {
     fn merge_first(&mut self, map: &Map, merged: &Map) -> Option<Node> {
         let lanes = merged.resized(map.size)?;
         let node = self.single(&lanes)?;
+        self.permute_merged(map, &lanes, node)
+    }
+
+    /// As that, with a blend of several sources.
+    fn blend_first(&mut self, map: &Map) -> Option<Node> {
+        let lanes = blended(map).filter(|_| !map.is_in_place())?;
+        let node = self.solve(&lanes)?;
+        self.permute_merged(map, &lanes, node)
+    }
+
+    /// Makes `map` from `node`, which holds `lanes`.
+    fn permute_merged(&mut self, map: &Map, lanes: &Map, node: Node) -> Option<Node> {
         let mut rest = map.clone();
         for (place, lane) in map.moved() {
             rest.at[place] = Lane::of(node, lanes.lanes().iter().position(|&held| held == lane)?);

@@ -257,6 +257,10 @@ impl Planner {
         }
         let indices =
             |map: &Map| map.table(|lane| (lane.index() + usize::from(lane.node != nodes[0]) * map.count) as u64);
+        // An extract and a permute fetch one lane with no table to load.
+        if !self.setting.is_in_loop && size >= 4 && map.lanes()[1..].iter().all(|&lane| lane == Lane::ANY) {
+            return None;
+        }
         if !self.has_evex() {
             let words = (size >= 4 && nodes.len() == 1 && !has_zeros).then(|| map.resized(4))??;
             return Some(Step::new(Permps, width, &[TABLE, nodes[0]]).table(indices(&words)));
