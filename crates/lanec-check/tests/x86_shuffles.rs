@@ -44,8 +44,11 @@ fn function(rng: &mut Rng, text: &mut String, number: usize) {
         _ => {}
     }
     let gaps = [0, 0, 1, 4][rng.usize(..4)];
-    let lane = |index: &usize| if rng.u8(..8) < gaps { "i32 poison".into() } else { format!("i32 {index}") };
-    let picks = mask.iter().map(lane).collect::<Vec<_>>().join(", ");
+    let defined = rng.usize(..mask.len());
+    let lane = |(place, index)| {
+        if place != defined && rng.u8(..8) < gaps { "i32 poison".into() } else { format!("i32 {index}") }
+    };
+    let picks = mask.iter().enumerate().map(lane).collect::<Vec<_>>().join(", ");
     let (ty, result) = (format!("<{lanes} x {element}>"), format!("<{} x {element}>", mask.len()));
     writeln!(text, "define void @f{number}(ptr %out, ptr %p, ptr %q) {{").unwrap();
     // A volatile load stays in a register, where a plain one is folded.
