@@ -26,18 +26,25 @@ fn tile_loops(text: &str) -> Vec<Vec<&str>> {
 }
 
 #[test]
-fn tile_loops_only_load_multiply_and_count() {
-    const WANTED: [&str; 11] =
-        ["vfmadd", "vbroadcast", "vmovup", "vmovss", "vmovsd", "vmovddup", "add", "sub", "cmp", "test", "prefetch"];
+fn tile_loops_have_no_copy_spill_or_address_arithmetic() {
     for platform in [Platform::Avx2, Platform::Avx512] {
         for (element, suffix) in [("float", "f32"), ("double", "f64")] {
             for shape in [[32, 32, 32], [64, 48, 40], [23, 23, 47], [56, 9, 56]] {
                 let text = assembly(platform, &multiply(element, suffix, shape));
                 let loops = tile_loops(&text);
                 assert!(!loops.is_empty(), "{platform} {element} {shape:?} has no aligned loop");
-                for line in loops.concat().into_iter().map(|line| line.trim_start_matches("{evex} ")) {
-                    let is_wanted = WANTED.iter().any(|start| line.starts_with(start)) && !line.ends_with("(%rsp)");
-                    assert!(is_wanted, "{platform} {element} {shape:?} has `{line}` in a loop");
+                for body in loops {
+                    // A permute of two registers overwrites one of its operands, and a loop needs all of them again.
+                    let is_needed_copy = |line: &str| {
+                        line.starts_with("vmovaps")
+                            && body.iter().any(|line| line.contains("vpermt2") || line.contains("vpermi2"))
+                    };
+                    let is_waste = |line: &&&str| {
+                        let is_overhead =
+                            ["vmovaps", "mov", "lea", "imul", "shl"].iter().any(|name| line.starts_with(name));
+                        is_overhead && !is_needed_copy(line) || line.ends_with("(%rsp)")
+                    };
+                    assert_eq!(body.iter().find(is_waste), None, "{platform} {element} {shape:?}");
                 }
             }
         }

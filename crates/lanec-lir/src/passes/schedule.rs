@@ -82,7 +82,10 @@ impl<'a> Scheduler<'a> {
             if matches!(op, Op::Phi | Op::Param(_)) {
                 self.put(place);
             } else if op.has_effect() {
-                self.put_operands_of(place);
+                // An exit test stays last, so that a loop's variables still advance after their other uses.
+                if *op != Op::Branch {
+                    self.put_operands_of(place);
+                }
                 let is_last = place + 1 == self.insts.len();
                 let must_precede =
                     |earlier: usize| !self.nodes[earlier].is_placed && reads_memory(&self.code[self.insts[earlier]].op);
