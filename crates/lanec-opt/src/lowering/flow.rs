@@ -3,6 +3,7 @@
 use lanec_ir::cfg::Cfg;
 use lanec_ir::{Block, Body, Intrinsic, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
 /// The most instructions that may lie between a load and the store that it is fused with.
 const LONGEST_WALK: usize = 4096;
@@ -14,7 +15,7 @@ pub struct Flow {
     /// Its order puts a branch's last successor first, as LLVM's does.
     pub cfg: Cfg,
     pub places: FxHashMap<Value, Place>,
-    pub lifetime_ends: Vec<Value>,
+    pub lifetime_ends: BTreeSet<(Place, Value)>,
     /// By rank: whether an edge leads from there or later to there or earlier.
     may_repeat: Vec<bool>,
 }
@@ -24,7 +25,7 @@ impl Flow {
         let reversed: Vec<Vec<Block>> =
             body.block_ids().map(|block| body.successors(block).iter().rev().copied().collect()).collect();
         let cfg = Cfg::new(body.blocks.len(), |block| &reversed[block.index()]);
-        let (mut places, mut lifetime_ends, mut may_repeat) = (FxHashMap::default(), Vec::new(), Vec::new());
+        let (mut places, mut lifetime_ends, mut may_repeat) = (FxHashMap::default(), BTreeSet::new(), Vec::new());
         let mut latest_source = None;
         for &block in &cfg.order {
             latest_source = latest_source.max(cfg.predecessors(block).iter().map(|&from| cfg.rank(from)).max());
@@ -32,7 +33,7 @@ impl Flow {
             for (index, &value) in body[block].insts.iter().enumerate() {
                 places.insert(value, (block, index));
                 if body[value].op == Op::Intrinsic(Intrinsic::LifetimeEnd) {
-                    lifetime_ends.push(value);
+                    lifetime_ends.insert(((block, index), value));
                 }
             }
         }
@@ -52,6 +53,18 @@ impl Flow {
     pub fn dominates(&self, first: Value, second: Value) -> bool {
         let ((above, early), (below, late)) = (self.places[&first], self.places[&second]);
         if above == below { early <= late } else { self.cfg.dominates(above, below) }
+    }
+
+    /// The ends of lifetimes that might come between these loads and their store. `None` if there are too many.
+    pub fn ends_near(&self, loads: [Value; 2], store: Value) -> Option<Vec<Value>> {
+        let ([first, second], last) = (loads.map(|load| self.places[&load]), self.places[&store]);
+        let ends = if first.0 == last.0 && second.0 == last.0 {
+            self.lifetime_ends.range((first.min(second), Value(0))..=(last, Value(u32::MAX)))
+        } else {
+            self.lifetime_ends.range(..)
+        };
+        let ends: Vec<Value> = ends.take(LONGEST_WALK).map(|&(_, end)| end).collect();
+        (ends.len() < LONGEST_WALK).then_some(ends)
     }
 
     /// What can run after the latest run of `first` and before `second`, which it dominates. `None` if that is too

@@ -76,7 +76,8 @@ impl Lowering<'_> {
         if !self.hoist_address(chain)? || !self.can_read_late(chain) {
             return Ok(());
         }
-        self.extend_lifetimes(chain)?;
+        let Some(ends) = self.flow.ends_near(loads, store) else { return Ok(()) };
+        self.extend_lifetimes(chain, ends)?;
         if !self.context.options.force_fusion && !self.is_worth_tiling(chain) {
             return Ok(());
         }
@@ -150,25 +151,23 @@ impl Lowering<'_> {
     }
 
     /// Keeps the operands' memory alive until the store.
-    fn extend_lifetimes(&mut self, Chain { loads, store, .. }: Chain) -> Result<()> {
+    fn extend_lifetimes(&mut self, Chain { loads, store, .. }: Chain, ends: Vec<Value>) -> Result<()> {
         let (block, index) = self.flow.places[&store];
-        let is_one_block = loads.iter().all(|&load| self.flow.block(load) == block);
         let spans = loads.map(|load| self.accessed(load));
-        for position in 0..self.flow.lifetime_ends.len() {
-            let (end, flow) = (self.flow.lifetime_ends[position], &self.flow);
-            let is_harmless = self.editor.is_removed(end)
-                || is_one_block && flow.block(end) != block
-                || loads.iter().all(|&load| flow.dominates(end, load))
+        for end in ends {
+            let flow = &self.flow;
+            let is_harmless = loads.iter().all(|&load| flow.dominates(end, load))
                 || flow.dominates(store, end) && flow.places[&end] != (block, index)
                 || spans.iter().all(|&span| !self.may_write(end, span));
             if is_harmless {
                 continue;
             }
-            if flow.block(end) == block && !self.is_restarted(end, store) {
+            self.flow.lifetime_ends.remove(&(self.flow.places[&end], end));
+            if self.flow.block(end) == block && !self.is_restarted(end, store) {
                 self.editor.write_before(self.editor.body[block].insts[index + 1]);
                 let moved = self.editor.move_here(end)?;
                 self.flow.places.insert(moved, (block, index + 1));
-                self.flow.lifetime_ends[position] = moved;
+                self.flow.lifetime_ends.insert(((block, index + 1), moved));
             } else {
                 self.editor.remove(end);
             }
