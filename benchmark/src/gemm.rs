@@ -19,24 +19,21 @@ pub fn small_numbers<T: Number>() -> Buffers<T> {
 }
 
 pub fn measure(tools: &Tools, plot: Option<&str>) -> Result<()> {
-    let peak = peak(tools)?;
-    let panels = [table::<f32>(tools, peak)?, table::<f64>(tools, peak / 2.0)?];
+    let panels = [table::<f32>(tools)?, table::<f64>(tools)?];
     Ok(plot.map_or(Ok(()), |path| std::fs::write(path, plot::draw(&panels)))?)
 }
 
-/// In GFLOP/s on `f32`.
-fn peak(tools: &Tools) -> Result<f64> {
+/// In GFLOP/s. A register holds half as many `f64`.
+fn peak<T>(tools: &Tools) -> Result<f64> {
     let library = tools.library("c", include_str!("../peers/peak.c"), &[])?;
     // SAFETY: peak.c defines it as a constant double.
     let operations = unsafe { *symbol::<*const f64>(&library, "operations")? };
     let times = small_numbers::<f32>().race("peak", &[], &[Some(Tools::load(&library, "kernel")?)])?;
-    Ok(operations / times[0].expect("it ran"))
+    Ok(operations / times[0].expect("it ran") * 4.0 / size_of::<T>() as f64)
 }
 
-fn table<T: Number>(tools: &Tools, peak: f64) -> Result<plot::Panel> {
-    let title = format!("`C += A B` on {}, in GFLOP/s. The FMA peak is {}.", T::NAME, figure(peak));
-    print_heading(&title, &[&["M x N x K"], &RUNNERS[..], &["lanec / best", "lanec / peak"]].concat());
-    let (mut buffers, mut ratios, mut points) = (small_numbers::<T>(), Vec::new(), Vec::new());
+fn table<T: Number>(tools: &Tools) -> Result<plot::Panel> {
+    let (mut buffers, mut rows, mut peak) = (small_numbers::<T>(), Vec::new(), 0.0);
     let shapes = SIDES.into_iter().map(|side| [side; 3]).chain(OBLONGS);
     let operands: Vec<_> = shapes.clone().map(|[m, n, k]| [(m, k), (k, n), (m, n)]).collect();
     for (shape @ [m, n, k], eigen) in shapes.zip(tools.eigen::<T>("c.noalias() += a * b", &operands)?) {
@@ -44,14 +41,20 @@ fn table<T: Number>(tools: &Tools, peak: f64) -> Result<plot::Panel> {
         let products = |at: usize| (0..k).map(move |step| a[step * m + at % m].into() * b[at / m * k + step].into());
         let wanted: Vec<f64> = (0..m * n).map(|at| c[at].into() + products(at).sum::<f64>()).collect();
         let name = format!("{m} x {n} x {k}");
-        let times = buffers.race(&name, &wanted, &runners::<T>(tools, shape, eigen)?)?;
+        rows.push((shape, buffers.race(&name, &wanted, &runners::<T>(tools, shape, eigen)?)?, name));
+        // The clock drifts, so the peak is the best seen during the whole table.
+        peak = self::peak::<T>(tools)?.max(peak);
+    }
+    let title = format!("`C += A B` on {}, in GFLOP/s. The FMA peak is {}.", T::NAME, figure(peak));
+    print_heading(&title, &[&["M x N x K"], &RUNNERS[..], &["lanec / best", "lanec / peak"]].concat());
+    let mut points = Vec::new();
+    for &(shape @ [m, n, k], ref times, ref name) in &rows {
         let rates: Vec<Option<f64>> = times.iter().map(|time| time.map(|time| (2 * m * n * k) as f64 / time)).collect();
-        let shares = [format!("{:.2}", lead(&times)), format!("{:.0}%", 100.0 * rates[0].unwrap_or(0.0) / peak)];
-        print_row(&name, rates.iter().map(|&rate| figure(rate)).chain(shares));
-        ratios.push(lead(&times));
+        let shares = [format!("{:.2}", lead(times)), format!("{:.0}%", 100.0 * rates[0].unwrap_or(0.0) / peak)];
+        print_row(name, rates.iter().map(|&rate| figure(rate)).chain(shares));
         points.extend((shape == [m; 3]).then_some((m, rates)));
     }
-    print_summary(&ratios);
+    print_summary(&rows.iter().map(|row| lead(&row.1)).collect::<Vec<_>>());
     Ok(plot::Panel { title: T::NAME, peak, points })
 }
 
