@@ -67,7 +67,8 @@ fn llvms_stress_programs_compile() {
 
 #[test]
 fn a_program_shrinks_to_what_matters() {
-    let text = (0..).map(|seed| program(seed, Theme::Control)).find(|text| text.contains("sdiv") && text.len() > 5000);
-    let small = shrink(&text.unwrap(), |text| text.contains("sdiv"));
+    let divides = |text: &str| text.split_once("@kernel(").is_some_and(|(_, body)| body.contains("sdiv"));
+    let text = (0..).map(|seed| program(seed, Theme::Control)).find(|text| divides(text) && text.len() > 5000);
+    let small = shrink(&text.unwrap(), divides);
     assert!(small.contains("sdiv") && small.lines().count() < 20, "{small}");
 }

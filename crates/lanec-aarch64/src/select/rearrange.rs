@@ -2,7 +2,7 @@
 
 use super::{Lowering, VECTOR, size_of};
 use crate::isa::{Code, Inst};
-use crate::shuffle::{Input, Map, Plan, Request, Step, ZERO, byte_map};
+use crate::shuffle::{ANY, Input, Map, Plan, Request, Step, ZERO, byte_map};
 use lanec_codegen::VReg;
 use lanec_lir::{Convert, Op as Lir, Pick, Register, Shuffle, Ty, Value};
 use smallvec::SmallVec;
@@ -51,6 +51,15 @@ impl<'f> Lowering<'_, 'f> {
         let (request, sources) = (self.request(value, shuffle), &inst.args[..]);
         match request.plan().0 {
             Plan::Steps(steps) => {
+                if let [only] = steps[..]
+                    && only.inst().code == Code::Uzp1
+                    && only.inst().q
+                    && only.inputs[0] == Input::Source(0)
+                    && request.map[8..] == [ANY; 8]
+                    && let Some(narrowing) = self.truncated(sources[0], only.inst().size)
+                {
+                    return self.narrow(None, narrowing);
+                }
                 let mut results = SmallVec::<[VReg; 4]>::new();
                 for index in 0..steps.len() {
                     results.push(self.step(&steps, index, sources, &results));
