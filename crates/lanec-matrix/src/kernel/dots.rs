@@ -14,7 +14,7 @@ pub fn run(out: &mut Emitter, dots: Dots, how: Arithmetic, factors: &Factors, co
     let (mut width, mut done) = (dots.width, depth / dots.width * dots.width);
     factors.walk(
         out,
-        (done, dots.unroll),
+        (done, dots.unroll, false),
         &mut sums,
         |_| width,
         |out, left, right, sums| {

@@ -50,16 +50,16 @@ impl Factors<'_> {
     }
 
     /// Calls `add_terms` on ascending parts of the first `depth` terms: in a loop with `unroll` of them to a trip, or on
-    /// all at once. `lanes` gives the width of each of the sums.
+    /// all at once. If it `peels`, at least one comes before the loop. `lanes` gives the width of each of the sums.
     pub fn walk(
         &self,
         out: &mut Emitter,
-        (depth, unroll): (u32, u32),
+        (depth, unroll, peels): (u32, u32, bool),
         sums: &mut [Option<Value>],
         lanes: impl Fn(usize) -> u32,
         mut add_terms: impl FnMut(&mut Emitter, &Matrix, &Matrix, &mut [Option<Value>]),
     ) {
-        let trips = if depth < 2 * unroll { 0 } else { depth / unroll };
+        let trips = Some((depth - u32::from(peels)) / unroll).filter(|&trips| trips > 1).unwrap_or(0);
         let peeled = depth - trips * unroll;
         if peeled > 0 {
             let [left, right] = self.part(out, 0, peeled);

@@ -13,7 +13,7 @@ pub fn run(out: &mut Emitter, tile: &Tile, how: Arithmetic, factors: &Factors, c
     let count = strips.len() * columns.div_ceil(tile.pack) as usize;
     let mut sums = vec![None; count * tile.sets as usize];
     let width = |index: usize| tile.width(index % strips.len());
-    factors.walk(out, (factors.left.columns, tile.unroll), &mut sums, width, |out, left, right, sums| {
+    factors.walk(out, (factors.left.columns, tile.unroll, tile.peels), &mut sums, width, |out, left, right, sums| {
         match tile.pack {
             1 => add_broadcast_terms(out, tile, how, left, right, sums),
             _ => add_packed_terms(out, tile, how, left, right, sums),

@@ -12,6 +12,10 @@ const SLACK: f32 = 0.04;
 const MIXED_WIDTHS: f32 = 1.08;
 /// The cycles of stores that drain while the next tile begins.
 const HIDDEN_STORES: f32 = 32.0;
+/// What each sum beyond those in flight adds to the change from one AVX2 tile to the next.
+const SURPLUS_CYCLES: f32 = 2.0;
+/// The bytes after which the sets of the first cache repeat.
+const CACHE_WAY: u64 = 4096;
 /// The weight of an x86 shuffle within 128-bit lanes, which more ports can do.
 const IN_LANE_SHUFFLE: f32 = 0.4;
 /// The cycles that packing columns past 128 bits adds, in constants and `vzeroupper`, however small the tile.
@@ -70,6 +74,20 @@ impl Model<'_> {
     /// The independent sums that keep every port busy.
     pub fn sums_in_flight(&self) -> u32 {
         self.latency() as u32 * u32::from(self.target.tuning.fma_ports)
+    }
+
+    pub fn is_avx2(&self) -> bool {
+        self.target.arch == Arch::X86 && !self.has_masks()
+    }
+
+    /// Whether this many rows of the left operand stay in the first cache from tile to tile. Columns that lie a power
+    /// of two apart reach only some of its sets.
+    pub fn panel_stays_near(&self, rows: u32) -> bool {
+        let problem = self.problem;
+        let step = problem.left.column_step.map_or(problem.rows.into(), i64::unsigned_abs);
+        let spacing = 1 << (step.wrapping_mul(self.size().into()) | CACHE_WAY).trailing_zeros();
+        let claimed = u64::from(rows * self.size()).max(spacing) * u64::from(problem.depth);
+        claimed <= (u64::from(self.target.tuning.l1_data_kib) << 10) / 2
     }
 
     fn cycles(&self, work: Work, chain: f32) -> f32 {
@@ -155,6 +173,10 @@ impl Model<'_> {
         }
         let is_mixed = self.passes(tile.width(0)) != self.passes(tile.width(tile.strips.len() - 1));
         let balance = if is_mixed { MIXED_WIDTHS } else { 1.0 };
+        if self.is_avx2() && self.panel_stays_near(rows) {
+            let sums = tile.strips.len() as f32 * groups;
+            set_up += SURPLUS_CYCLES * (sums - self.sums_in_flight() as f32).max(0.0);
+        }
         set_up + balance * self.sum_cycles(work, depth, tile.sets) + self.finish(stores, tile)
     }
 

@@ -118,6 +118,8 @@ pub struct Tile {
     pub staged: u32,
     /// The terms in a trip of the inner loop.
     pub unroll: u32,
+    /// The first terms stand before the loop even if they would fill a trip, so that no sum needs a start of its own.
+    pub peels: bool,
     /// Each element has this many partial sums, which take the terms in turn.
     pub sets: u32,
 }

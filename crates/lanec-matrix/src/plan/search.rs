@@ -11,6 +11,8 @@ use smallvec::{SmallVec, smallvec};
 const STRAIGHT_MULTIPLIES: u32 = 128;
 /// An inner loop is unrolled until it has this many multiplying instructions, which hides its own upkeep.
 const LOOP_MULTIPLIES: u32 = 24;
+/// The same with AVX2, whose tiles are smaller.
+const AVX2_LOOP_MULTIPLIES: u32 = 10;
 /// The most registers in a tile's column.
 const MAX_STRIPS: u32 = 8;
 /// The most multiples of a run-time stride that stay in x86's general registers.
@@ -170,27 +172,38 @@ impl Model<'_> {
                 self.sets(height * narrowest, (registers - operands(widest)) * narrowest / widest, problem.depth);
             let tiles: u32 = columns.iter().map(|span| span.count).sum();
             let copies_panel = tiles >= PANEL_READERS && self.panel_leaves_cache(rows.step);
-            let tile =
-                Tile { strips: strips.clone(), pack: 1, staged: 1, unroll: self.unroll(height * widest, sets), sets };
+            let (unroll, peels) = (self.unroll(height * widest, sets), self.peels(height * widest));
+            let tile = Tile { strips: strips.clone(), pack: 1, staged: 1, unroll, peels, sets };
             Band { rows, columns, method: Method::Tile(tile), copies_panel }
         };
         // Narrower tiles store less at once, and if they divide the columns evenly they need the code of only one.
         let even = (limit / 2 + 1..limit).rev().find(|&width| problem.columns.is_multiple_of(width));
-        let narrower =
-            [even, Some(limit / 2)].into_iter().flatten().filter(|&width| (1..problem.columns).contains(&width));
+        let enough = self.sums_in_flight().div_ceil(height);
+        let just_enough = [enough, enough + 1].map(|width| Some(width).filter(|&width| self.is_avx2() && width < limit));
+        let mut narrower: SmallVec<[u32; 4]> = SmallVec::new();
+        for width in [even, Some(limit / 2)].into_iter().chain(just_enough).flatten() {
+            if (1..problem.columns).contains(&width) && !narrower.contains(&width) {
+                narrower.push(width);
+            }
+        }
         let rated =
-            narrower.chain([limit]).map(band).map(|band| (with_variety(self.band(&band), band.columns.len()), band));
+            narrower.into_iter().chain([limit]).map(band).map(|band| (with_variety(self.band(&band), band.columns.len()), band));
         rated.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, band)| band)
     }
 
     fn unroll(&self, sums: u32, sets: u32) -> u32 {
         let problem = self.problem;
         let most = self.stride_multiples(problem.left.has_dynamic_stride || problem.right.has_dynamic_stride) / 2;
-        let unroll = LOOP_MULTIPLIES.div_ceil(sums).min(most).next_multiple_of(sets);
+        let multiplies = if self.is_avx2() { AVX2_LOOP_MULTIPLIES } else { LOOP_MULTIPLIES };
+        let unroll = multiplies.div_ceil(sums).min(most).next_multiple_of(sets);
         if self.multiplies_by_lane() && problem.right.has_contiguous_columns {
             return unroll.next_multiple_of(self.lanes().min(4));
         }
         unroll
+    }
+
+    fn peels(&self, sums: u32) -> bool {
+        self.is_avx2() && sums > self.sums_in_flight()
     }
 
     /// Whether the gaps between a panel's columns spread it over so much of the second cache that it would evict itself.
@@ -216,7 +229,8 @@ impl Model<'_> {
         let groups = columns[0].step.div_ceil(pack);
         let sets = self.sets(groups, registers - groups, problem.depth);
         let unroll = LOOP_MULTIPLIES.div_ceil(groups).max(sets).next_multiple_of(staged);
-        let method = Method::Tile(Tile { strips: smallvec![Cell::strip(0, rows, 0)], pack, staged, unroll, sets });
+        let strips = smallvec![Cell::strip(0, rows, 0)];
+        let method = Method::Tile(Tile { strips, pack, staged, unroll, peels: false, sets });
         Some(Band { rows: Span::single(first, rows), columns, method, copies_panel: false })
     }
 
