@@ -110,9 +110,13 @@ fn describe(band: &Band, plan: &Plan, left: &Matrix) -> String {
         band.rows.end() - 1,
         tiles.collect::<Vec<_>>().join(" and ")
     );
+    let peels = matches!(&band.method, Method::Tile(tile) if tile.peels);
     let (unroll, sets, is_turned) = match &band.method {
         Method::Tile(tile) => {
             text += &format!("; registers of sums: {}", band.registers(widest) * tile.sets);
+            if tile.holds_left {
+                text += "; the left operand stays in registers";
+            }
             if tile.pack > 1 {
                 text += &format!(", each with {} columns", tile.pack);
             }
@@ -126,7 +130,7 @@ fn describe(band: &Band, plan: &Plan, left: &Matrix) -> String {
     if sets > 1 {
         text += &format!("; {sets} partial sums for each");
     }
-    text += &match plan.is_straight || left.columns < 2 * unroll {
+    text += &match plan.is_straight || left.columns < 2 * unroll + u32::from(peels) {
         true => "; no inner loop".to_owned(),
         false => format!("; terms in each trip of the inner loop: {unroll}"),
     };

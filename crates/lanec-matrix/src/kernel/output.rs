@@ -3,7 +3,8 @@
 use super::indexable;
 use crate::data::{Cell, Held, Matrix, Offset, Place, Reader, scatter};
 use crate::emitter::Emitter;
-use lanec_ir::{Flags, Op, Scalar, Type, Value};
+use crate::plan::Arithmetic;
+use lanec_ir::{BinaryOp, Flags, Op, Scalar, Type, Value};
 use smallvec::SmallVec;
 
 /// Element-wise operations on what a kernel makes and on other matrices of its shape.
@@ -20,6 +21,28 @@ impl Formula {
         let results = self.operations.iter().map(|operation| operation.element);
         let elements = self.leaves.iter().map(|leaf| leaf.element).chain(results);
         elements.map(|element| out.lanes(element)).min().unwrap_or(u32::MAX)
+    }
+
+    /// Removes an addition of a leaf to a product, if the product's sums may start from that leaf instead.
+    pub fn take_addend(&mut self, product: Arithmetic) -> Option<Matrix> {
+        let (first, rest) = self.operations.split_first_mut()?;
+        let ([Operand::Kernel, Operand::Leaf(leaf)] | [Operand::Leaf(leaf), Operand::Kernel]) = first.operands[..]
+        else {
+            return None;
+        };
+        let own = Arithmetic::new(first.element, first.flags);
+        let is_free = own.may_reorder && product.may_reorder && (own.may_fuse || !product.may_fuse);
+        let is_shared = rest.iter().flat_map(|later| &later.operands).any(|operand| matches!(operand, Operand::Kernel));
+        if !matches!(first.op, Op::Binary(BinaryOp::FAdd | BinaryOp::Add)) || !is_free || is_shared {
+            return None;
+        }
+        for operand in rest.iter_mut().flat_map(|later| &mut later.operands) {
+            if let Operand::Operation(index) = *operand {
+                *operand = index.checked_sub(1).map_or(Operand::Kernel, Operand::Operation);
+            }
+        }
+        self.operations.remove(0);
+        Some(self.leaves[leaf].clone())
     }
 }
 
@@ -69,8 +92,17 @@ impl Output {
     /// Finishes some cells, placed from `corner`, each with the kernel's vector if it has one. All loads come before
     /// all stores, so cells that share rows may update a matrix in place, and no load waits for a masked store beside it.
     pub fn put(&mut self, out: &mut Emitter, corner: [Offset; 2], cells: &[(Cell, Option<Value>)]) {
-        let pieces = self.in_pieces.then(|| self.pieces(out, cells));
-        let cells = pieces.as_deref().unwrap_or(cells);
+        if !self.in_pieces {
+            return self.finish(out, corner, cells);
+        }
+        // Columns share no piece, and one at a time they need few registers.
+        for column in cells.chunk_by(|a, b| a.0.column == b.0.column) {
+            let pieces = self.pieces(out, column);
+            self.finish(out, corner, &pieces);
+        }
+    }
+
+    fn finish(&mut self, out: &mut Emitter, corner: [Offset; 2], cells: &[(Cell, Option<Value>)]) {
         let origin = corner.map(|offset| Offset { fixed: 0, ..offset });
         let placed = |cell: Cell| cell.moved(corner[0].fixed, corner[1].fixed);
         let leaves: SmallVec<[Matrix; 2]> =

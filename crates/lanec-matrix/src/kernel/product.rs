@@ -8,6 +8,10 @@ use crate::plan::{Band, Method, Plan};
 
 /// A longer kernel hides the wait for a store that can't hand its data to a load.
 const SHORT_CYCLES: f32 = 40.0;
+/// In a longer kernel, the stores of the last call have long reached the cache.
+const LONG_CYCLES: f32 = 300.0;
+/// How much longer than its sums a chain from one call to the next is taken to be.
+const CHAIN_MARGIN: f32 = 1.6;
 
 pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output: &mut Output) {
     let left = if plan.is_straight { left.clone() } else { indexable(out, left) };
@@ -19,19 +23,30 @@ pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output
     // A short kernel that updates its result in place is likely to do so again at once, and would wait for its stores.
     let place = |matrix: &Matrix| matrix.location.map(|location| (location.base, location.offset));
     let written = output.destination.as_ref().and_then(place);
-    output.in_pieces = plan.cycles < SHORT_CYCLES
-        && written.is_some()
+    let is_in_place = written.is_some()
         && output.formula.leaves.iter().any(|leaf| place(leaf) == written && leaf.has_contiguous_columns());
+    output.in_pieces = is_in_place && plan.cycles < SHORT_CYCLES;
+    // A sum that starts from the last call's result must wait for it, so there has to be other work meanwhile.
+    let chain = CHAIN_MARGIN * (depth * u32::from(out.target.tuning.fma_latency)) as f32;
+    let spare_cycles = if is_in_place { plan.cycles - chain } else { f32::INFINITY };
+    let starts_early = plan.bands.iter().all(|band| can_start_from_addend(band, plan, spare_cycles));
+    let addend = starts_early.then(|| output.formula.take_addend(plan.arithmetic)).flatten();
     for band in &plan.bands {
         out.repeat(band.rows, !plan.is_straight, |out, row| {
             let panel = left.part(out, [row, Offset::ZERO], (band.rows.step, depth));
             let panel = arranged(out, band, panel, plan.is_straight);
+            let panel = match &band.method {
+                Method::Tile(tile) if tile.holds_left && panel.is_in_memory() => tile::loaded(out, tile, &panel),
+                _ => panel,
+            };
             for &span in &band.columns {
                 out.repeat(span, !plan.is_straight, |out, column| {
                     let right = right.part(out, [Offset::ZERO, column], (depth, span.step));
                     let (factors, how) = (Factors { left: &panel, right: &right }, plan.arithmetic);
                     match &band.method {
-                        Method::Tile(tile) => tile::run(out, tile, how, &factors, [row, column], output),
+                        Method::Tile(tile) => {
+                            tile::run(out, tile, how, &factors, addend.as_ref(), [row, column], output)
+                        }
                         Method::Dots(dots) => dots::run(out, *dots, how, &factors, [row, column], output),
                     }
                     out.forget_arithmetic();
@@ -39,6 +54,18 @@ pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output
             }
         });
     }
+}
+
+/// Loads that start a tile must not wait for the stores of the one before, as masked or overlapping ones would.
+fn can_start_from_addend(band: &Band, plan: &Plan, spare_cycles: f32) -> bool {
+    let Method::Tile(tile) = &band.method else { return false };
+    let rows: u32 = tile.strips.iter().map(|strip| strip.lanes()).sum();
+    let is_even = band.rows.first == 0 && band.rows.end().is_multiple_of(tile.width(0)) && plan.bands.len() == 1;
+    let is_forwarded = rows == band.rows.step && (plan.is_straight || tile.holds_left || is_even);
+    tile.pack == 1
+        && (plan.is_straight || !tile.peels)
+        && tile.strips.iter().all(|strip| strip.lanes().is_power_of_two())
+        && spare_cycles > if is_forwarded { 0.0 } else { LONG_CYCLES }
 }
 
 /// The panel, laid out in the direction that the band's vectors run.

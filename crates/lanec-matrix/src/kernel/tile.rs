@@ -8,11 +8,30 @@ use crate::plan::{Arithmetic, Tile};
 use lanec_ir::Value;
 use smallvec::{SmallVec, smallvec};
 
-pub fn run(out: &mut Emitter, tile: &Tile, how: Arithmetic, factors: &Factors, corner: [Offset; 2], to: &mut Output) {
+/// The sums start from their part of `addend`, if there is one.
+pub fn run(
+    out: &mut Emitter,
+    tile: &Tile,
+    how: Arithmetic,
+    factors: &Factors,
+    addend: Option<&Matrix>,
+    corner: [Offset; 2],
+    to: &mut Output,
+) {
     let (strips, columns) = (&tile.strips, factors.right.columns);
     let count = strips.len() * columns.div_ceil(tile.pack) as usize;
     let mut sums = vec![None; count * tile.sets as usize];
     let width = |index: usize| tile.width(index % strips.len());
+    let cells = (0..columns).step_by(tile.pack as usize).flat_map(|column| {
+        strips.iter().map(move |strip| Cell { column, columns: tile.pack.min(columns - column), ..*strip })
+    });
+    if let Some(addend) = addend {
+        let addend = addend.part(out, corner.map(|offset| Offset { fixed: 0, ..offset }), to.shape);
+        for (sum, cell) in sums.iter_mut().zip(cells.clone()) {
+            let cell = cell.moved(corner[0].fixed, corner[1].fixed);
+            *sum = Some(Reader::exact(&addend).cell(out, cell, cell.lanes()));
+        }
+    }
     factors.walk(out, (factors.left.columns, tile.unroll, tile.peels), &mut sums, width, |out, left, right, sums| {
         match tile.pack {
             1 => add_broadcast_terms(out, tile, how, left, right, sums),
@@ -20,10 +39,19 @@ pub fn run(out: &mut Emitter, tile: &Tile, how: Arithmetic, factors: &Factors, c
         }
     });
     merge_sets(out, &mut sums, count);
-    let cells = (0..columns).step_by(tile.pack as usize).flat_map(|column| {
-        strips.iter().map(move |strip| Cell { column, columns: tile.pack.min(columns - column), ..*strip })
-    });
     to.put(out, corner, &cells.zip(sums).collect::<Vec<_>>());
+}
+
+/// The panel in registers, as the tile's strips.
+pub fn loaded(out: &mut Emitter, tile: &Tile, panel: &Matrix) -> Matrix {
+    let (mut reader, mut output) = (Reader::widening(panel), Output::plain(panel.shape(), None));
+    for term in 0..panel.columns {
+        for (index, strip) in tile.strips.iter().enumerate() {
+            let cell = strip.moved(0, term);
+            output.held.push((cell, reader.cell(out, cell, tile.width(index))));
+        }
+    }
+    output.into_held(panel.element)
 }
 
 fn add_broadcast_terms(

@@ -6,6 +6,8 @@ use lanec_target::{Arch, Features, Target};
 
 /// The cycles to enter and leave a tile's loops.
 const TILE_CYCLES: f32 = 2.0;
+/// What shows of each load of a panel that stays in registers. Most of it overlaps the first tiles.
+const HELD_LOAD_CYCLES: f32 = 0.15;
 /// How much of the work on resources that are not the bottleneck still shows. It also breaks ties.
 const SLACK: f32 = 0.04;
 /// What a tile loses when some of its instructions take two passes and others one, since ports then stand idle.
@@ -18,6 +20,8 @@ const SURPLUS_CYCLES: f32 = 2.0;
 const CACHE_WAY: u64 = 4096;
 /// The weight of an x86 shuffle within 128-bit lanes, which more ports can do.
 const IN_LANE_SHUFFLE: f32 = 0.4;
+/// The cycles of an AVX2 shuffle of single lanes between the halves of a register.
+const CROSSING_CYCLES: f32 = 1.5;
 /// The cycles that packing columns past 128 bits adds, in constants and `vzeroupper`, however small the tile.
 const WIDENING_CYCLES: f32 = 2.5;
 /// The instructions that a core looks ahead, within which one chain of sums overlaps the next.
@@ -118,7 +122,13 @@ impl Model<'_> {
             Method::Tile(tile) => self.tile(tile, rows, columns),
             Method::Dots(dots) => self.dots(*dots, rows, columns),
         };
-        let tiles: f32 = band.columns.iter().map(|span| span.count as f32 * (TILE_CYCLES + tile(span.step))).sum();
+        let (first, each) = match &band.method {
+            Method::Tile(tile) if tile.holds_left => {
+                (TILE_CYCLES + HELD_LOAD_CYCLES * (tile.strips.len() as u32 * problem.depth) as f32, 0.0)
+            }
+            _ => (0.0, TILE_CYCLES),
+        };
+        let tiles = first + band.columns.iter().map(|span| span.count as f32 * (each + tile(span.step))).sum::<f32>();
         let turning = match band.method {
             Method::Tile(_) if !problem.left.has_contiguous_columns => self.transpose(rows, problem.depth),
             Method::Dots(_) if !problem.left.has_contiguous_rows => self.transpose(problem.depth, rows),
@@ -138,19 +148,27 @@ impl Model<'_> {
 
     fn tile(&self, tile: &Tile, rows: u32, columns: u32) -> f32 {
         let (groups, depth) = (columns.div_ceil(tile.pack) as f32, self.problem.depth);
-        let mut work = Work { others: 3.0 / tile.unroll.min(depth) as f32, ..Work::default() };
+        let mut work =
+            Work { others: if tile.holds_left { 0.0 } else { 3.0 / tile.unroll.min(depth) as f32 }, ..Work::default() };
         let (mut stores, mut set_up) = (0.0, 0.0);
         for (index, strip) in tile.strips.iter().enumerate() {
             let (passes, extra) = (self.passes(tile.width(index)), f32::from(u8::from(strip.in_halves)));
             work.multiplies += groups * passes;
-            work.loads += passes + extra;
-            work.shuffles += extra;
+            if !tile.holds_left {
+                work.loads += passes * self.line_crossing(tile.width(index)) + extra;
+                work.shuffles += extra;
+            }
             stores += groups * (passes + extra);
         }
         if tile.pack > 1 {
             let (right, passes) = (self.problem.right, self.passes(tile.width(0)));
             let stays_in_lane = [rows, tile.staged].map(|count| count * self.size()) == [16; 2];
-            let weight = if stays_in_lane && !self.multiplies_by_lane() { IN_LANE_SHUFFLE } else { 1.0 };
+            let crosses_lanes = tile.width(0) * self.size() > 16 && (rows != tile.staged || !rows.is_power_of_two());
+            let weight = match () {
+                () if stays_in_lane && !self.multiplies_by_lane() => IN_LANE_SHUFFLE,
+                () if crosses_lanes && self.is_avx2() => CROSSING_CYCLES * f32::from(self.target.tuning.shuffle_ports),
+                () => 1.0,
+            };
             work.shuffles += (weight * groups + f32::from(u8::from(!rows.is_power_of_two()))) * passes;
             // Each term has its own vector of indices.
             work.loads += passes;
@@ -165,6 +183,8 @@ impl Model<'_> {
             set_up = if tile.width(0) * self.size() > 16 { WIDENING_CYCLES } else { 0.0 };
             if rows != self.problem.rows {
                 stores = 2.0 * columns as f32;
+                // With no masks, each column's few rows are moved to and from their lanes by themselves.
+                set_up += if self.is_avx2() { columns as f32 } else { 0.0 };
             }
         } else if self.multiplies_by_lane() {
             work.loads += groups / self.lanes() as f32;
@@ -173,18 +193,29 @@ impl Model<'_> {
         }
         let is_mixed = self.passes(tile.width(0)) != self.passes(tile.width(tile.strips.len() - 1));
         let balance = if is_mixed { MIXED_WIDTHS } else { 1.0 };
-        if self.is_avx2() && self.panel_stays_near(rows) {
+        if self.is_avx2() && (rows, columns) != (self.problem.rows, self.problem.columns) && self.panel_stays_near(rows)
+        {
             let sums = tile.strips.len() as f32 * groups;
-            set_up += SURPLUS_CYCLES * (sums - self.sums_in_flight() as f32).max(0.0);
+            // Few sums leave no slack for loads that come late.
+            let weight = if self.line_crossing(tile.width(0)) > 1.0 { 0.5 } else { 1.0 };
+            set_up += weight * SURPLUS_CYCLES * (sums - self.sums_in_flight() as f32).max(0.0);
         }
         set_up + balance * self.sum_cycles(work, depth, tile.sets) + self.finish(stores, tile)
+    }
+
+    /// How many loads one of the left operand is worth, since one that crosses a cache line counts twice.
+    fn line_crossing(&self, lanes: u32) -> f32 {
+        let step = self.problem.left.column_step.unwrap_or(0).unsigned_abs();
+        let is_even = !self.is_avx2() || step.is_multiple_of(lanes.into());
+        if is_even { 1.0 } else { 1.0 + (lanes * self.size()) as f32 / 64.0 }
     }
 
     /// The cycles that show of adding up a tile's partial sums and storing them.
     fn finish(&self, stores: f32, tile: &Tile) -> f32 {
         let crosses_lines = !self.problem.rows.is_multiple_of(tile.width(0) / tile.pack);
         let drain = if crosses_lines { 2.0 * stores } else { stores };
-        0.25 * stores + 0.5 * stores * (tile.sets - 1) as f32 + (drain - HIDDEN_STORES).max(0.0)
+        let shown = if tile.holds_left { 0.1 } else { 0.25 };
+        shown * stores + 0.5 * stores * (tile.sets - 1) as f32 + (drain - HIDDEN_STORES).max(0.0)
     }
 
     fn dots(&self, dots: Dots, rows: u32, columns: u32) -> f32 {

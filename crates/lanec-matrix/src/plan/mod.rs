@@ -120,6 +120,8 @@ pub struct Tile {
     pub unroll: u32,
     /// The first terms stand before the loop even if they would fill a trip, so that no sum needs a start of its own.
     pub peels: bool,
+    /// The band's rows of the left operand are loaded once, and stay in registers for all its tiles.
+    pub holds_left: bool,
     /// Each element has this many partial sums, which take the terms in turn.
     pub sets: u32,
 }

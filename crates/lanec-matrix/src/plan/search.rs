@@ -11,8 +11,12 @@ use smallvec::{SmallVec, smallvec};
 const STRAIGHT_MULTIPLIES: u32 = 128;
 /// An inner loop is unrolled until it has this many multiplying instructions, which hides its own upkeep.
 const LOOP_MULTIPLIES: u32 = 24;
-/// The same with AVX2, whose tiles are smaller.
-const AVX2_LOOP_MULTIPLIES: u32 = 10;
+/// The same for a short loop with AVX2, where the code is better spent on terms before the loop.
+const SHORT_LOOP_MULTIPLIES: u32 = 12;
+/// The most terms of a short loop. With many more trips, its exit is mispredicted.
+const SHORT_DEPTH: u32 = 40;
+/// The sums of a tile whose left operand stays in registers.
+const SHALLOW_SUMS: u32 = 2;
 /// The most registers in a tile's column.
 const MAX_STRIPS: u32 = 8;
 /// The most multiples of a run-time stride that stay in x86's general registers.
@@ -173,28 +177,51 @@ impl Model<'_> {
             let tiles: u32 = columns.iter().map(|span| span.count).sum();
             let copies_panel = tiles >= PANEL_READERS && self.panel_leaves_cache(rows.step);
             let (unroll, peels) = (self.unroll(height * widest, sets), self.peels(height * widest));
-            let tile = Tile { strips: strips.clone(), pack: 1, staged: 1, unroll, peels, sets };
+            let tile = Tile { strips: strips.clone(), pack: 1, staged: 1, unroll, peels, holds_left: false, sets };
             Band { rows, columns, method: Method::Tile(tile), copies_panel }
         };
         // Narrower tiles store less at once, and if they divide the columns evenly they need the code of only one.
         let even = (limit / 2 + 1..limit).rev().find(|&width| problem.columns.is_multiple_of(width));
         let enough = self.sums_in_flight().div_ceil(height);
-        let just_enough = [enough, enough + 1].map(|width| Some(width).filter(|&width| self.is_avx2() && width < limit));
+        let just_enough =
+            [enough, enough + 1].map(|width| Some(width).filter(|&width| self.is_avx2() && width < limit));
         let mut narrower: SmallVec<[u32; 4]> = SmallVec::new();
         for width in [even, Some(limit / 2)].into_iter().chain(just_enough).flatten() {
             if (1..problem.columns).contains(&width) && !narrower.contains(&width) {
                 narrower.push(width);
             }
         }
-        let rated =
-            narrower.into_iter().chain([limit]).map(band).map(|band| (with_variety(self.band(&band), band.columns.len()), band));
+        let bands = narrower.into_iter().chain([limit]).map(band).chain(self.shallow_band(rows, &strips));
+        let rated = bands.map(|band| (with_variety(self.band(&band), band.columns.len()), band));
         rated.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, band)| band)
+    }
+
+    /// If the whole panel fits in registers, small tiles cost no further loads, and their stores overlap later work.
+    fn shallow_band(&self, rows: Span, strips: &SmallVec<[Cell; 4]>) -> Option<Band> {
+        let (problem, height) = (self.problem, strips.len() as u32);
+        let taken = self.spare_registers() + height * problem.depth + 1;
+        let room = self.target.vector_registers().checked_sub(taken)?;
+        let width = (room / height).min(SHALLOW_SUMS.div_ceil(height));
+        if self.multiplies_by_lane() || !(1..problem.columns).contains(&width) {
+            return None;
+        }
+        let tile = Tile {
+            strips: strips.clone(),
+            pack: 1,
+            staged: 1,
+            unroll: problem.depth,
+            peels: false,
+            holds_left: true,
+            sets: 1,
+        };
+        let columns = Span::covering(problem.columns, width).collect();
+        Some(Band { rows, columns, method: Method::Tile(tile), copies_panel: false })
     }
 
     fn unroll(&self, sums: u32, sets: u32) -> u32 {
         let problem = self.problem;
         let most = self.stride_multiples(problem.left.has_dynamic_stride || problem.right.has_dynamic_stride) / 2;
-        let multiplies = if self.is_avx2() { AVX2_LOOP_MULTIPLIES } else { LOOP_MULTIPLIES };
+        let multiplies = if self.has_short_loop() { SHORT_LOOP_MULTIPLIES } else { LOOP_MULTIPLIES };
         let unroll = multiplies.div_ceil(sums).min(most).next_multiple_of(sets);
         if self.multiplies_by_lane() && problem.right.has_contiguous_columns {
             return unroll.next_multiple_of(self.lanes().min(4));
@@ -202,8 +229,12 @@ impl Model<'_> {
         unroll
     }
 
+    fn has_short_loop(&self) -> bool {
+        self.is_avx2() && self.problem.depth <= SHORT_DEPTH
+    }
+
     fn peels(&self, sums: u32) -> bool {
-        self.is_avx2() && sums > self.sums_in_flight()
+        self.has_short_loop() && sums > self.sums_in_flight()
     }
 
     /// Whether the gaps between a panel's columns spread it over so much of the second cache that it would evict itself.
@@ -230,7 +261,7 @@ impl Model<'_> {
         let sets = self.sets(groups, registers - groups, problem.depth);
         let unroll = LOOP_MULTIPLIES.div_ceil(groups).max(sets).next_multiple_of(staged);
         let strips = smallvec![Cell::strip(0, rows, 0)];
-        let method = Method::Tile(Tile { strips, pack, staged, unroll, peels: false, sets });
+        let method = Method::Tile(Tile { strips, pack, staged, unroll, peels: false, holds_left: false, sets });
         Some(Band { rows: Span::single(first, rows), columns, method, copies_panel: false })
     }
 
