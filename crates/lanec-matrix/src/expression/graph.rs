@@ -58,6 +58,13 @@ pub struct Node {
     pub block: Option<Block>,
 }
 
+impl Node {
+    /// Whether a product or a transpose is the one user that minds its layout.
+    pub fn is_left_factor(&self) -> bool {
+        self.layout_demand == 1
+    }
+}
+
 pub struct Graph<'a> {
     pub nodes: Vec<Node>,
     pub aliases: Aliases<'a>,

@@ -27,7 +27,13 @@ impl Lowering<'_> {
             return self.hold(expression);
         }
         self.explain(root, &expression, Storage::Stack);
-        let home = self.out.temporary(expression.element, expression.shape, self.graph[root].read_until);
+        let ((rows, columns), lanes) = (expression.shape, self.out.lanes(expression.element));
+        // Where each column starts a register, no store crosses a cache line on its way to the next product's load.
+        let is_padded =
+            rows > lanes && self.graph[root].is_left_factor() && matches!(expression.kernel, Kernel::Product { .. });
+        let step = if is_padded { rows.next_multiple_of(lanes) } else { rows };
+        let home =
+            Matrix { rows, ..self.out.temporary(expression.element, (step, columns), self.graph[root].read_until) };
         self.write(expression, home.clone());
         home
     }
