@@ -30,7 +30,8 @@ impl Cfg {
             Node { rank: NONE, dominator: NONE, enter: 0, leave: 1, first_predecessor: 0, predecessor_count: 0 };
         let mut nodes = vec![blank; block_count];
         let mut order = Vec::with_capacity(block_count);
-        let mut stack = vec![(Block(0), successors(Block(0)))];
+        let mut stack = Vec::with_capacity(block_count);
+        stack.push((Block(0), successors(Block(0))));
         nodes[0].rank = 0;
         while let Some((block, rest)) = stack.pop() {
             let Some((&next, rest)) = rest.split_last() else {

@@ -195,6 +195,7 @@ impl<'a> Emitter<'a> {
     pub fn loop_until(&mut self, end: Value, state: &mut [Value], body: impl FnOnce(&mut Self, &mut [Value])) {
         let (before, header) = (self.ir.block, self.ir.body.add_block());
         self.ir.jump(header);
+        self.ir.body[header].insts.reserve(8 * state.len());
         self.ir.block = header;
         for value in state.iter_mut() {
             *value = self.ir.emit(Op::Phi(vec![before; 2]), self.ir.ty(*value), Flags::empty(), &[*value; 2]);
@@ -206,6 +207,7 @@ impl<'a> Emitter<'a> {
             let Inst { op: Op::Phi(blocks), args, .. } = &mut self.ir.body[phi] else { unreachable!("not a phi") };
             (blocks[1], args[1]) = (latch, next);
         }
+        self.ir.body[after].insts.reserve(4 * state.len());
         let goes_on = self.ir.icmp(IntPredicate::Ne, state[0], end);
         self.ir.branch(goes_on, header, after);
         self.ir.block = after;

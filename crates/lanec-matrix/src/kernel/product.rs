@@ -8,6 +8,8 @@ use crate::plan::{Band, Method, Plan};
 
 /// A longer kernel hides the wait for a store that can't hand its data to a load.
 const SHORT_CYCLES: f32 = 40.0;
+/// Room for this many new values spares most products any copy of the function as it grows.
+const USUAL_VALUES: usize = 384;
 /// In a longer kernel, the stores of the last call have long reached the cache.
 const LONG_CYCLES: f32 = 300.0;
 /// How much longer than its sums a chain from one call to the next is taken to be.
@@ -19,6 +21,7 @@ pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output
     if plan.registers().is_none() {
         output.prepare_for_loops(out);
     }
+    out.ir.body.values.reserve(USUAL_VALUES);
     let depth = left.columns;
     // A short kernel that updates its result in place is likely to do so again at once, and would wait for its stores.
     let place = |matrix: &Matrix| matrix.location.map(|location| (location.base, location.offset));

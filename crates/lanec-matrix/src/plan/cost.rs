@@ -86,7 +86,7 @@ impl Model<'_> {
 
     /// Whether this many rows of the left operand stay in the first cache from tile to tile. Columns that lie a power
     /// of two apart reach only some of its sets.
-    pub fn panel_stays_near(&self, rows: u32) -> bool {
+    fn panel_stays_near(&self, rows: u32) -> bool {
         let problem = self.problem;
         let step = problem.left.column_step.map_or(problem.rows.into(), i64::unsigned_abs);
         let spacing = 1 << (step.wrapping_mul(self.size().into()) | CACHE_WAY).trailing_zeros();
@@ -152,10 +152,11 @@ impl Model<'_> {
             Work { others: if tile.holds_left { 0.0 } else { 3.0 / tile.unroll.min(depth) as f32 }, ..Work::default() };
         let (mut stores, mut set_up) = (0.0, 0.0);
         for (index, strip) in tile.strips.iter().enumerate() {
-            let (passes, extra) = (self.passes(tile.width(index)), f32::from(u8::from(strip.in_halves)));
+            let width = tile.width(index);
+            let (passes, extra) = (self.passes(width), f32::from(u8::from(strip.in_halves)));
             work.multiplies += groups * passes;
             if !tile.holds_left {
-                work.loads += passes * self.line_crossing(tile.width(index)) + extra;
+                work.loads += passes * self.line_crossing(width) + extra;
                 work.shuffles += extra;
             }
             stores += groups * (passes + extra);

@@ -11,6 +11,8 @@ use smallvec::{SmallVec, smallvec};
 const STRAIGHT_MULTIPLIES: u32 = 128;
 /// An inner loop is unrolled until it has this many multiplying instructions, which hides its own upkeep.
 const LOOP_MULTIPLIES: u32 = 24;
+/// The same with AVX2, whose tiles are smaller.
+const AVX2_LOOP_MULTIPLIES: u32 = 16;
 /// The same for a short loop with AVX2, where the code is better spent on terms before the loop.
 const SHORT_LOOP_MULTIPLIES: u32 = 12;
 /// The most terms of a short loop. With many more trips, its exit is mispredicted.
@@ -118,7 +120,10 @@ impl Model<'_> {
             let bands = Span::covering(rows, (strips * lanes).min(rows)).map(|span| self.broadcast_band(span));
             Some(self.rated(bands.collect::<Option<_>>()?))
         };
-        let candidates = (1..=rows.div_ceil(lanes).min(MAX_STRIPS)).filter_map(candidate);
+        // A tile with room for only a column or two loads too much, unless it saves a band.
+        let (all, columns) = (rows.div_ceil(lanes), self.problem.columns.min(3));
+        let is_promising = |&strips: &u32| strips == all || strips * columns < self.target.vector_registers() - columns;
+        let candidates = (1..=all.min(MAX_STRIPS)).filter(is_promising).filter_map(candidate);
         candidates.min_by(|a, b| a.0.total_cmp(&b.0)).expect("one strip always fits")
     }
 
@@ -221,7 +226,11 @@ impl Model<'_> {
     fn unroll(&self, sums: u32, sets: u32) -> u32 {
         let problem = self.problem;
         let most = self.stride_multiples(problem.left.has_dynamic_stride || problem.right.has_dynamic_stride) / 2;
-        let multiplies = if self.has_short_loop() { SHORT_LOOP_MULTIPLIES } else { LOOP_MULTIPLIES };
+        let multiplies = match (self.is_avx2(), self.has_short_loop()) {
+            (true, true) => SHORT_LOOP_MULTIPLIES,
+            (true, false) => AVX2_LOOP_MULTIPLIES,
+            (false, _) => LOOP_MULTIPLIES,
+        };
         let unroll = multiplies.div_ceil(sums).min(most).next_multiple_of(sets);
         if self.multiplies_by_lane() && problem.right.has_contiguous_columns {
             return unroll.next_multiple_of(self.lanes().min(4));
