@@ -3,7 +3,11 @@
 use lanec_check::{Platform, assembly, assert_correct, on_platforms};
 
 /// `out = a b`, or `out += a b`.
-fn product(element: &str, flags: &str, [m, k, n]: [u32; 3], adds: bool) -> String {
+fn product(element: &str, flags: &str, shape: [u32; 3], adds: bool) -> String {
+    product_and_sum(element, [flags; 2], shape, adds)
+}
+
+fn product_and_sum(element: &str, [flags, sum_flags]: [&str; 2], [m, k, n]: [u32; 3], adds: bool) -> String {
     let ty = |count: u32| format!("<{count} x {element}>");
     let (a, b, out) = (ty(m * k), ty(k * n), ty(m * n));
     let add = if element.starts_with('i') { "add" } else { "fadd" };
@@ -13,7 +17,7 @@ fn product(element: &str, flags: &str, [m, k, n]: [u32; 3], adds: bool) -> Strin
            %y = load {b}, ptr %b, align 1
            %old = load {out}, ptr %out, align 1
            %product = call {flags} {out} @llvm.matrix.multiply({a} %x, {b} %y, i32 {m}, i32 {k}, i32 {n})
-           %sum = {add} {out} %product, %old
+           %sum = {add} {sum_flags} {out} %product, %old
            store {out} %{}, ptr %out, align 1
            ret void
          }}\n",
@@ -38,6 +42,10 @@ fn check_products(platform: Platform, element: &str, flags: &str, data: &str) {
     let mut text = format!("; data: {data}\n");
     for rows in (1..=19).chain([33, 70]) {
         text += &product(element, flags, [rows, random.u32(1..20), random.u32(1..16)], random.bool());
+    }
+    // Shallow enough for the left operand to stay in registers, with and without a loop over the columns.
+    for shape in [[3, 3, 40], [4, 3, 11], [7, 2, 9], [8, 4, 50], [12, 3, 4], [21, 2, 30], [64, 5, 33]] {
+        text += &product(element, flags, shape, random.bool());
     }
     assert_correct(platform, &text);
 }
@@ -84,5 +92,19 @@ fn only_contract_fuses() {
         let fuses =
             |flags| assembly(platform.parse().unwrap(), &product("double", flags, [12; 3], true)).contains(fused);
         assert_eq!(["", "reassoc", "contract"].map(fuses), [false, false, true], "on {platform}");
+    }
+}
+
+#[test]
+fn sums_start_from_the_addend_only_if_both_may_be_reordered_and_fused() {
+    let free = "reassoc contract";
+    for (platform, addition) in [("avx2", "vaddps"), ("avx512", "vaddps"), ("neon", "fadd")] {
+        let adds = |flags| {
+            assembly(platform.parse().unwrap(), &product_and_sum("float", flags, [32; 3], true)).contains(addition)
+        };
+        assert!(!adds([free; 2]), "on {platform}");
+        for flags in [[free, "contract"], [free, "reassoc"], ["contract", free]] {
+            assert!(adds(flags), "{flags:?} on {platform}");
+        }
     }
 }

@@ -108,6 +108,11 @@ impl<O: Copy> Allocator<'_, O> {
                 let (vreg, bit) = (self.state.value(class, register), 1 << register);
                 let reads = || operands.iter().filter(|operand| operand.vreg == vreg);
                 let dies = self.dies(vreg);
+                // A constant may count as dead and yet feed a phi, whose edge must not look for it here.
+                if dies && reads().next().is_none() {
+                    self.state.occupied[class] &= !bit;
+                    continue;
+                }
                 let safe = if is_call && !dies { self.call_safe(vreg) } else { u32::MAX };
                 let is_displaced =
                     (claims.read[class] | claims.early[class]) & bit != 0 && !reads().any(|read| read.allowed == bit);
