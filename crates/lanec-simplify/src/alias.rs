@@ -244,11 +244,6 @@ impl<'a> Aliases<'a> {
             Footprint::Escaped => self.has_escaped(location.object) && !self.is_read_only(location.object),
         }
     }
-
-    /// Whether an instruction can change what a location holds.
-    pub fn may_clobber(&self, body: &Body, writer: Value, location: &Location) -> bool {
-        self.may_touch(&self.writes(body, writer), location)
-    }
 }
 
 /// The pointers that a scalar pointer is derived from.

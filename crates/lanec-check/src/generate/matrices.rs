@@ -66,6 +66,8 @@ impl Generator {
     fn matrix_flags(&mut self, ty: Type) -> &'static str {
         match () {
             _ if !ty.is_float() || !self.is_whole || self.chance(8) => "",
+            // No buffer holds small numbers of any other type, and an infinity under `fast` is poison.
+            _ if ty.element() != Some(self.elements[0]) => " contract",
             _ => [" contract", " contract", " reassoc contract", " fast"][self.salt as usize % 4],
         }
     }
