@@ -22,6 +22,7 @@ const fn core(
     Tuning {
         fma_ports,
         fma_latency,
+        fills_ports_evenly: false,
         datapath_bytes,
         load_ports,
         shuffle_ports,
@@ -57,7 +58,7 @@ const X86: &[Family] = &[
     ("gracemont sierraforest grandridge clearwaterforest", Features::AVX_VNNI, core((2, 6, 16), (2, 2, 5), (32, 2048))),
     ("znver1", NONE, core((2, 5, 16), (2, 2, 5), (32, 512))),
     ("znver2", NONE, core((2, 5, 32), (2, 2, 5), (32, 512))),
-    ("znver3", NONE, core((2, 4, 32), (2, 2, 6), (32, 512))),
+    ("znver3", NONE, Tuning { fills_ports_evenly: true, ..core((2, 4, 32), (2, 2, 6), (32, 512)) }),
     ("znver4", ICE_LAKE, core((2, 4, 32), (2, 2, 6), (32, 1024))),
     ("znver5", SAPPHIRE_RAPIDS, core((2, 4, 64), (2, 2, 8), (48, 1024))),
 ];

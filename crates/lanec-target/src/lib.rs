@@ -48,6 +48,8 @@ pub struct Tuning {
     /// Vector multiply-adds begun in a cycle, each up to `datapath_bytes` wide.
     pub fma_ports: u8,
     pub fma_latency: u8,
+    /// As many sums as ports times latency are known to keep every port busy, with none to spare.
+    pub fills_ports_evenly: bool,
     /// A wider vector takes a port for two cycles.
     pub datapath_bytes: u8,
     /// Vector loads in a cycle.
@@ -76,6 +78,7 @@ impl Target {
         tuning: Tuning {
             fma_ports: 2,
             fma_latency: 4,
+            fills_ports_evenly: false,
             datapath_bytes: 32,
             load_ports: 2,
             shuffle_ports: 2,
@@ -96,6 +99,7 @@ impl Target {
         tuning: Tuning {
             fma_ports: 4,
             fma_latency: 4,
+            fills_ports_evenly: false,
             datapath_bytes: 16,
             load_ports: 3,
             shuffle_ports: 4,

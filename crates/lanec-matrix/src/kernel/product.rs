@@ -14,6 +14,8 @@ const USUAL_VALUES: usize = 384;
 const LONG_CYCLES: f32 = 300.0;
 /// How much longer than its sums a chain from one call to the next is taken to be.
 const CHAIN_MARGIN: f32 = 1.6;
+/// The cycles from a vector's store to its load.
+const FORWARDING_CYCLES: f32 = 10.0;
 
 pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output: &mut Output) {
     let left = if plan.is_straight { left.clone() } else { indexable(out, left) };
@@ -30,7 +32,7 @@ pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output
         && output.formula.leaves.iter().any(|leaf| place(leaf) == written && leaf.has_contiguous_columns());
     output.in_pieces = is_in_place && plan.cycles < SHORT_CYCLES;
     // A sum that starts from the last call's result must wait for it, so there has to be other work meanwhile.
-    let chain = CHAIN_MARGIN * (depth * u32::from(out.target.tuning.fma_latency)) as f32;
+    let chain = FORWARDING_CYCLES + CHAIN_MARGIN * (depth * u32::from(out.target.tuning.fma_latency)) as f32;
     let spare_cycles = if is_in_place { plan.cycles - chain } else { f32::INFINITY };
     let starts_early = plan.bands.iter().all(|band| can_start_from_addend(band, plan, spare_cycles));
     let addend = starts_early.then(|| output.formula.take_addend(plan.arithmetic)).flatten();

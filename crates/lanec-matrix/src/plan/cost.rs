@@ -16,6 +16,10 @@ const MIXED_WIDTHS: f32 = 1.08;
 const HIDDEN_STORES: f32 = 32.0;
 /// What each sum beyond those in flight adds to the change from one AVX2 tile to the next.
 const SURPLUS_CYCLES: f32 = 2.0;
+/// How much longer a chain of AVX2 sums takes where a term may wait for its port.
+const PORT_WAITS: f32 = 1.12;
+/// The bytes that the second cache delivers in a cycle, to loads that stride.
+const FAR_BYTES_PER_CYCLE: f32 = 24.0;
 /// The bytes after which the sets of the first cache repeat.
 const CACHE_WAY: u64 = 4096;
 /// The weight of an x86 shuffle within 128-bit lanes, which more ports can do.
@@ -34,6 +38,8 @@ struct Work {
     loads: f32,
     shuffles: f32,
     others: f32,
+    /// The bytes that come from the second cache.
+    far_bytes: f32,
 }
 
 impl Work {
@@ -84,14 +90,14 @@ impl Model<'_> {
         self.target.arch == Arch::X86 && !self.has_masks()
     }
 
-    /// Whether this many rows of the left operand stay in the first cache from tile to tile. Columns that lie a power
-    /// of two apart reach only some of its sets.
-    fn panel_stays_near(&self, rows: u32) -> bool {
+    /// The share of the first cache that this many rows of the left operand claim. Columns that lie a power of two
+    /// apart reach only some of its sets.
+    fn panel_share(&self, rows: u32) -> f32 {
         let problem = self.problem;
         let step = problem.left.column_step.map_or(problem.rows.into(), i64::unsigned_abs);
         let spacing = 1 << (step.wrapping_mul(self.size().into()) | CACHE_WAY).trailing_zeros();
         let claimed = u64::from(rows * self.size()).max(spacing) * u64::from(problem.depth);
-        claimed <= (u64::from(self.target.tuning.l1_data_kib) << 10) / 2
+        claimed as f32 / (f32::from(self.target.tuning.l1_data_kib) * 1024.0)
     }
 
     fn cycles(&self, work: Work, chain: f32) -> f32 {
@@ -105,6 +111,7 @@ impl Model<'_> {
             work.shuffles / f32::from(tuning.shuffle_ports),
             (work.multiplies + adds + work.shuffles) / vector_ports,
             (work.instructions() + adds) / f32::from(tuning.issue_width),
+            work.far_bytes / FAR_BYTES_PER_CYCLE,
             chain,
         ];
         bounds.into_iter().fold(0.0, f32::max) + SLACK * bounds.into_iter().sum::<f32>()
@@ -113,7 +120,8 @@ impl Model<'_> {
     /// The cycles of `terms` steps of this work, whose sums are split into `sets`.
     fn sum_cycles(&self, work: Work, terms: u32, sets: u32) -> f32 {
         let exposed = (work.instructions() * terms as f32 / WINDOW).min(1.0);
-        terms as f32 * self.cycles(work, exposed * self.latency() / sets as f32)
+        let waits = if self.is_avx2() && !self.target.tuning.fills_ports_evenly { PORT_WAITS } else { 1.0 };
+        terms as f32 * self.cycles(work, exposed * waits * self.latency() / sets as f32)
     }
 
     pub fn band(&self, band: &Band) -> f32 {
@@ -161,6 +169,10 @@ impl Model<'_> {
             }
             stores += groups * (passes + extra);
         }
+        // Only 512-bit ports outrun the second cache.
+        if self.target.tuning.datapath_bytes == 64 && !tile.holds_left && self.panel_share(rows) > 0.75 {
+            work.far_bytes = (rows * self.size()) as f32;
+        }
         if tile.pack > 1 {
             let (right, passes) = (self.problem.right, self.passes(tile.width(0)));
             let stays_in_lane = [rows, tile.staged].map(|count| count * self.size()) == [16; 2];
@@ -194,7 +206,9 @@ impl Model<'_> {
         }
         let is_mixed = self.passes(tile.width(0)) != self.passes(tile.width(tile.strips.len() - 1));
         let balance = if is_mixed { MIXED_WIDTHS } else { 1.0 };
-        if self.is_avx2() && (rows, columns) != (self.problem.rows, self.problem.columns) && self.panel_stays_near(rows)
+        if self.is_avx2()
+            && (rows, columns) != (self.problem.rows, self.problem.columns)
+            && self.panel_share(rows) <= 0.5
         {
             let sums = tile.strips.len() as f32 * groups;
             // Few sums leave no slack for loads that come late.
