@@ -12,6 +12,8 @@ use smallvec::SmallVec;
 
 /// The bytes within which every target zips two registers in one instruction.
 const ZIP_BYTES: u32 = 16;
+/// A result of up to this many registers is written out with no loop, even if it can't stay in them.
+const STRAIGHT_REGISTERS: u32 = 32;
 
 pub fn applies(from: &Matrix) -> bool {
     !from.has_contiguous_columns()
@@ -37,12 +39,16 @@ fn block(out: &Emitter, from: &Matrix) -> (u32, u32) {
     (rows, run.min(rows.next_power_of_two()).min(1 << from.columns.ilog2()))
 }
 
-/// How many registers the result fills, if it needs no loop.
+fn block_registers(out: &Emitter, from: &Matrix) -> u32 {
+    from.rows.div_ceil(block(out, from).0) * from.columns
+}
+
+/// How many registers the result fills, if the target has as many.
 pub fn registers(out: &Emitter, from: &Matrix) -> Option<u32> {
     if let Some(columns) = direct_columns(out, from) {
         return Some(from.columns.div_ceil(columns));
     }
-    let count = from.rows.div_ceil(block(out, from).0) * from.columns;
+    let count = block_registers(out, from);
     (count <= out.target.vector_registers()).then_some(count)
 }
 
@@ -50,7 +56,7 @@ pub fn run(out: &mut Emitter, from: &Matrix, output: &mut Output) {
     if let Some(columns) = direct_columns(out, from) {
         return directly(out, from, columns, output);
     }
-    let in_loops = registers(out, from).is_none();
+    let in_loops = block_registers(out, from) > STRAIGHT_REGISTERS;
     let from = &if in_loops { indexable(out, from) } else { from.clone() };
     if in_loops {
         output.prepare_for_loops(out);
