@@ -100,6 +100,11 @@ impl Model<'_> {
         claimed as f32 / (f32::from(self.target.tuning.l1_data_kib) * 1024.0)
     }
 
+    /// That takes 512-bit ports. A four-wide core runs out of issue slots first, so it needs the fewest loads.
+    fn outruns_second_cache(&self) -> bool {
+        self.target.tuning.datapath_bytes == 64 && self.target.tuning.issue_width > 4
+    }
+
     fn cycles(&self, work: Work, chain: f32) -> f32 {
         let tuning = &self.target.tuning;
         let adds = if self.problem.arithmetic.may_fuse { 0.0 } else { work.multiplies };
@@ -169,8 +174,7 @@ impl Model<'_> {
             }
             stores += groups * (passes + extra);
         }
-        // Only 512-bit ports outrun the second cache.
-        if self.target.tuning.datapath_bytes == 64 && !tile.holds_left && self.panel_share(rows) > 0.75 {
+        if self.outruns_second_cache() && !tile.holds_left && self.panel_share(rows) > 0.75 {
             work.far_bytes = (rows * self.size()) as f32;
         }
         if tile.pack > 1 {
