@@ -99,8 +99,9 @@ fn only_contract_fuses() {
 fn sums_start_from_the_addend_only_if_both_may_be_reordered_and_fused() {
     let free = "reassoc contract";
     for (platform, addition) in [("avx2", "vaddps"), ("avx512", "vaddps"), ("neon", "fadd")] {
+        // The loop is long: a short one starts from its first terms, whatever the flags.
         let adds = |flags| {
-            assembly(platform.parse().unwrap(), &product_and_sum("float", flags, [32; 3], true)).contains(addition)
+            assembly(platform.parse().unwrap(), &product_and_sum("float", flags, [64; 3], true)).contains(addition)
         };
         assert!(!adds([free; 2]), "on {platform}");
         for flags in [[free, "contract"], [free, "reassoc"], ["contract", free]] {
