@@ -19,7 +19,6 @@ pub use case::Case;
 pub use compile::{Compiler, Compilers};
 pub use failure::{Failure, FailureKind};
 pub use generate::{Theme, program};
-pub use lanec_testing::needs;
 pub use platform::Platform;
 pub use shrink::shrink;
 
@@ -55,9 +54,9 @@ macro_rules! on_platforms {
             $($crate::on_platforms!(@$on #[test] fn $on() { super::$name(stringify!($on).parse().unwrap()) });)+
         }
     )*};
-    (@avx2 $($test:tt)*) => { #[$crate::needs("cc")] $($test)* };
-    (@avx512 $($test:tt)*) => { #[$crate::needs("cc", "cpu:avx512")] $($test)* };
-    (@native $($test:tt)*) => { #[$crate::needs("cc")] $($test)* };
-    (@neon $($test:tt)*) => { #[$crate::needs("aarch64-linux-gnu-gcc", "qemu-aarch64")] $($test)* };
+    (@avx2 $($test:tt)*) => { #[lanec_testing::needs("cc")] $($test)* };
+    (@avx512 $($test:tt)*) => { #[lanec_testing::needs("cc", "cpu:avx512")] $($test)* };
+    (@native $($test:tt)*) => { #[lanec_testing::needs("cc")] $($test)* };
+    (@neon $($test:tt)*) => { #[lanec_testing::needs("aarch64-linux-gnu-gcc", "qemu-aarch64")] $($test)* };
     (@neoverse $($test:tt)*) => { $crate::on_platforms!(@neon $($test)*); };
 }

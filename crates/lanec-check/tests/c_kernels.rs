@@ -1,6 +1,7 @@
 //! The benchmark's C kernels, from the IR that clang makes of them.
 
-use lanec_check::{Case, Platform, needs};
+use lanec_check::{Case, Platform};
+use lanec_testing::needs;
 use std::process::Command;
 
 fn check_kernels(platform: Platform, target: [&str; 2]) {

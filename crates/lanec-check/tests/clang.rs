@@ -4,7 +4,8 @@
 //! by clang, and the other by lanec from clang's IR.
 
 use fastrand::Rng;
-use lanec_check::{Case, Compiler, Platform, needs};
+use lanec_check::{Case, Compiler, Platform};
+use lanec_testing::needs;
 use std::io::Write;
 use std::process::{Command, Stdio};
 

@@ -1,7 +1,8 @@
 //! The share of each campaign that runs with the tests.
 
 use lanec_check::stress::{garble, survive};
-use lanec_check::{Campaign, Compiler, Compilers, Platform, Theme, needs, on_platforms, program, shrink};
+use lanec_check::{Campaign, Compiler, Compilers, Platform, Theme, on_platforms, program, shrink};
+use lanec_testing::needs;
 use std::ops::Range;
 use std::process::Command;
 

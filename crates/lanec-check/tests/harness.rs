@@ -1,6 +1,7 @@
 //! The harness must notice each kind of fault. LLVM compiles these tests' code, so that they don't rest on lanec.
 
-use lanec_check::{Case, Compiler, Compilers, FailureKind, Platform, needs};
+use lanec_check::{Case, Compiler, Compilers, FailureKind, Platform};
+use lanec_testing::needs;
 
 const BY_LLVM: Compilers = Compilers { callee: Compiler::Llvm, caller: Compiler::Llvm };
 

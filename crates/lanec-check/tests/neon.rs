@@ -1,6 +1,7 @@
 //! The AArch64 back end's shuffles, intrinsics, tile loops and long jumps.
 
-use lanec_check::{Platform, assembly, assert_correct, needs, on_platforms};
+use lanec_check::{Platform, assembly, assert_correct, on_platforms};
+use lanec_testing::needs;
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::process::{Command, Stdio};

@@ -7,7 +7,8 @@ mod functions;
 mod respelled;
 
 use functions::{FLOATS, Functions, INTS, Type};
-use lanec_check::{Case, Compiler, Compilers, FailureKind, Platform, needs};
+use lanec_check::{Case, Compiler, Compilers, FailureKind, Platform};
+use lanec_testing::needs;
 
 /// Zero is a scalar.
 const LENGTHS: [u32; 14] = [0, 1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 32, 37, 64];
