@@ -240,6 +240,15 @@ pub(crate) fn binary(op: BinaryOp, format: Format, flags: Flags, a: Lane, b: Lan
     reordered(format, flags, result.loosened(state), &[a, b])
 }
 
+/// The sum or the product of `start` and all the lanes.
+pub(crate) fn reduce(op: BinaryOp, format: Format, flags: Flags, start: Lane, lanes: &[Lane]) -> Lane {
+    let result = lanes.iter().fold(start, |total, &lane| binary(op, format, flags, total, lane));
+    // An early zero hides that the other factors, taken first, would overflow.
+    let largest = || lanes.iter().chain([&start]).map(|lane| format.decode(lane.bits).abs().max(1.0)).product();
+    let may_overflow = op == BinaryOp::FMul && flags.contains(Flags::REASSOC) && format.round(largest()).is_infinite();
+    if may_overflow { result.loosened(State::Arbitrary) } else { result }
+}
+
 pub(crate) fn compare(predicate: FloatPredicate, format: Format, flags: Flags, a: Lane, b: Lane) -> Lane {
     for_all_signs(format, flags, [a, b], None, |[a, b]| {
         let outcome = match format.decode(a).partial_cmp(&format.decode(b)) {

@@ -26,11 +26,8 @@ impl Machine<'_> {
             SMulOverflow | UMulOverflow => with_overflow(BinaryOp::Mul, intrinsic == SMulOverflow, args)?,
             ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor | ReduceSMin | ReduceSMax | ReduceUMin
             | ReduceUMax => vec![reduce_integers(intrinsic, width(ty)?, &args[0])],
-            ReduceFAdd | ReduceFMul => {
-                let (op, format) =
-                    (if intrinsic == ReduceFAdd { BinaryOp::FAdd } else { BinaryOp::FMul }, args[0].format()?);
-                vec![args[1].iter().fold(args[0][0], |sum, &lane| float::binary(op, format, flags, sum, lane))]
-            }
+            ReduceFAdd => vec![float::reduce(BinaryOp::FAdd, args[0].format()?, flags, args[0][0], &args[1])],
+            ReduceFMul => vec![float::reduce(BinaryOp::FMul, args[0].format()?, flags, args[0][0], &args[1])],
             ReduceFMin | ReduceFMax | ReduceFMinimum | ReduceFMaximum => {
                 let step = [MinNum, MaxNum, Minimum, Maximum][intrinsic as usize - ReduceFMin as usize];
                 vec![reduce_extremum(step, args[0].format()?, flags, &args[0])]

@@ -74,6 +74,18 @@ fn choices_are_recorded() {
 }
 
 #[test]
+fn a_zero_fixes_a_reordered_product_only_if_the_rest_cannot_overflow() {
+    let state = |flag: &str, factor: f32| {
+        let reduce = "@llvm.vector.reduce.fmul.v8f32";
+        lanes("float", &format!("%r = call {flag} float {reduce}(float 0.0, <8 x float> splat (float {factor:?}))"))[0]
+            .state
+    };
+    assert_eq!(state("", 131072.0), State::Exact);
+    assert_eq!(state("reassoc", 1024.0), State::AnyZero);
+    assert_eq!(state("reassoc", 131072.0), State::Arbitrary);
+}
+
+#[test]
 fn a_product_is_summed_in_ascending_order() {
     // (2^24 + 1) - 2^24 is 0 in floats, where any other order gives 1.
     let body = "%r = call <1 x float> @llvm.matrix.multiply.v1f32.v3f32.v3f32(

@@ -64,11 +64,14 @@ impl Generator {
 
     /// Most programs put the same flags on everything, as a front end does.
     fn matrix_flags(&mut self, ty: Type) -> &'static str {
-        match () {
+        match self.salt % 4 {
             _ if !ty.is_float() || !self.is_whole || self.chance(8) => "",
-            // No buffer holds small numbers of any other type, and an infinity under `fast` is poison.
+            // No buffer holds small numbers of any other type, and only their sums are the same in any order.
             _ if ty.element() != Some(self.elements[0]) => " contract",
-            _ => [" contract", " contract", " reassoc contract", " fast"][self.salt as usize % 4],
+            0 | 1 => " contract",
+            // A chain of products may still overflow, which under `fast` is poison.
+            2 if self.loosens(100) => " fast",
+            _ => " reassoc contract",
         }
     }
 
