@@ -272,8 +272,6 @@ table! {
     CmgeZero "cmge" 0x2e20_8800 WITH_ZERO BHSD;
     CmleZero "cmle" 0x2e20_9800 WITH_ZERO BHSD;
     MulElement "mul" 0x0f00_8000 BY_ELEMENT HS;
-    SqdmulhElement "sqdmulh" 0x0f00_c000 BY_ELEMENT HS;
-    SqrdmulhElement "sqrdmulh" 0x0f00_d000 BY_ELEMENT HS;
     MlaElement "mla" 0x2f00_0000 ACCUMULATE_BY_ELEMENT HS;
     MlsElement "mls" 0x2f00_4000 ACCUMULATE_BY_ELEMENT HS;
     Sdot "sdot" 0x0e00_9400 DOT S;

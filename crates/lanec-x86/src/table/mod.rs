@@ -151,7 +151,6 @@ table! {
     Cqto = bare("cqto", ONE, 0x99, &[]).with(Traits::SIZED),
     Imul = legacy("imul", NP_0F, 0xAF, G_E).tied().commutes(),
     ImulImm = legacy("imul", ONE, 0x69, G_E).immediate(Shrinking),
-    RolImm = legacy("rol", ONE, 0xC1, E).ib().tied(),
     ShlImm = legacy("shl", ONE, 0xC1, E).digit(4).ib().tied(),
     ShrImm = legacy("shr", ONE, 0xC1, E).digit(5).ib().tied(),
     SarImm = legacy("sar", ONE, 0xC1, E).digit(7).ib().tied(),
@@ -369,12 +368,6 @@ table! {
     Pmovdw = evex("vpmovdw", F3_38, 0x33, &[part(1), V]),
     Pmovqw = evex("vpmovqw", F3_38, 0x34, &[part(2), V]),
     Pmovqd = evex("vpmovqd", F3_38, 0x35, &[part(1), V]),
-    Pmovswb = evex("vpmovswb", F3_38, 0x20, &[part(1), V]),
-    Pmovsdw = evex("vpmovsdw", F3_38, 0x23, &[part(1), V]),
-    Pmovsqd = evex("vpmovsqd", F3_38, 0x25, &[part(1), V]),
-    Pmovuswb = evex("vpmovuswb", F3_38, 0x10, &[part(1), V]),
-    Pmovusdw = evex("vpmovusdw", F3_38, 0x13, &[part(1), V]),
-    Pmovusqd = evex("vpmovusqd", F3_38, 0x15, &[part(1), V]),
 
     // Integer vectors
     Paddb = both("vpaddb", P66_0F, 0xFC, V_H_W).lane(1).commutes(),
@@ -617,6 +610,7 @@ table! {
     Permt2w = evex("vpermt2w", P66_38, 0x7D, V_H_W).lane(2).w().tied(),
     Permt2ps = evex("vpermt2ps", P66_38, 0x7F, V_H_W).d().tied(),
     Permt2pd = evex("vpermt2pd", P66_38, 0x7F, V_H_W).q().tied(),
+    // In the order of the four above, since the emitter swaps the two forms by their distance.
     Permi2b = evex("vpermi2b", P66_38, 0x75, V_H_W).lane(1).tied(),
     Permi2w = evex("vpermi2w", P66_38, 0x75, V_H_W).lane(2).w().tied(),
     Permi2ps = evex("vpermi2ps", P66_38, 0x77, V_H_W).d().tied(),
