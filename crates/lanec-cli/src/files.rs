@@ -2,6 +2,7 @@
 
 use crate::failure::{Failure, Result};
 use lanec_driver::Excerpt;
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -129,10 +130,14 @@ impl Draft {
     }
 
     fn commit(mut self) -> io::Result<()> {
-        if let Some(path) = &self.path {
+        // ext4 starts writing to the disk when a rename replaces a file, which takes longer than compiling a kernel. An
+        // exchange is as atomic, and leaves the old file where dropping removes it.
+        if let Some(path) = &self.path
+            && renameat_with(CWD, path, CWD, &self.destination, RenameFlags::EXCHANGE).is_err()
+        {
             fs::rename(path, &self.destination)?;
+            self.path = None;
         }
-        self.path = None;
         Ok(())
     }
 }
