@@ -28,7 +28,7 @@ const HELD_BROADCASTS: u32 = 16;
 /// A copy of a panel pays once this many tiles read it.
 const PANEL_READERS: u32 = 8;
 /// What one more kind of tile must gain, as a share of the time, to be worth its code.
-const VARIETY: f32 = 0.01;
+const VARIETY: f32 = 0.02;
 
 type Bands = SmallVec<[Band; 3]>;
 
