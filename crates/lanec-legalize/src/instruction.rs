@@ -14,9 +14,9 @@ pub enum Outcome {
     Flattened(Values),
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
     #[inline(never)]
-    pub(crate) fn lower(&mut self, value: ir::Value, inst: &Inst) -> Result<()> {
+    pub(crate) fn lower(&mut self, value: ir::Value, inst: &'a Inst) -> Result<()> {
         if let Op::Other(other) = &inst.op {
             let atomic = if matches!(other.opcode, "load" | "store") { "an atomic " } else { "" };
             return self.refuse(format_args!("{atomic}`{}`", other.opcode));
@@ -43,7 +43,7 @@ impl Lowering<'_> {
     }
 
     #[inline]
-    fn outcome(&self, value: ir::Value, inst: &Inst) -> Result<Outcome> {
+    fn outcome(&self, value: ir::Value, inst: &'a Inst) -> Result<Outcome> {
         let (args, is_aggregate) = (&inst.args[..], matches!(inst.ty, Type::Compound(_)));
         let facts = &self.facts[value.index()];
         let shape = || self.registers.shape_with_mask_lane(inst.ty, facts.mask_lane);

@@ -18,8 +18,9 @@ mod shape;
 
 use facts::Facts;
 use lanec_ir::{self as ir, Body, Error, Function, Module, Position, Result};
-use lanec_lir::{Builder, Capabilities, Op, SlotId, SymbolId, Ty, Value};
+use lanec_lir::{Builder, Capabilities, Op, ShuffleId, SlotId, SymbolId, Ty, Value};
 use lanec_target::{Arch, Target};
+use lanes::Permutation;
 use rustc_hash::FxHashMap;
 use shape::{Parts, Registers};
 use std::cell::{Cell, OnceCell, RefCell};
@@ -53,6 +54,7 @@ pub fn legalize(
         result_address: None,
         at: module[function.symbol].at,
         symbols: RefCell::default(),
+        permutations: RefCell::default(),
         last_relaned: Cell::new(None),
         scratch: Cell::new(None),
         refusal: OnceCell::new(),
@@ -81,6 +83,7 @@ struct Lowering<'a> {
     /// The place of what is being lowered.
     at: Position,
     symbols: RefCell<FxHashMap<Arc<str>, SymbolId>>,
+    permutations: RefCell<FxHashMap<Permutation<'a>, ShuffleId>>,
     /// The last mask that got other lanes, after and before, so that changing it back costs nothing.
     last_relaned: Cell<Option<Box<[Parts; 2]>>>,
     scratch: Cell<Option<SlotId>>,

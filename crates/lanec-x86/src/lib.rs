@@ -27,7 +27,7 @@ impl Backend {
 
     pub fn compile(&mut self, function: &Function, assembly_prefix: Option<&str>) -> lanec_ir::Result<Compiled> {
         let attempt = |reserves_frame_pointer| -> lanec_ir::Result<_> {
-            let mut machine = X86 { features: self.target.features, reserves_frame_pointer };
+            let mut machine = X86::new(self.target.features, reserves_frame_pointer);
             let allocated = lanec_codegen::lower(&mut machine, function)?;
             Ok(emit::emit(function, allocated, self.target.has(Features::AVX512), assembly_prefix))
         };

@@ -5,7 +5,7 @@ use crate::Lowering;
 use crate::facts::splatted_scalar;
 use crate::shape::{Kind, Parts, Shape, Values};
 use lanec_ir::{self as ir, Body, Inst, Intrinsic, Type};
-use lanec_lir::{Op, Origin, sign_extended};
+use lanec_lir::{Op, Origin, Ty, Value, sign_extended};
 use smallvec::SmallVec;
 
 fn factor(intrinsic: Intrinsic, of_two: Intrinsic) -> Option<u8> {
@@ -57,8 +57,11 @@ pub fn picked(body: &Body, inst: &Inst, lane: u32) -> Option<Option<(usize, u32)
     Some((lane < lanes_of(arg)).then_some((arg, lane)))
 }
 
-impl Lowering<'_> {
-    pub(crate) fn shuffle_instruction(&self, inst: &Inst, mask: &[i32], shape: Shape) -> Parts {
+/// A shuffle of one register: its mask, and the types of its source and its result.
+pub type Permutation<'a> = (&'a [i32], Ty, Ty);
+
+impl<'a> Lowering<'a> {
+    pub(crate) fn shuffle_instruction(&self, inst: &Inst, mask: &'a [i32], shape: Shape) -> Parts {
         if let Some(scalar) = splatted_scalar(self.body, inst, mask) {
             return self.splat(shape, self.scalar(scalar));
         }
@@ -77,13 +80,41 @@ impl Lowering<'_> {
         if self.registers.single(self.body[inst.args[0]].ty).is_none() || shape.parts > 1 {
             return self.rearranged_by(inst, shape);
         }
-        let (sources, lanes) = ([self.scalar(inst.args[0]), self.scalar(inst.args[1])], source_lanes as i32);
+        let (first, lanes) = (self.scalar(inst.args[0]), source_lanes as i32);
+        Parts::one(
+            shape,
+            if mask.iter().all(|&index| index < lanes) {
+                self.permuted(shape.last, first, mask)
+            } else {
+                self.shuffled(shape.last, [first, self.scalar(inst.args[1])], lanes, mask)
+            },
+        )
+    }
+
+    /// Kernels repeat a few masks many times, so each is worked out once, unless the source's own lanes are known.
+    fn permuted(&self, ty: Ty, source: Value, mask: &'a [i32]) -> Value {
+        let (def, work_out) = (self.b.def(source), || self.shuffled(ty, [source; 2], i32::MAX, mask));
+        if matches!(def.op, Op::Shuffle(_) | Op::Constant(_) | Op::Undefined) {
+            return work_out();
+        }
+        if let Some(&id) = self.permutations.borrow().get(&(mask, def.ty, ty)) {
+            return self.b.pure(Op::Shuffle(id), ty, &[source]);
+        }
+        let result = work_out();
+        if let Op::Shuffle(id) = self.b.op(result) {
+            self.permutations.borrow_mut().insert((mask, def.ty, ty), id);
+        }
+        result
+    }
+
+    /// The mask's indices from `lanes` on name the second source.
+    fn shuffled(&self, ty: Ty, sources: [Value; 2], lanes: i32, mask: &[i32]) -> Value {
         let mut origins = Origins::from_elem(Origin::Any, mask.len());
         for (origin, &index) in origins.iter_mut().zip(mask).filter(|(_, index)| **index >= 0) {
             let (source, lane) = if index < lanes { (sources[0], index) } else { (sources[1], index - lanes) };
             *origin = Origin::Lane(source, lane as u8);
         }
-        Parts::one(shape, self.shuffle(shape.last, &origins, true))
+        self.shuffle(ty, &origins, true)
     }
 
     /// Lowers an instruction that [`picked`] knows.

@@ -21,13 +21,13 @@ struct Network<'a, 'b> {
     span: u32,
 }
 
-impl Lowering<'_> {
+impl<'b> Lowering<'b> {
     pub(super) fn prefers_networks(&self) -> bool {
         self.arch == Arch::X86 && !self.registers.has_masks
     }
 
     /// Three fields of wide lanes need one permute each anyway, and that may as well cross blocks.
-    fn network(&self, ty: Ty, factor: u32) -> Network<'_, '_> {
+    fn network(&self, ty: Ty, factor: u32) -> Network<'_, 'b> {
         let lane_bytes = ty.lane.bytes();
         Network {
             lowering: self,

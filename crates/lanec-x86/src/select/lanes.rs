@@ -4,7 +4,7 @@ use super::memory::int_load;
 use super::operand::{Operation, Source};
 use super::{Selection, lane_bytes, width};
 use crate::inst::{Form, Masking, broadcast, by_size};
-use crate::shuffle::{Action, FIRST_STEP, Node, Plan, Setting, Step, TABLE, ZERO};
+use crate::shuffle::{Action, FIRST_STEP, Node, Setting, Step, TABLE, ZERO};
 use crate::table::Code::*;
 use crate::table::Traits;
 use lanec_lir::{Binary, Convert, Lane, Op, Pick, Shuffle, ShuffleId, Ty, Value};
@@ -25,10 +25,8 @@ impl Selection<'_, '_> {
         }
         let loaded = std::array::from_fn(|index| inst.args.get(index).map_or(0, |&arg| self.loaded_bytes(arg)));
         let is_in_loop = self.selector.loop_depth() > 0;
-        let plan = Plan::new(
-            shuffle,
-            Setting { features: self.features, is_float: inst.ty.lane.is_float(), is_in_loop, loaded },
-        );
+        let setting = Setting { features: self.features, is_float: inst.ty.lane.is_float(), is_in_loop, loaded };
+        let plan = self.plans.get(self.function, id, setting);
         let uses = |node: Node| plan.steps.iter().flat_map(|step| &step.args).filter(|&&arg| arg == node).count();
         let mut nodes: SmallVec<[Source; 12]> =
             (0..usize::from(FIRST_STEP)).map(|index| inst.args[index.min(inst.args.len() - 1)].into()).collect();

@@ -15,6 +15,7 @@ pub use convert::vector_conversion;
 
 use crate::emit::CALLEE_SAVED;
 use crate::inst::{Base, Form, Inst, RBP, RSP};
+use crate::shuffle::Plans;
 use crate::table::Code;
 use lanec_codegen::{Machine, Operand, RegisterFile, Selector, VReg};
 use lanec_lir::{CallId, Class, Function, Op, Ty, Value};
@@ -22,16 +23,28 @@ use lanec_target::Features;
 use smallvec::SmallVec;
 
 pub struct X86 {
-    pub features: Features,
+    features: Features,
     /// Whether `rbp` is kept from the allocator.
-    pub reserves_frame_pointer: bool,
+    reserves_frame_pointer: bool,
+    plans: Plans,
 }
 
 impl X86 {
+    /// For one function.
+    pub fn new(features: Features, reserves_frame_pointer: bool) -> Self {
+        Self { features, reserves_frame_pointer, plans: Plans::default() }
+    }
+
     #[inline]
-    fn selection<'s, 'f>(&self, selector: &'s mut Selector<'f, Inst>) -> Selection<'s, 'f> {
+    fn selection<'s, 'f>(&'s mut self, selector: &'s mut Selector<'f, Inst>) -> Selection<'s, 'f> {
         let (function, features) = (selector.function, self.features);
-        Selection { selector, function, features, has_evex: features.contains(Features::AVX512) }
+        Selection {
+            selector,
+            plans: &mut self.plans,
+            function,
+            features,
+            has_evex: features.contains(Features::AVX512),
+        }
     }
 }
 
@@ -64,6 +77,7 @@ impl Machine for X86 {
 
 struct Selection<'s, 'f> {
     selector: &'s mut Selector<'f, Inst>,
+    plans: &'s mut Plans,
     function: &'f Function,
     features: Features,
     has_evex: bool,

@@ -13,10 +13,11 @@ pub use map::{Node, ZERO};
 
 use crate::inst::Masking;
 use crate::table::{Code, Traits};
-use lanec_lir::{Pick, Shuffle};
+use lanec_lir::{Function, Pick, Shuffle, ShuffleId};
 use lanec_target::Features;
 use map::{Lane, Map};
 use smallvec::SmallVec;
+use std::rc::Rc;
 
 /// Nodes below this are the shuffle's sources, and the steps follow.
 pub const FIRST_STEP: Node = 4;
@@ -72,7 +73,7 @@ impl Step {
 }
 
 /// What a plan depends on, beside the shuffle.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Setting {
     pub features: Features,
     pub is_float: bool,
@@ -103,6 +104,19 @@ impl Plan {
     pub fn length(&self) -> u32 {
         let constants = |step: &Step| step.args.iter().filter(|&&arg| arg >= TABLE).count() as u32;
         self.steps.iter().map(|step| 1 + constants(step) + u32::from(step.masking != Masking::None)).sum()
+    }
+}
+
+/// The last plan for each of a function's shuffles. Kernels repeat a few many times.
+#[derive(Default)]
+pub struct Plans(Vec<Option<(Setting, Rc<Plan>)>>);
+
+impl Plans {
+    pub fn get(&mut self, function: &Function, id: ShuffleId, setting: Setting) -> Rc<Plan> {
+        self.0.resize(function.shuffles.len(), None);
+        let last = &mut self.0[id.index()];
+        last.take_if(|(known, _)| *known != setting);
+        last.get_or_insert_with(|| (setting, Rc::new(Plan::new(&function.shuffles[id.index()], setting)))).1.clone()
     }
 }
 
