@@ -8,7 +8,8 @@ use std::process::Command;
 use std::time::Instant;
 
 const SIDES: [usize; 7] = [4, 8, 16, 23, 32, 64, 128];
-const SAMPLES: usize = 101;
+const SAMPLES: usize = 500;
+const TURN: usize = 50;
 
 pub fn measure(tools: &Tools) -> Result<()> {
     let title = "From sizes to a callable f32 `C += A B`, in microseconds.";
@@ -36,19 +37,21 @@ pub fn measure(tools: &Tools) -> Result<()> {
 }
 
 /// The median times. libxsmm remembers its kernels, so each sample has another leading dimension of C. Both keep what
-/// they made.
+/// they made, and they take turns, so that a slow spell of the machine falls on both.
 fn in_memory(tools: &Tools, side: usize) -> Result<[f64; 2]> {
     let (mut times, mut kept) = ([Vec::new(), Vec::new()], Vec::with_capacity(SAMPLES));
-    for ldc in (side + 1..).take(SAMPLES) {
-        let start = Instant::now();
-        let ours = options::<f32>([side; 3]).leading_dimensions([side, side, ldc]).compile_with(&tools.compiler)?;
-        times[0].push(start.elapsed());
-        kept.push(ours);
-    }
-    for ldc in (side + 1..).take(SAMPLES) {
-        let start = Instant::now();
-        let _theirs = tools.xsmm::<f32>([side; 3], ldc)?;
-        times[1].push(start.elapsed());
+    for first in (side + 1..).take(SAMPLES).step_by(TURN) {
+        for ldc in first..first + TURN {
+            let start = Instant::now();
+            let ours = options::<f32>([side; 3]).leading_dimensions([side, side, ldc]).compile_with(&tools.compiler)?;
+            times[0].push(start.elapsed());
+            kept.push(ours);
+        }
+        for ldc in first..first + TURN {
+            let start = Instant::now();
+            let _theirs = tools.xsmm::<f32>([side; 3], ldc)?;
+            times[1].push(start.elapsed());
+        }
     }
     Ok(times.map(|mut times| times.select_nth_unstable(SAMPLES / 2).1.as_secs_f64() * 1e6))
 }
