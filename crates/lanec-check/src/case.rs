@@ -10,6 +10,7 @@ use crate::reference::{self, Memory, Trial};
 use crate::runner::{Buffer, Call, Runner};
 use lanec_interp::Lane;
 use lanec_ir::Scalar;
+use lanec_ir::bits::little_endian;
 
 /// Half have wild floats, and half end at a guard page where the others start at one.
 const TRIALS: usize = 8;
@@ -173,7 +174,7 @@ fn describe(parameter: &Parameter, memory: &Memory, got: &[u8], offset: usize) -
     let start = offset - offset % size;
     let show = |bytes: &[u8]| {
         let each = bytes[start..].chunks(size).take(4).map(|bytes| {
-            let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            let bits = little_endian(bytes);
             let number = Lane::exact(bits).to_f64(element).map(|number| format!(" ({number:.7e})"));
             format!("{bits:0width$x}{}", number.unwrap_or_default(), width = size * 2)
         });

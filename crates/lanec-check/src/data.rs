@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use lanec_interp::Lane;
 use lanec_ir::Scalar;
+use lanec_ir::bits::low_bits;
 use std::ops::RangeInclusive;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,7 +86,7 @@ pub(crate) fn integer(rng: &mut Rng, width: u32) -> u64 {
         3 => (rng.i64(..) >> rng.u32(0..64)) as u64,
         _ => rng.u64(..),
     };
-    bits & u64::MAX >> (64 - width)
+    bits & low_bits(width)
 }
 
 pub(crate) fn float(rng: &mut Rng, element: Scalar, wild: bool) -> u64 {

@@ -1,6 +1,7 @@
 //! Globals: their sections, and their initialisers as bytes and fixups.
 
 use crate::image::{Alias, Fixup, FixupKind, Image, Place, Referent, Section, SectionKind, Variable};
+use lanec_ir::bits::low_bits;
 use lanec_ir::{
     BinaryOp, CastOp, Compound, Constant, ConstantExpr, Definition, Error, Global, Linkage, Module, Op, Result,
     SymbolId, Type,
@@ -141,7 +142,7 @@ impl Writer<'_> {
                 let Sum { plus, minus, number } = evaluate(self.module, constant)?;
                 let (kind, addend) = match (plus, minus, ty.bits()) {
                     (None, None, bits) => {
-                        let number = number & u64::MAX >> (64 - bits.min(64));
+                        let number = number & low_bits(bits.min(64) as u32);
                         self.put(offset, &number.to_le_bytes()[..size.min(8)]);
                         return Some(());
                     }

@@ -49,6 +49,21 @@ impl IntPredicate {
     pub fn is_signed(self) -> bool {
         matches!(self, Self::Sgt | Self::Sge | Self::Slt | Self::Sle)
     }
+
+    /// The test on two zero-extended numbers of this width.
+    pub fn holds(self, left: u64, right: u64, bits: u32) -> bool {
+        use IntPredicate::*;
+        let bias = u64::from(self.is_signed()) << (bits - 1);
+        let order = (left ^ bias).cmp(&(right ^ bias));
+        match self {
+            Eq => order.is_eq(),
+            Ne => order.is_ne(),
+            Ugt | Sgt => order.is_gt(),
+            Uge | Sge => order.is_ge(),
+            Ult | Slt => order.is_lt(),
+            Ule | Sle => order.is_le(),
+        }
+    }
 }
 
 impl FloatPredicate {

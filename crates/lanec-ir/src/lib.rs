@@ -4,6 +4,7 @@
 //! scalars and vectors, so a pass needs only `&mut Body` and, for aggregates and symbols, `&Module`.
 
 mod attributes;
+pub mod bits;
 mod body;
 mod builder;
 pub mod cfg;

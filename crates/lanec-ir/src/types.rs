@@ -88,6 +88,11 @@ impl Type {
         self.element().is_some_and(Scalar::is_float)
     }
 
+    /// Whether this is a pointer or a vector of pointers.
+    pub fn is_pointer(self) -> bool {
+        matches!(self.element(), Some(Scalar::Ptr(_)))
+    }
+
     /// The same number of lanes, of another element.
     pub fn with_element(self, element: Scalar) -> Self {
         if let Self::Vector(_, lanes) = self { Self::Vector(element, lanes) } else { Self::Scalar(element) }

@@ -14,10 +14,11 @@ mod shuffle;
 mod ty;
 mod verify;
 
-pub use builder::{Builder, Def, LaneBits, Origin, Planned, low_bits, sign_extended};
+pub use builder::{Builder, Def, LaneBits, Origin, Planned};
 pub use function::{
     BlockData, Call, CallId, ConstantId, Function, Inst, Register, ShuffleId, Slot, SlotId, Symbol, SymbolId, Value,
 };
+pub use lanec_ir::bits::{low_bits, sign_extended};
 pub use lanec_ir::{Block, FloatPredicate, IntPredicate};
 pub use op::{Binary, Convert, Memory, Op, Rounding, Shift, Unary};
 pub use shuffle::{Pick, Shuffle};

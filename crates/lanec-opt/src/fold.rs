@@ -1,5 +1,6 @@
 //! The value of an instruction on constants, for the operations that the pass writes.
 
+use lanec_ir::bits::low_bits;
 use lanec_ir::{BinaryOp, Body, Constant, Op, Scalar, Type, Value};
 
 /// `None` leaves the instruction to be written out.
@@ -71,7 +72,7 @@ fn binary(op: BinaryOp, element: Scalar, left: &Constant, right: &Constant) -> O
                 BinaryOp::Sub => a.wrapping_sub(b),
                 _ => a.wrapping_mul(b),
             };
-            Some(Bits(result & u64::MAX >> (64 - width)))
+            Some(Bits(result & low_bits(width.into())))
         }
         _ => None,
     }

@@ -7,7 +7,6 @@
 //! Answers hold for two accesses whose bases have the same values, so not from one trip of a loop to the next
 //! unless the base is invariant. [`Location::anywhere_in_object`] gives a location that holds across trips.
 
-use crate::edit::is_pointer;
 use lanec_ir::{Body, CastOp, Compound, Constant, Definition, Intrinsic, Module, Op, Signature, SymbolId, Type, Value};
 
 /// What a pointer points into.
@@ -120,7 +119,7 @@ impl<'a> Aliases<'a> {
                 _ if self.objects[value.index()].is_some_and(|object| object != Object::Unknown) => continue,
                 _ => &inst.args[..],
             };
-            for &arg in leaked.iter().filter(|&&arg| is_pointer(body[arg].ty)) {
+            for &arg in leaked.iter().filter(|&&arg| body[arg].ty.is_pointer()) {
                 if let Object::Alloca(root) | Object::NoAliasParam(root) = self.object(body, arg) {
                     self.escaped[root.index()] = true;
                 }
@@ -250,7 +249,7 @@ impl<'a> Aliases<'a> {
 fn sources(body: &Body, value: Value) -> &[Value] {
     let inst = &body[value];
     match inst.op {
-        _ if !is_pointer(inst.ty) || inst.ty.is_vector() => &[],
+        _ if !inst.ty.is_pointer() || inst.ty.is_vector() => &[],
         Op::Gep(_) | Op::Freeze | Op::Cast(CastOp::Bitcast) => &inst.args[..1],
         Op::Select => &inst.args[1..],
         Op::Phi(_) => &inst.args,

@@ -1,8 +1,6 @@
 //! Small tools that several passes share.
 
-use lanec_ir::{
-    Block, Body, Builder, CallSite, Callee, Flags, Inst, Module, Notes, Op, Scalar, Signature, Type, Value,
-};
+use lanec_ir::{Block, Body, Builder, CallSite, Callee, Flags, Inst, Module, Notes, Op, Signature, Type, Value};
 
 /// Whether a vector is wider than any register, so that it may well live in memory.
 pub fn is_long(ty: Type) -> bool {
@@ -14,10 +12,6 @@ pub const MAX_SPELLED_LANES: u32 = 256;
 
 pub fn lane_bits(ty: Type) -> u32 {
     ty.element().map_or(0, |element| element.bits())
-}
-
-pub fn is_pointer(ty: Type) -> bool {
-    matches!(ty.element(), Some(Scalar::Ptr(_)))
 }
 
 /// Whether the result depends on the arguments alone. Division may still trap.

@@ -5,7 +5,7 @@ mod host;
 mod machine;
 
 pub use cpus::cpu_names;
-pub use machine::{Machine, Request};
+pub use machine::{Machine, Request, switches};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arch {

@@ -75,7 +75,7 @@ fn meaning(arch: Arch, name: &str) -> Meaning {
 }
 
 /// Each entry of a feature list, as whether it is turned on and its name.
-fn switches(list: &str) -> impl Iterator<Item = (bool, &str)> {
+pub fn switches(list: &str) -> impl Iterator<Item = (bool, &str)> {
     list.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(|entry| match entry.strip_prefix('-') {
         Some(name) => (false, name),
         None => (true, entry.trim_start_matches('+')),

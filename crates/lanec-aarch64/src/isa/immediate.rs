@@ -1,6 +1,7 @@
 //! Which numbers fit which immediate fields.
 
 use super::{Code, Inst};
+use lanec_lir::low_bits;
 use smallvec::SmallVec;
 
 pub fn is_scaled_offset(offset: i32, size: u8) -> bool {
@@ -26,13 +27,9 @@ pub fn arithmetic(number: i64, positive: Code, negative: Code, size: u8) -> Opti
     (magnitude < 4096 || magnitude & !0xfff000 == 0).then(|| code.sized(size).imm(magnitude as i32))
 }
 
-fn ones(bits: u32) -> u64 {
-    u64::MAX >> (64 - bits)
-}
-
 /// The low `bits` of `pattern`, repeated to fill 64.
 pub fn repeated(pattern: u64, bits: u32) -> u64 {
-    (pattern & ones(bits)) * (u64::MAX / ones(bits))
+    (pattern & low_bits(bits)) * (u64::MAX / low_bits(bits))
 }
 
 /// The N, immr and imms fields for a rotated run of ones that repeats.
@@ -43,16 +40,16 @@ pub fn bitmask(number: u64, size: u8) -> Option<i32> {
     }
     let period = [2, 4, 8, 16, 32, 64].into_iter().find(|&bits| repeated(number, bits) == number)?;
     let run_start = (number & !number.rotate_left(1)).trailing_zeros();
-    let run = number.rotate_right(run_start) & ones(period);
+    let run = number.rotate_right(run_start) & low_bits(period);
     let length = run.trailing_ones();
     let lengths = !(2 * period - 1) & 63 | (length - 1);
-    (run == ones(length)).then_some((period >> 6 << 12 | ((period - run_start) % period) << 6 | lengths) as i32)
+    (run == low_bits(length)).then_some((period >> 6 << 12 | ((period - run_start) % period) << 6 | lengths) as i32)
 }
 
 pub fn bitmask_value(fields: i32, size: u8) -> u64 {
     let fields = fields as u32;
     let period = 1 << (fields >> 12 << 6 | !fields & 63).ilog2();
-    repeated(ones((fields & (period - 1)) + 1), period).rotate_right(fields >> 6 & 63) & ones(8 << size)
+    repeated(low_bits((fields & (period - 1)) + 1), period).rotate_right(fields >> 6 & 63) & low_bits(8 << size)
 }
 
 /// The eight-bit form of the float with these bits.
@@ -92,7 +89,7 @@ pub fn fill(pattern: u64, q: bool) -> Option<Inst> {
     let with_ones = |code: Code, pattern: u64| {
         [1, 2].into_iter().find_map(|place| {
             let byte = pattern >> (8 * place) & 0xff;
-            let lane = byte << (8 * place) | ones(8 * u32::from(place));
+            let lane = byte << (8 * place) | low_bits(8 * u32::from(place));
             (repeated(lane, 32) == pattern).then(|| code.at(2, q).aux(place).imm(byte as i32))
         })
     };
@@ -108,7 +105,7 @@ pub fn fill(pattern: u64, q: bool) -> Option<Inst> {
 
 /// The instructions that put `number` in a register. Each has it as its first operand and may read the zero register.
 pub fn materialized(number: u64, size: u8) -> SmallVec<[Inst; 4]> {
-    let number = number & ones(8 << size);
+    let number = number & low_bits(8 << size);
     let size = if number >> 32 == 0 { 2 } else { size };
     let halfwords = (0..1 << (size - 1)).map(|place: u8| (place, (number >> (16 * place)) as u16));
     let count = |filler: u16| halfwords.clone().filter(|&(_, halfword)| halfword != filler).count();

@@ -2,6 +2,7 @@
 
 use super::values::{Value, integers_like, scalar, spell, width, with_lanes};
 use super::{Generator, Maker};
+use lanec_ir::bits::low_bits;
 use lanec_ir::{FloatPredicate, IntPredicate, Scalar, Type};
 
 pub(super) const MAKERS: &[(u32, Maker)] = &[
@@ -74,7 +75,7 @@ fn shift(g: &mut Generator, ty: Type) -> Option<Value> {
 }
 
 fn division(g: &mut Generator, ty: Type) -> Option<Value> {
-    let (op, all) = (g.word("udiv urem sdiv srem"), u64::MAX >> (64 - width(ty)));
+    let (op, all) = (g.word("udiv urem sdiv srem"), low_bits(width(ty)));
     (width(ty) > 2).then_some(())?;
     let divisor = if g.chance(60) {
         g.constant_from(ty, |g| Some(g.some_bits(ty) & all).filter(|&bits| bits != 0 && bits != all).unwrap_or(3))

@@ -3,6 +3,7 @@
 use super::{Generator, Maker, Theme, floats, integers, isa, matrices, shuffles};
 use crate::data;
 use lanec_interp::Lane;
+use lanec_ir::bits::sign_extended;
 use lanec_ir::{Intrinsic, Scalar, Type};
 use std::fmt;
 
@@ -86,7 +87,7 @@ fn spell_bits(element: Scalar, bits: u64) -> String {
         Scalar::Float => format!("0x{:016X}", f64::from(f32::from_bits(bits as u32)).to_bits()),
         Scalar::Double => format!("0x{bits:016X}"),
         Scalar::Int(1) => (bits & 1 == 1).to_string(),
-        _ => ((bits << (64 - element.bits())) as i64 >> (64 - element.bits())).to_string(),
+        _ => sign_extended(bits, element.bits()).to_string(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use lanec_interp::Lane;
 use lanec_ir::Scalar;
+use lanec_ir::bits::little_endian;
 
 pub const MAX_BYTES: usize = 1 << 30;
 
@@ -208,8 +209,4 @@ impl Array {
 
 fn short(float: String) -> String {
     float.strip_suffix(".0").map_or_else(|| float.to_lowercase(), str::to_owned)
-}
-
-pub fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }

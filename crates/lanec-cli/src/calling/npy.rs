@@ -1,6 +1,7 @@
 //! NumPy's `.npy` files, versions 1 to 3: a header that is a Python dictionary, and then the elements.
 
-use super::array::{Array, Element, Order, little_endian};
+use super::array::{Array, Element, Order};
+use lanec_ir::bits::little_endian;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit.

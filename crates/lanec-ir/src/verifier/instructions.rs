@@ -21,10 +21,6 @@ pub fn is_int(ty: Type) -> bool {
     matches!(ty.element(), Some(Scalar::Int(_)))
 }
 
-pub fn is_pointer(ty: Type) -> bool {
-    matches!(ty.element(), Some(Scalar::Ptr(_)))
-}
-
 pub fn is_scalar_int(ty: Type) -> bool {
     matches!(ty, Type::Scalar(Scalar::Int(_)))
 }
@@ -129,7 +125,7 @@ impl Operation<'_> {
             (Op::Freeze, &[a]) => (a == ty && is_value, "a value"),
             (Op::Cast(op), &[from]) => cast(*op, from, ty),
             (Op::ICmp(_), &[a, b]) => {
-                (a == b && (is_int(a) || is_pointer(a)) && ty == mask_for(a), "integers or pointers of one type")
+                (a == b && (is_int(a) || a.is_pointer()) && ty == mask_for(a), "integers or pointers of one type")
             }
             (Op::FCmp(_), &[a, b]) => (a == b && a.is_float() && ty == mask_for(a), "floats of one type"),
             (Op::Select, &[condition, a, b]) => (
@@ -196,7 +192,7 @@ impl Operation<'_> {
         check_type(source)?;
         let (base, indices) = (self.args[0].0, &self.args[1..]);
         let shape = self.args.iter().map(|arg| arg.0).find(|ty| ty.is_vector()).unwrap_or(base);
-        let holds = is_pointer(base)
+        let holds = base.is_pointer()
             && base.element() == self.ty.element()
             && same_shape(shape, self.ty)
             && indices.iter().all(|&(index, _)| is_int(index) && (!index.is_vector() || same_shape(index, shape)));
@@ -232,14 +228,14 @@ fn cast(op: CastOp, from: Type, to: Type) -> (bool, &'static str) {
         CastOp::FpToUi | CastOp::FpToSi => (from.is_float() && is_int(to), "to turn floats into as many integers"),
         CastOp::UiToFp | CastOp::SiToFp => (is_int(from) && to.is_float(), "to turn integers into as many floats"),
         CastOp::PtrToInt | CastOp::PtrToAddr => {
-            (is_pointer(from) && is_int(to), "to turn pointers into as many integers")
+            (from.is_pointer() && is_int(to), "to turn pointers into as many integers")
         }
-        CastOp::IntToPtr => (is_int(from) && is_pointer(to), "to turn integers into as many pointers"),
+        CastOp::IntToPtr => (is_int(from) && to.is_pointer(), "to turn integers into as many pointers"),
         CastOp::AddrSpaceCast => {
-            (is_pointer(from) && is_pointer(to) && from != to, "pointers of different address spaces")
+            (from.is_pointer() && to.is_pointer() && from != to, "pointers of different address spaces")
         }
         CastOp::Bitcast => {
-            let keeps_pointers = from.element() == to.element() || !is_pointer(from) && !is_pointer(to);
+            let keeps_pointers = from.element() == to.element() || !from.is_pointer() && !to.is_pointer();
             return (
                 from.bits() == to.bits() && to.bits() > 0 && keeps_pointers,
                 "types of one size, both pointers or neither",

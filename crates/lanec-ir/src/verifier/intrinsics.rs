@@ -1,6 +1,6 @@
 //! The signatures of the intrinsics, and the arguments that must be constants.
 
-use super::instructions::{Operation, is_address, is_int, is_pointer, is_scalar_int, mask_for, same_shape};
+use super::instructions::{Operation, is_address, is_int, is_scalar_int, mask_for, same_shape};
 use super::{Check, require};
 use crate::{Body, Compound, Constant, Inst, Intrinsic, Op, Scalar, Type};
 use smallvec::SmallVec;
@@ -16,7 +16,7 @@ pub fn check_stride(body: &Body, inst: &Inst) -> Check {
 }
 
 fn is_matrix(ty: Type) -> bool {
-    ty.is_vector() && !is_pointer(ty)
+    ty.is_vector() && !ty.is_pointer()
 }
 
 fn lane_of(ty: Type) -> Option<Type> {
@@ -160,11 +160,11 @@ impl Operation<'_> {
                 "a vector, a pointer and an i1 for each lane"
             ),
             Gather => takes!(
-                [p, mask, rest] if ty.is_vector() && is_pointer(p) && same_shape(p, ty) && mask == mask_for(ty) && rest == ty,
+                [p, mask, rest] if ty.is_vector() && p.is_pointer() && same_shape(p, ty) && mask == mask_for(ty) && rest == ty,
                 "a pointer and an i1 for each lane, and a vector of the result's type"
             ),
             Scatter => takes!(
-                [a, p, mask] if is_void && a.is_vector() && is_pointer(p) && same_shape(p, a) && mask == mask_for(a),
+                [a, p, mask] if is_void && a.is_vector() && p.is_pointer() && same_shape(p, a) && mask == mask_for(a),
                 "a vector, and a pointer and an i1 for each lane"
             ),
             MemCpy | MemCpyInline | MemMove => {

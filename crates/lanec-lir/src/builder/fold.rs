@@ -172,27 +172,17 @@ impl Builder {
 
     /// Gives a `result`, which is a condition or a lane mask, and puts a constant on the right.
     pub fn icmp(&self, predicate: IntPredicate, ty: Ty, result: Ty, left: Value, right: Value) -> Value {
-        use IntPredicate::*;
         let Some(lefts) = self.lanes_of(left, ty) else {
             return self.pure(Op::ICmp(predicate, ty), result, &[left, right]);
         };
         let Some(rights) = self.lanes_of(right, ty) else {
             return self.pure(Op::ICmp(predicate.swapped(), ty), result, &[right, left]);
         };
-        let bias = u64::from(predicate.is_signed()) << (ty.lane.bits() - 1);
         let on = if result.class == Class::Int { 1 } else { u64::MAX };
-        self.constant_lanes(result, |index| {
-            let order = (lefts[index] ^ bias).cmp(&(rights[index] ^ bias));
-            let holds = match predicate {
-                Eq => order.is_eq(),
-                Ne => order.is_ne(),
-                Ugt | Sgt => order.is_gt(),
-                Uge | Sge => order.is_ge(),
-                Ult | Slt => order.is_lt(),
-                Ule | Sle => order.is_le(),
-            };
-            if holds { on } else { 0 }
-        })
+        self.constant_lanes(
+            result,
+            |index| if predicate.holds(lefts[index], rights[index], ty.lane.bits()) { on } else { 0 },
+        )
     }
 
     pub fn select(&self, ty: Ty, condition: Value, if_true: Value, if_false: Value) -> Value {

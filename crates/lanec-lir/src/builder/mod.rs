@@ -9,6 +9,7 @@ mod rearrange;
 pub use rearrange::{Origin, Planned};
 
 use crate::{Block, BlockData, Class, ConstantId, Function, Op, ShuffleId, Ty, Value};
+use lanec_ir::bits::{little_endian, low_bits, sign_extended};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::cell::{Cell, Ref, RefCell, RefMut};
@@ -39,15 +40,6 @@ pub struct Builder {
     /// Kernels ask for the same few again and again.
     last_splat: Cell<Option<(Ty, u64, Value)>>,
     splat_ids: [Cell<Option<(Ty, u8, ShuffleId)>>; 4],
-}
-
-/// The low `bits` bits, for one to 64.
-pub fn low_bits(bits: u32) -> u64 {
-    u64::MAX >> (64 - bits)
-}
-
-pub fn sign_extended(number: u64, bits: u32) -> i64 {
-    (number << (64 - bits)) as i64 >> (64 - bits)
 }
 
 impl Builder {
@@ -282,8 +274,4 @@ impl Builder {
     pub fn is_constant(&self, value: Value) -> bool {
         matches!(self.op(value), Op::Int(_) | Op::Constant(_))
     }
-}
-
-fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }

@@ -66,8 +66,7 @@ pub fn set_function_targets(module: &mut Module, cpu: Option<&str>, features: &s
 
 /// Each feature that is turned on or off, in order.
 fn switches(attributes: &Attributes) -> impl Iterator<Item = (bool, &str)> {
-    let entries = attributes.text("target-features").unwrap_or("").split(',');
-    entries.map(|entry| (!entry.starts_with('-'), entry.trim_start_matches(['+', '-'])))
+    lanec_target::switches(attributes.text("target-features").unwrap_or(""))
 }
 
 fn x86_level(cpu: &str) -> Level {

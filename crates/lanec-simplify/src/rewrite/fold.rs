@@ -1,12 +1,13 @@
 //! Evaluates instructions whose arguments are constants. What would trap, or give poison or a NaN, is left to run.
 
 use super::Rewriter;
-use crate::edit::{MAX_SPELLED_LANES, is_pointer, lane_bits};
+use crate::edit::{MAX_SPELLED_LANES, lane_bits};
+use lanec_ir::bits::{low_bits, sign_extended};
 use lanec_ir::{BinaryOp, CastOp, Constant, IntPredicate, Intrinsic, Op, Scalar, Type, Value};
 use smallvec::SmallVec;
 
 pub fn all_ones(ty: Type) -> u64 {
-    u64::MAX >> (64 - lane_bits(ty).clamp(1, 64))
+    low_bits(lane_bits(ty).clamp(1, 64))
 }
 
 pub fn sign_bit(ty: Type) -> u64 {
@@ -14,8 +15,7 @@ pub fn sign_bit(ty: Type) -> u64 {
 }
 
 pub fn signed(bits: u64, ty: Type) -> i64 {
-    let spare = all_ones(ty).leading_zeros();
-    (bits as i64) << spare >> spare
+    sign_extended(bits, lane_bits(ty).clamp(1, 64))
 }
 
 pub fn to_float(bits: u64, ty: Type) -> Option<f64> {
@@ -63,16 +63,7 @@ fn binary(op: BinaryOp, ty: Type, a: u64, b: u64) -> Option<u64> {
 }
 
 pub fn compare(predicate: IntPredicate, ty: Type, a: u64, b: u64) -> bool {
-    use IntPredicate::*;
-    let order = if predicate.is_signed() { signed(a, ty).cmp(&signed(b, ty)) } else { a.cmp(&b) };
-    match predicate {
-        Eq => order.is_eq(),
-        Ne => order.is_ne(),
-        Ugt | Sgt => order.is_gt(),
-        Uge | Sge => order.is_ge(),
-        Ult | Slt => order.is_lt(),
-        Ule | Sle => order.is_le(),
-    }
+    predicate.holds(a, b, lane_bits(ty).clamp(1, 64))
 }
 
 fn cast(op: CastOp, from: Type, to: Type, bits: u64) -> Option<u64> {
@@ -122,7 +113,7 @@ impl Rewriter<'_> {
         let constants: SmallVec<[&Constant; 4]> =
             inst.args.iter().map(|&arg| self.body.constant(arg)).collect::<Option<_>>()?;
         let (from, to) = (self.ty(*inst.args.first()?), inst.ty);
-        if [from, to].iter().any(|&ty| !(1..=64).contains(&lane_bits(ty))) || is_pointer(to) {
+        if [from, to].iter().any(|&ty| !(1..=64).contains(&lane_bits(ty))) || to.is_pointer() {
             return None;
         }
         let lane = |index: usize| {

@@ -1,7 +1,7 @@
 //! Cuts copies, fills and accesses of aggregates into loads and stores of scalars and vectors.
 
 use super::{Slot, Slots, Span};
-use crate::edit::{Replacements, is_pointer, lane_bits};
+use crate::edit::{Replacements, lane_bits};
 use lanec_ir::{Access, Body, Builder, Compound, Constant, Flags, Intrinsic, Module, Op, Scalar, Type, Value};
 
 /// A slot with more pieces than this is better off in memory.
@@ -128,7 +128,7 @@ impl Cutter<'_> {
             Op::Intrinsic(MemSet | MemSetInline) => {
                 let pattern = builder.body.splat(args[1])? * 0x0101_0101_0101_0101;
                 for piece in self.pieces(args[0], builder.body.splat(args[2])?)?.0 {
-                    let is_spellable = pattern == 0 || !is_pointer(piece.ty) && lane_bits(piece.ty) <= 64;
+                    let is_spellable = pattern == 0 || !piece.ty.is_pointer() && lane_bits(piece.ty) <= 64;
                     let ty = if is_spellable { piece.ty } else { Type::Vector(Scalar::Int(8), piece.bytes() as u32) };
                     let constant = builder.bits(ty, pattern);
                     store(builder, constant, args[0], piece);

@@ -1,7 +1,7 @@
 //! Reads and writes some of the bytes of a value, as a load or a store at an offset would.
 
 use super::Span;
-use crate::edit::{is_pointer, lane_bits};
+use crate::edit::lane_bits;
 use lanec_ir::{Builder, CastOp, Scalar, Type, Value};
 
 /// The same bits as another type.
@@ -10,10 +10,10 @@ fn reinterpret(builder: &mut Builder, mut value: Value, to: Type) -> Value {
     if from == to {
         return value;
     }
-    if is_pointer(from) {
+    if from.is_pointer() {
         value = builder.cast(CastOp::PtrToInt, value, from.with_element(Scalar::Int(64)));
     }
-    let bits = if is_pointer(to) { to.with_element(Scalar::Int(64)) } else { to };
+    let bits = if to.is_pointer() { to.with_element(Scalar::Int(64)) } else { to };
     if builder.ty(value) != bits {
         value = builder.cast(CastOp::Bitcast, value, bits);
     }

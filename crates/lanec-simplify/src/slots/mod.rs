@@ -9,7 +9,7 @@ mod lanes;
 mod rename;
 
 use crate::alias::{constant_offset, is_volatile};
-use crate::edit::{MAX_SPELLED_LANES, is_pointer, lane_bits};
+use crate::edit::{MAX_SPELLED_LANES, lane_bits};
 use lanec_ir::cfg::Cfg;
 use lanec_ir::{Block, Body, Intrinsic, Module, Op, Scalar, Type, Value};
 
@@ -160,7 +160,7 @@ fn part_type(accesses: &[Span], bytes: u64) -> Option<Type> {
     // Floats and vectors say more about the register that the value belongs in than integers do.
     let best = accesses
         .iter()
-        .filter(|access| u64::from(lane_bits(access.ty)) <= grain * 8 && !is_pointer(access.ty))
+        .filter(|access| u64::from(lane_bits(access.ty)) <= grain * 8 && !access.ty.is_pointer())
         .max_by_key(|access| (access.ty.is_float(), access.ty.is_vector(), access.bytes()));
     let element = best.and_then(|access| access.ty.element()).unwrap_or(Scalar::Int(grain as u16 * 8));
     let lanes = u32::try_from(bytes * 8 / u64::from(element.bits())).ok()?;
