@@ -44,7 +44,7 @@ fn check_products(platform: Platform, element: &str, flags: &str, data: &str) {
         text += &product(element, flags, [rows, random.u32(1..20), random.u32(1..16)], random.bool());
     }
     // Shallow enough for the left operand to stay in registers, with and without a loop over the columns.
-    for shape in [[3, 3, 40], [4, 3, 11], [7, 2, 9], [8, 4, 50], [12, 3, 4], [21, 2, 30], [64, 5, 33]] {
+    for shape in [[3, 3, 40], [4, 3, 11], [7, 2, 9], [8, 4, 50], [12, 3, 4], [13, 2, 40], [21, 2, 30], [64, 5, 33]] {
         text += &product(element, flags, shape, random.bool());
     }
     assert_correct(platform, &text);
@@ -108,4 +108,22 @@ fn sums_start_from_the_addend_only_if_both_may_be_reordered_and_fused() {
             assert!(adds(flags), "{flags:?} on {platform}");
         }
     }
+}
+
+#[test]
+fn a_load_that_crosses_cache_lines_serves_more_than_two_columns() {
+    for shape in [[53, 39, 72], [79, 77, 58], [41, 76, 94]] {
+        let code = assembly(Platform::Avx512, &product("double", "reassoc contract", shape, false));
+        let count = |test: fn(&str) -> bool| code.lines().filter(|line| test(line)).count();
+        let multiplies = count(|line| line.contains("vfmadd") || line.contains("vmulpd"));
+        let loads = count(|line| line.contains("vmovups") && line.contains("), %zmm") && !line.contains("%rip"));
+        assert!(loads > 0 && multiplies * 2 > loads * 5, "{multiplies} multiplies for {loads} loads:\n{code}");
+    }
+}
+
+#[test]
+fn brief_tiles_update_their_result_without_masks() {
+    let code = assembly(Platform::Avx512, &product("float", "reassoc contract", [13, 2, 60], true));
+    let stores: Vec<_> = code.lines().filter(|line| line.contains("vmovups %")).collect();
+    assert!(!stores.is_empty() && stores.iter().all(|line| !line.contains("{%k")), "{code}");
 }

@@ -42,7 +42,7 @@ impl Lowering<'_> {
     #[inline(always)]
     pub(crate) fn quick(&self, value: ir::Value, inst: &Inst) -> Quick {
         let (args, facts) = (&inst.args[..], &self.facts[value.index()]);
-        let is_pointer = |arg: ir::Value| self.body[arg].ty == Type::PTR;
+        let is_pointer = |arg: ir::Value| matches!(self.body[arg].ty, Type::PTR);
         if let (ir::Op::Store(access), &[stored, address]) = (&inst.op, args) {
             let stored_inst = &self.body[stored];
             return match self.registers.single(stored_inst.ty) {
@@ -94,8 +94,8 @@ impl Lowering<'_> {
         let Inst { op: ir::Op::Constant(ir::Constant::Bits(count)), ty: Type::I64, .. } = self.body[index] else {
             return None;
         };
-        let size = if element == Type::I8 { 1 } else { self.module.types.size(element) };
-        (inst.ty == Type::PTR).then_some(count.wrapping_mul(size) as i64)
+        let size = if matches!(element, Type::I8) { 1 } else { self.module.types.size(element) };
+        matches!(inst.ty, Type::PTR).then_some(count.wrapping_mul(size) as i64)
     }
 
     /// The load and the lane of it that a shuffle copies to all its lanes.

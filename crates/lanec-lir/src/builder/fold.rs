@@ -91,7 +91,7 @@ impl Builder {
     pub fn without_offset(&self, value: Value, ty: Ty) -> (Value, i64) {
         let function = self.function();
         let inst = &function[value];
-        if inst.op == Op::Binary(Binary::Add)
+        if matches!(inst.op, Op::Binary(Binary::Add))
             && inst.ty == ty
             && let Some(offset) = function.int(inst.args[1])
             && !self.is_pinned(value)

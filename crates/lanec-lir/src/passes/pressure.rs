@@ -25,7 +25,7 @@ pub(super) fn peak(
         _ => true,
     };
     let class = |value: Value| code[value].ty.class as usize;
-    let operands = |inst: Value| if code[inst].op == Op::Phi { &[][..] } else { &code[inst].args[..] };
+    let operands = |inst: Value| if matches!(code[inst].op, Op::Phi) { &[][..] } else { &code[inst].args[..] };
     let mut live = PerClass::default();
     for &arg in insts.iter().flat_map(|&inst| operands(inst)) {
         if counts[arg.index()] == 0 && !is_local(code, arg) {

@@ -30,7 +30,7 @@ pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output
     let written = output.destination.as_ref().and_then(place);
     let is_in_place = written.is_some()
         && output.formula.leaves.iter().any(|leaf| place(leaf) == written && leaf.has_contiguous_columns());
-    output.in_pieces = is_in_place && plan.cycles < SHORT_CYCLES;
+    output.in_pieces = is_in_place && (plan.cycles < SHORT_CYCLES || plan.bands.iter().any(has_brief_masked_tiles));
     // A sum that starts from the last call's result must wait for it, so there has to be other work meanwhile.
     let chain = FORWARDING_CYCLES + CHAIN_MARGIN * (depth * u32::from(out.target.tuning.fma_latency)) as f32;
     let spare_cycles = if is_in_place { plan.cycles - chain } else { f32::INFINITY };
@@ -59,6 +59,11 @@ pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output
             }
         });
     }
+}
+
+/// A masked load waits for a masked store just beside it, and tiles on a held panel have no other work meanwhile.
+fn has_brief_masked_tiles(band: &Band) -> bool {
+    matches!(&band.method, Method::Tile(tile) if tile.holds_left && tile.strips.iter().any(|strip| !strip.lanes().is_power_of_two()))
 }
 
 /// Loads that start a tile must not wait for the stores of the one before, as masked or overlapping ones would.

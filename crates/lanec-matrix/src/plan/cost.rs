@@ -7,7 +7,11 @@ use lanec_target::{Arch, Features, Target};
 /// The cycles to enter and leave a tile's loops.
 const TILE_CYCLES: f32 = 2.0;
 /// What shows of each load of a panel that stays in registers. Most of it overlaps the first tiles.
-const HELD_LOAD_CYCLES: f32 = 0.15;
+const HELD_LOAD_CYCLES: f32 = 0.4;
+/// What a register with a number of rows that is no power of two adds to its store, in masks or pieces.
+const RAGGED_CYCLES: f32 = 0.5;
+/// The loads that a 64-byte one costs on top of itself when it crosses a cache line.
+const SPLIT_LOADS: f32 = 1.5;
 /// How much of the work on resources that are not the bottleneck still shows. It also breaks ties.
 const SLACK: f32 = 0.04;
 /// What a tile loses when some of its instructions take two passes and others one, since ports then stand idle.
@@ -169,10 +173,13 @@ impl Model<'_> {
             let (passes, extra) = (self.passes(width), f32::from(u8::from(strip.in_halves)));
             work.multiplies += groups * passes;
             if !tile.holds_left {
-                work.loads += passes * self.line_crossing(width) + extra;
+                work.loads += self.left_loads(tile, index) + extra;
                 work.shuffles += extra;
             }
             stores += groups * (passes + extra);
+            if tile.pack == 1 && strip.rows != width {
+                set_up += RAGGED_CYCLES * groups;
+            }
         }
         if self.outruns_second_cache() && !tile.holds_left && self.panel_share(rows) > 0.75 {
             work.far_bytes = (rows * self.size()) as f32;
@@ -216,17 +223,26 @@ impl Model<'_> {
         {
             let sums = tile.strips.len() as f32 * groups;
             // Few sums leave no slack for loads that come late.
-            let weight = if self.line_crossing(tile.width(0)) > 1.0 { 0.5 } else { 1.0 };
+            let weight = if self.is_misaligned(tile.width(0)) { 0.5 } else { 1.0 };
             set_up += weight * SURPLUS_CYCLES * (sums - self.sums_in_flight() as f32).max(0.0);
         }
         set_up + balance * self.sum_cycles(work, depth, tile.sets) + self.finish(stores, tile)
     }
 
-    /// How many loads one of the left operand is worth, since one that crosses a cache line counts twice.
-    fn line_crossing(&self, lanes: u32) -> f32 {
-        let step = self.problem.left.column_step.unwrap_or(0).unsigned_abs();
-        let is_even = !self.is_avx2() || step.is_multiple_of(lanes.into());
-        if is_even { 1.0 } else { 1.0 + (lanes * self.size()) as f32 / 64.0 }
+    /// Whether the left operand's columns are known to start between registers of this many lanes.
+    fn is_misaligned(&self, lanes: u32) -> bool {
+        !self.problem.left.column_step.unwrap_or(0).unsigned_abs().is_multiple_of(lanes.into())
+    }
+
+    /// How many loads a strip of the left operand is worth, since those that cross a cache line take longer.
+    fn left_loads(&self, tile: &Tile, strip: usize) -> f32 {
+        let width = tile.width(strip);
+        let (passes, bytes) = (self.passes(width), width * self.size());
+        match self.is_misaligned(width) {
+            true if self.is_avx2() => passes * (1.0 + bytes as f32 / 64.0),
+            true if bytes == 64 && tile.strips[strip].rows == width => passes + SPLIT_LOADS,
+            _ => passes,
+        }
     }
 
     /// The cycles that show of adding up a tile's partial sums and storing them.

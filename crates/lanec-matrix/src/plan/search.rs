@@ -239,11 +239,13 @@ impl Model<'_> {
     }
 
     fn has_short_loop(&self) -> bool {
-        self.is_avx2() && self.problem.depth <= SHORT_DEPTH
+        self.problem.depth <= SHORT_DEPTH
     }
 
+    /// Before a short loop, starting many sums from nothing takes a share of the time that shows.
     fn peels(&self, sums: u32) -> bool {
-        self.has_short_loop() && sums > self.sums_in_flight()
+        let many = self.sums_in_flight() * if self.is_avx2() { 1 } else { 2 };
+        self.target.arch == Arch::X86 && self.has_short_loop() && sums > many
     }
 
     /// Whether the gaps between a panel's columns spread it over so much of the second cache that it would evict itself.

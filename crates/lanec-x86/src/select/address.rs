@@ -51,7 +51,8 @@ impl Selection<'_, '_> {
     #[inline]
     fn addends(&self, value: Value, ty: Ty) -> Option<(Value, Value)> {
         let inst = &self.function[value];
-        (inst.op == Op::Binary(Binary::Add) && inst.ty.bytes() >= ty.bytes()).then(|| (inst.args[0], inst.args[1]))
+        (matches!(inst.op, Op::Binary(Binary::Add)) && inst.ty.bytes() >= ty.bytes())
+            .then(|| (inst.args[0], inst.args[1]))
     }
 
     /// Whether `next` is what the loop variable `phi` becomes, so that using `phi` in its stead would keep both.
