@@ -29,7 +29,7 @@ const CACHE_WAY: u64 = 4096;
 /// The weight of an x86 shuffle within 128-bit lanes, which more ports can do.
 const IN_LANE_SHUFFLE: f32 = 0.4;
 /// The cycles of an AVX2 shuffle of single lanes between the halves of a register.
-const CROSSING_CYCLES: f32 = 1.5;
+const CROSSING_CYCLES: f32 = 1.0;
 /// The cycles that packing columns past 128 bits adds, in constants and `vzeroupper`, however small the tile.
 const WIDENING_CYCLES: f32 = 2.5;
 /// The instructions that a core looks ahead, within which one chain of sums overlaps the next.
