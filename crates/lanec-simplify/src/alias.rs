@@ -17,7 +17,10 @@ pub enum Object {
     /// A parameter that may overlap other plain parameters and globals.
     Param(Value),
     Global(SymbolId),
+    /// Any object whose address has escaped.
     Unknown,
+    /// Any object at all: the pointer is a choice that was made after the analysis.
+    Untraced,
 }
 
 /// Some bytes of memory.
@@ -51,8 +54,7 @@ pub enum Footprint {
     Escaped,
 }
 
-/// Facts about the pointers of one function. Addresses that are computed later, by `getelementptr` from a pointer
-/// that was there, are understood too.
+/// Facts about the pointers of one function. They hold for pointers that are later derived from those too.
 pub struct Aliases<'a> {
     module: &'a Module,
     objects: Vec<Option<Object>>,
@@ -135,8 +137,12 @@ impl<'a> Aliases<'a> {
             match &body[address].op {
                 Op::Alloca { .. } => return Object::Alloca(address),
                 Op::Constant(constant) => return self.constant_object(constant),
-                Op::Gep(_) if address.index() >= self.objects.len() => address = body[address].args[0],
-                _ => return Object::Unknown,
+                _ if address.index() < self.objects.len() => return Object::Unknown,
+                _ => match *sources(body, address) {
+                    [] => return Object::Unknown,
+                    [only] => address = only,
+                    _ => return Object::Untraced,
+                },
             }
         }
     }
@@ -229,6 +235,7 @@ impl<'a> Aliases<'a> {
         match (a.object, b.object) {
             (a, b) if self.is_read_only(a) || self.is_read_only(b) => false,
             (a, b) if a == b => true,
+            (Untraced, _) | (_, Untraced) => true,
             (Unknown, known) | (known, Unknown) => self.has_escaped(known),
             (Param(_), Param(_) | Global(_)) | (Global(_), Param(_)) => true,
             _ => false,
