@@ -44,6 +44,10 @@ impl Builder {
 
     fn top(&self, value: Value, ty: Ty, depth: u32) -> Top {
         let (def, bits) = (self.def(value), ty.lane.bits());
+        // Even a constant leaves the bits past its own size unspecified.
+        if def.ty.bytes() < ty.lane.bytes() {
+            return Top::UNKNOWN;
+        }
         if let Some(lanes) = self.lanes_of(value, ty) {
             let top = |&lane: &u64| {
                 let signed = sign_extended(lane, bits);
