@@ -18,7 +18,7 @@ mod shape;
 
 use facts::Facts;
 use lanec_ir::{self as ir, Body, Error, Function, Module, Position, Result};
-use lanec_lir::{Builder, Capabilities, Op, ShuffleId, SlotId, SymbolId, Ty, Value};
+use lanec_lir::{Block, Builder, Capabilities, Op, ShuffleId, SlotId, SymbolId, Ty, Value};
 use lanec_target::{Arch, Target};
 use lanes::Permutation;
 use rustc_hash::FxHashMap;
@@ -84,8 +84,8 @@ struct Lowering<'a> {
     at: Position,
     symbols: RefCell<FxHashMap<Arc<str>, SymbolId>>,
     permutations: RefCell<FxHashMap<Permutation<'a>, ShuffleId>>,
-    /// The last mask that got other lanes, after and before, so that changing it back costs nothing.
-    last_relaned: Cell<Option<Box<[Parts; 2]>>>,
+    /// The last mask that got other lanes, after and before, so that changing it back in that block costs nothing.
+    last_relaned: Cell<Option<(Block, Box<[Parts; 2]>)>>,
     scratch: Cell<Option<SlotId>>,
     /// An operand that can't be compiled is noted here, and reported after its instruction.
     refusal: OnceCell<Error>,

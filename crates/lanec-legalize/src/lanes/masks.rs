@@ -41,11 +41,12 @@ impl Lowering<'_> {
 
     fn relaned(&self, mask: Parts, to: Shape) -> Parts {
         let is_source = |[after, _]: &[Parts; 2]| after.shape == mask.shape && after.values == mask.values;
-        let (after, before) = match self.last_relaned.take().map(|pair| *pair).filter(is_source) {
+        let last = self.last_relaned.take().filter(|(block, _)| *block == self.b.block());
+        let (after, before) = match last.map(|(_, pair)| *pair).filter(is_source) {
             Some([_, before]) if before.shape == to => (before, mask),
             _ => (self.with_other_lanes(mask.clone(), to), mask),
         };
-        self.last_relaned.set(Some(Box::new([after.clone(), before])));
+        self.last_relaned.set(Some((self.b.block(), Box::new([after.clone(), before]))));
         after
     }
 
