@@ -229,7 +229,9 @@ impl Rewriter<'_> {
                 self.splatted(self.arg(value, 0))
             }
             Op::Intrinsic(Abs) => self.narrow_distance(value),
-            Op::Call(Callee::Symbol(symbol)) => self.module[symbol].name.starts_with("llvm.dbg.").then_some(value),
+            Op::Call(Callee::Symbol(symbol)) if self.ty(value) == Type::Void => {
+                self.module[symbol].name.starts_with("llvm.dbg.").then_some(value)
+            }
             Op::Branch(_) | Op::Switch(_) => {
                 self.simplify_branch(value);
                 None
