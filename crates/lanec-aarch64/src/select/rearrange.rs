@@ -62,7 +62,7 @@ impl<'f> Lowering<'_, 'f> {
                 }
                 let mut results = SmallVec::<[VReg; 4]>::new();
                 for index in 0..steps.len() {
-                    results.push(self.step(&steps, index, sources, &results));
+                    results.push(self.step(&request, &steps, index, sources, &results));
                 }
                 results[steps.len() - 1]
             }
@@ -106,7 +106,7 @@ impl<'f> Lowering<'_, 'f> {
     }
 
     /// Emits one step of a plan, with the instruction that made its source where the two have a joint form.
-    fn step(&mut self, steps: &[Step], index: usize, sources: &[Value], results: &[VReg]) -> VReg {
+    fn step(&mut self, request: &Request, steps: &[Step], index: usize, sources: &[Value], results: &[VReg]) -> VReg {
         let (inst, [first, last]) = (steps[index].inst(), steps[index].inputs);
         let input = |this: &mut Self, input| match input {
             Input::Source(source) => this.register(sources[usize::from(source)]),
@@ -137,7 +137,7 @@ impl<'f> Lowering<'_, 'f> {
                     return result;
                 }
             }
-            (Code::Ins | Code::Zip1, Some(source)) if fills_one_lane(inst) => {
+            (Code::Ins | Code::Zip1, Some(source)) if fills_one_lane(inst, request) => {
                 let (size, lane) = (inst.size, if inst.code == Code::Ins { inst.aux } else { 1 });
                 if let (3, 1, Some(narrowing)) = (size, lane, self.narrowing(source)) {
                     let lower = input(self, first);
@@ -245,6 +245,11 @@ impl<'f> Lowering<'_, 'f> {
 }
 
 /// Whether an `ins` or a `zip1` fills one lane from the start of its second operand, and keeps the rest of the first.
-fn fills_one_lane(inst: Inst) -> bool {
-    if inst.code == Code::Ins { inst.imm == 0 } else { inst.size == 2 + u8::from(inst.q) }
+fn fills_one_lane(inst: Inst, request: &Request) -> bool {
+    match (inst.code, inst.q) {
+        (Code::Ins, _) => inst.imm == 0,
+        (_, true) => inst.size == 3,
+        // It also clears the upper half, which the plan may count on.
+        (_, false) => inst.size == 2 && !request.map.contains(&ZERO),
+    }
 }
