@@ -12,7 +12,7 @@ fuzz_target!(|bytes: &[u8]| {
 
 // Changes of bytes test the reader, and changes of words get past it.
 fuzz_mutator!(|bytes: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    let text = (seed % 3 > 0).then(|| garble(&String::from_utf8_lossy(&bytes[..size]), seed.into()));
+    let text = (!seed.is_multiple_of(3)).then(|| garble(&String::from_utf8_lossy(&bytes[..size]), seed.into()));
     match text.filter(|text| text.len() <= max_size) {
         Some(text) => {
             bytes[..text.len()].copy_from_slice(text.as_bytes());
