@@ -1,5 +1,6 @@
 //! Appends instructions to a block. It folds nothing and checks nothing.
 
+use crate::bits::low_bits;
 use crate::{
     Access, BinaryOp, Block, Body, CastOp, Constant, Flags, Inst, IntPredicate, Intrinsic, Op, Position, Scalar, Type,
     Value,
@@ -36,8 +37,8 @@ impl<'a> Builder<'a> {
 
     /// A scalar, or a vector with these bits in each lane. Bits past the lane's width are dropped.
     pub fn bits(&mut self, ty: Type, bits: u64) -> Value {
-        let spare = 64 - ty.element().map_or(64, |element| element.bits().min(64));
-        self.body.add_constant(ty, Constant::Bits(bits << spare >> spare))
+        let width = ty.element().map_or(64, |element| element.bits().min(64));
+        self.body.add_constant(ty, Constant::Bits(bits & low_bits(width)))
     }
 
     pub fn poison(&mut self, ty: Type) -> Value {

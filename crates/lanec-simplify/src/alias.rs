@@ -7,6 +7,7 @@
 //! Answers hold for two accesses whose bases have the same values, so not from one trip of a loop to the next
 //! unless the base is invariant. [`Location::anywhere_in_object`] gives a location that holds across trips.
 
+use lanec_ir::bits::sign_extended;
 use lanec_ir::{Body, CastOp, Compound, Constant, Definition, Intrinsic, Module, Op, Signature, SymbolId, Type, Value};
 
 /// What a pointer points into.
@@ -270,8 +271,8 @@ pub fn constant_offset(module: &Module, body: &Body, gep: Value) -> Option<i64> 
     let (&Op::Gep(mut ty), false) = (&inst.op, inst.ty.is_vector()) else { return None };
     let mut offset = 0i64;
     for (position, &index) in inst.args[1..].iter().enumerate() {
-        let spare = 64u64.checked_sub(body[index].ty.bits())?;
-        let index = (body.splat(index)? as i64) << spare >> spare;
+        let width = Some(body[index].ty.bits()).filter(|&width| width <= 64)?;
+        let index = sign_extended(body.splat(index)?, width as u32);
         if position > 0 {
             match ty {
                 Type::Vector(element, _) => ty = Type::Scalar(element),

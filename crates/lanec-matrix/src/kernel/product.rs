@@ -63,7 +63,7 @@ pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output
 
 /// A masked load waits for a masked store just beside it, and tiles on a held panel have no other work meanwhile.
 fn has_brief_masked_tiles(band: &Band) -> bool {
-    matches!(&band.method, Method::Tile(tile) if tile.holds_left && tile.strips.iter().any(|strip| !strip.lanes().is_power_of_two()))
+    matches!(&band.method, Method::Tile(tile) if tile.holds_left && tile.is_masked())
 }
 
 /// Loads that start a tile must not wait for the stores of the one before, as masked or overlapping ones would.
@@ -74,7 +74,7 @@ fn can_start_from_addend(band: &Band, plan: &Plan, spare_cycles: f32) -> bool {
     let is_forwarded = rows == band.rows.step && (plan.is_straight || tile.holds_left || is_even);
     tile.pack == 1
         && (plan.is_straight || !tile.peels)
-        && tile.strips.iter().all(|strip| strip.lanes().is_power_of_two())
+        && !tile.is_masked()
         && spare_cycles > if is_forwarded { 0.0 } else { LONG_CYCLES }
 }
 

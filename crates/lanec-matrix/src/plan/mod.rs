@@ -138,6 +138,11 @@ impl Tile {
     pub fn width(&self, strip: usize) -> u32 {
         (self.strips[strip].rows * self.pack).next_power_of_two()
     }
+
+    /// Whether some strip takes a mask to load and store.
+    pub fn is_masked(&self) -> bool {
+        self.strips.iter().any(|strip| !strip.lanes().is_power_of_two())
+    }
 }
 
 impl Band {
