@@ -67,6 +67,14 @@ on_platforms! {
         }
     }
 
+    fn products_of_copied_panels_are_exact(platform in avx2 avx512 neon) {
+        assert_correct(platform, &format!("; data: f64\n{}", product("double", "", [203, 50, 210], true)));
+    }
+
+    fn products_of_panels_that_crowd_the_first_cache_are_exact(platform in avx2) {
+        assert_correct(platform, &format!("; data: f32\n{}", product("float", "", [256, 35, 101], true)));
+    }
+
     fn transposes_move_every_element(platform in avx2 avx512 neon) {
         let mut random = fastrand::Rng::with_seed(1);
         for element in ["i8", "i16", "float", "double"] {
@@ -118,6 +126,20 @@ fn a_load_that_crosses_cache_lines_serves_more_than_two_columns() {
         let multiplies = count(|line| line.contains("vfmadd") || line.contains("vmulpd"));
         let loads = count(|line| line.contains("vmovups") && line.contains("), %zmm") && !line.contains("%rip"));
         assert!(loads > 0 && multiplies * 2 > loads * 5, "{multiplies} multiplies for {loads} loads:\n{code}");
+    }
+}
+
+#[test]
+fn a_panel_is_copied_only_if_it_crowds_a_cache_and_many_tiles_read_it() {
+    let copies = |platform, element, shape| {
+        let code = assembly(platform, &product(element, "", shape, true));
+        code.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == "rsp" || word == "sp")
+    };
+    let near = [[256, 35, 101], [256, 35, 30], [248, 35, 101]].map(|shape| copies(Platform::Avx2, "float", shape));
+    assert_eq!(near, [true, false, false]);
+    for platform in ["avx2", "avx512", "neon"].map(|name| name.parse().unwrap()) {
+        let far = [[203, 50, 210], [203, 50, 6]].map(|shape| copies(platform, "double", shape));
+        assert_eq!(far, [true, false], "on {platform}");
     }
 }
 

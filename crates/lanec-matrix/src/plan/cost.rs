@@ -96,7 +96,7 @@ impl Model<'_> {
 
     /// The share of the first cache that this many rows of the left operand claim. Columns that lie a power of two
     /// apart reach only some of its sets.
-    fn panel_share(&self, rows: u32) -> f32 {
+    pub fn panel_share(&self, rows: u32) -> f32 {
         let problem = self.problem;
         let step = problem.left.column_step.map_or(problem.rows.into(), i64::unsigned_abs);
         let spacing = 1 << (step.wrapping_mul(self.size().into()) | CACHE_WAY).trailing_zeros();

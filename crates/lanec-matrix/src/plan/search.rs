@@ -27,6 +27,9 @@ const MAX_STRIDE_MULTIPLES: u32 = 6;
 const HELD_BROADCASTS: u32 = 16;
 /// A copy of a panel pays once this many tiles read it.
 const PANEL_READERS: u32 = 8;
+/// Where the second cache holds the panel, a copy takes this many columns of results to cost as little as 2%. It gains
+/// 10 to 20% if the operand is unaligned or another thread shares the core.
+const NEAR_PANEL_COLUMNS: u32 = 96;
 /// What one more kind of tile must gain, as a share of the time, to be worth its code.
 const VARIETY: f32 = 0.02;
 
@@ -180,7 +183,8 @@ impl Model<'_> {
             let sets =
                 self.sets(height * narrowest, (registers - operands(widest)) * narrowest / widest, problem.depth);
             let tiles: u32 = columns.iter().map(|span| span.count).sum();
-            let copies_panel = tiles >= PANEL_READERS && self.panel_leaves_cache(rows.step);
+            let copies_panel = tiles >= PANEL_READERS && self.panel_leaves_cache(rows.step)
+                || problem.columns >= NEAR_PANEL_COLUMNS && self.only_copy_fits_first_cache(rows.step);
             let (unroll, peels) = (self.unroll(height * widest, sets), self.peels(height * widest));
             let tile = Tile { strips: strips.clone(), pack: 1, staged: 1, unroll, peels, holds_left: false, sets };
             Band { rows, columns, method: Method::Tile(tile), copies_panel }
@@ -254,6 +258,12 @@ impl Model<'_> {
         let step = problem.left.column_step.map_or(problem.rows.into(), i64::unsigned_abs);
         let span = step.saturating_mul((problem.depth * self.size()).into());
         step > rows.into() && span > (u64::from(self.target.tuning.l2_kib) << 10) / 8
+    }
+
+    /// Whether the panel's columns crowd into a few sets of the first cache, which has room for them side by side.
+    fn only_copy_fits_first_cache(&self, rows: u32) -> bool {
+        let bytes = u64::from(rows * self.size()) * u64::from(self.problem.depth);
+        self.is_avx2() && self.panel_share(rows) > 1.0 && bytes <= u64::from(self.target.tuning.l1_data_kib) * 1024 / 2
     }
 
     fn packed(&self, first: u32, rows: u32, pack: u32) -> Option<Band> {
