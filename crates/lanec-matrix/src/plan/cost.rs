@@ -104,6 +104,11 @@ impl Model<'_> {
         claimed as f32 / (f32::from(self.target.tuning.l1_data_kib) * 1024.0)
     }
 
+    /// The same for a copy of those rows with no gaps.
+    pub fn copy_share(&self, rows: u32) -> f32 {
+        (rows * self.size()) as f32 * self.problem.depth as f32 / (f32::from(self.target.tuning.l1_data_kib) * 1024.0)
+    }
+
     /// That takes 512-bit ports. A four-wide core runs out of issue slots first, so it needs the fewest loads.
     fn outruns_second_cache(&self) -> bool {
         self.target.tuning.datapath_bytes == 64 && self.target.tuning.issue_width > 4
@@ -136,7 +141,7 @@ impl Model<'_> {
     pub fn band(&self, band: &Band) -> f32 {
         let (rows, problem) = (band.rows.step, self.problem);
         let tile = |columns| match &band.method {
-            Method::Tile(tile) => self.tile(tile, rows, columns),
+            Method::Tile(tile) => self.tile(tile, rows, columns, band.copies_panel),
             Method::Dots(dots) => self.dots(*dots, rows, columns),
         };
         let (first, each) = match &band.method {
@@ -163,7 +168,7 @@ impl Model<'_> {
         4.0 + (rows.div_ceil(lanes) * columns) as f32 * (0.5 + 0.6 * shuffles)
     }
 
-    fn tile(&self, tile: &Tile, rows: u32, columns: u32) -> f32 {
+    fn tile(&self, tile: &Tile, rows: u32, columns: u32, is_copied: bool) -> f32 {
         let (groups, depth) = (columns.div_ceil(tile.pack) as f32, self.problem.depth);
         let mut work =
             Work { others: if tile.holds_left { 0.0 } else { 3.0 / tile.unroll.min(depth) as f32 }, ..Work::default() };
@@ -219,7 +224,7 @@ impl Model<'_> {
         let balance = if is_mixed { MIXED_WIDTHS } else { 1.0 };
         if self.is_avx2()
             && (rows, columns) != (self.problem.rows, self.problem.columns)
-            && self.panel_share(rows) <= 0.5
+            && (if is_copied { self.copy_share(rows) } else { self.panel_share(rows) }) <= 0.5
         {
             let sums = tile.strips.len() as f32 * groups;
             // Few sums leave no slack for loads that come late.

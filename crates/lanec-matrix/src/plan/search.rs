@@ -262,8 +262,7 @@ impl Model<'_> {
 
     /// Whether the panel's columns crowd into a few sets of the first cache, which has room for them side by side.
     fn only_copy_fits_first_cache(&self, rows: u32) -> bool {
-        let bytes = u64::from(rows * self.size()) * u64::from(self.problem.depth);
-        self.is_avx2() && self.panel_share(rows) > 1.0 && bytes <= u64::from(self.target.tuning.l1_data_kib) * 1024 / 2
+        self.is_avx2() && self.panel_share(rows) > 1.0 && self.copy_share(rows) <= 0.5
     }
 
     fn packed(&self, first: u32, rows: u32, pack: u32) -> Option<Band> {
