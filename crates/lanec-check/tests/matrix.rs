@@ -144,6 +144,14 @@ fn a_panel_is_copied_only_if_it_crowds_a_cache_and_many_tiles_read_it() {
 }
 
 #[test]
+fn a_wider_tile_is_preferred_to_a_narrow_one_with_partial_sums() {
+    for shape in [[8, 40, 8], [40, 32, 9], [24, 50, 15]] {
+        let code = assembly(Platform::Avx2, &product("double", "reassoc contract", shape, false));
+        assert!(code.contains("vfmadd") && !code.contains("vaddpd"), "{shape:?}:\n{code}");
+    }
+}
+
+#[test]
 fn brief_tiles_update_their_result_without_masks() {
     let code = assembly(Platform::Avx512, &product("float", "reassoc contract", [13, 2, 60], true));
     let stores: Vec<_> = code.lines().filter(|line| line.contains("vmovups %")).collect();

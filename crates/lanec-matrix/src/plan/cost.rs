@@ -226,7 +226,7 @@ impl Model<'_> {
             && (rows, columns) != (self.problem.rows, self.problem.columns)
             && (if is_copied { self.copy_share(rows) } else { self.panel_share(rows) }) <= 0.5
         {
-            let sums = tile.strips.len() as f32 * groups;
+            let sums = (tile.strips.len() as u32 * tile.sets) as f32 * groups;
             // Few sums leave no slack for loads that come late.
             let weight = if self.is_misaligned(tile.width(0)) { 0.5 } else { 1.0 };
             set_up += weight * SURPLUS_CYCLES * (sums - self.sums_in_flight() as f32).max(0.0);
