@@ -96,17 +96,25 @@ impl Model<'_> {
 
     /// The share of the first cache that this many rows of the left operand claim. Columns that lie a power of two
     /// apart reach only some of its sets.
-    pub fn panel_share(&self, rows: u32) -> f32 {
+    fn panel_share(&self, rows: u32) -> f32 {
         let problem = self.problem;
         let step = problem.left.column_step.map_or(problem.rows.into(), i64::unsigned_abs);
         let spacing = 1 << (step.wrapping_mul(self.size().into()) | CACHE_WAY).trailing_zeros();
-        let claimed = u64::from(rows * self.size()).max(spacing) * u64::from(problem.depth);
-        claimed as f32 / (f32::from(self.target.tuning.l1_data_kib) * 1024.0)
+        self.copy_share(rows).max(self.cache_share(spacing))
     }
 
     /// The same for a copy of those rows with no gaps.
-    pub fn copy_share(&self, rows: u32) -> f32 {
-        (rows * self.size()) as f32 * self.problem.depth as f32 / (f32::from(self.target.tuning.l1_data_kib) * 1024.0)
+    fn copy_share(&self, rows: u32) -> f32 {
+        self.cache_share((rows * self.size()).into())
+    }
+
+    fn cache_share(&self, column_bytes: u64) -> f32 {
+        (column_bytes * u64::from(self.problem.depth)) as f32 / (f32::from(self.target.tuning.l1_data_kib) * 1024.0)
+    }
+
+    /// Whether the panel's columns crowd into a few sets of the first cache, which has room for them side by side.
+    pub fn only_copy_fits_first_cache(&self, rows: u32) -> bool {
+        self.is_avx2() && self.panel_share(rows) > 1.0 && self.copy_share(rows) <= 0.5
     }
 
     /// That takes 512-bit ports. A four-wide core runs out of issue slots first, so it needs the fewest loads.

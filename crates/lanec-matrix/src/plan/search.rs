@@ -177,14 +177,14 @@ impl Model<'_> {
             (1..=registers / height).rev().find(|&columns| height * columns + operands(columns) <= registers)?;
         let is_dynamic = problem.right.has_dynamic_stride && problem.right.has_contiguous_columns;
         let limit = limit.min(self.stride_multiples(is_dynamic));
+        let copies_near_panel = problem.columns >= NEAR_PANEL_COLUMNS && self.only_copy_fits_first_cache(rows.step);
         let band = |limit: u32| {
             let columns = balanced(problem.columns, 1, limit);
             let (widest, narrowest) = (columns[0].step, columns[columns.len() - 1].step);
             let sets =
                 self.sets(height * narrowest, (registers - operands(widest)) * narrowest / widest, problem.depth);
             let tiles: u32 = columns.iter().map(|span| span.count).sum();
-            let copies_panel = tiles >= PANEL_READERS && self.panel_leaves_cache(rows.step)
-                || problem.columns >= NEAR_PANEL_COLUMNS && self.only_copy_fits_first_cache(rows.step);
+            let copies_panel = tiles >= PANEL_READERS && self.panel_leaves_cache(rows.step) || copies_near_panel;
             let (unroll, peels) = (self.unroll(height * widest, sets), self.peels(height * widest));
             let tile = Tile { strips: strips.clone(), pack: 1, staged: 1, unroll, peels, holds_left: false, sets };
             Band { rows, columns, method: Method::Tile(tile), copies_panel }
@@ -258,11 +258,6 @@ impl Model<'_> {
         let step = problem.left.column_step.map_or(problem.rows.into(), i64::unsigned_abs);
         let span = step.saturating_mul((problem.depth * self.size()).into());
         step > rows.into() && span > (u64::from(self.target.tuning.l2_kib) << 10) / 8
-    }
-
-    /// Whether the panel's columns crowd into a few sets of the first cache, which has room for them side by side.
-    fn only_copy_fits_first_cache(&self, rows: u32) -> bool {
-        self.is_avx2() && self.panel_share(rows) > 1.0 && self.copy_share(rows) <= 0.5
     }
 
     fn packed(&self, first: u32, rows: u32, pack: u32) -> Option<Band> {
