@@ -149,7 +149,7 @@ impl Model<'_> {
     pub fn band(&self, band: &Band) -> f32 {
         let (rows, problem) = (band.rows.step, self.problem);
         let tile = |columns| match &band.method {
-            Method::Tile(tile) => self.tile(tile, rows, columns, band.copies_panel),
+            Method::Tile(tile) => self.tile(tile, rows, columns),
             Method::Dots(dots) => self.dots(*dots, rows, columns),
         };
         let (first, each) = match &band.method {
@@ -176,7 +176,7 @@ impl Model<'_> {
         4.0 + (rows.div_ceil(lanes) * columns) as f32 * (0.5 + 0.6 * shuffles)
     }
 
-    fn tile(&self, tile: &Tile, rows: u32, columns: u32, is_copied: bool) -> f32 {
+    fn tile(&self, tile: &Tile, rows: u32, columns: u32) -> f32 {
         let (groups, depth) = (columns.div_ceil(tile.pack) as f32, self.problem.depth);
         let mut work =
             Work { others: if tile.holds_left { 0.0 } else { 3.0 / tile.unroll.min(depth) as f32 }, ..Work::default() };
@@ -232,7 +232,7 @@ impl Model<'_> {
         let balance = if is_mixed { MIXED_WIDTHS } else { 1.0 };
         if self.is_avx2()
             && (rows, columns) != (self.problem.rows, self.problem.columns)
-            && (if is_copied { self.copy_share(rows) } else { self.panel_share(rows) }) <= 0.5
+            && self.panel_share(rows) <= 0.5
         {
             let sums = (tile.strips.len() as u32 * tile.sets) as f32 * groups;
             // Few sums leave no slack for loads that come late.
