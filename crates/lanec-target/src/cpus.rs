@@ -106,6 +106,6 @@ impl Target {
     pub fn named(arch: Arch, cpu: &str) -> Option<Self> {
         let &(_, features, tuning) =
             families(arch).iter().find(|(names, ..)| names.split(' ').any(|name| name == cpu))?;
-        Some(Self { arch, features, tuning })
+        Some(Self { features, tuning, ..Self::baseline(arch) })
     }
 }

@@ -3,9 +3,11 @@
 mod cpus;
 mod host;
 mod machine;
+mod system;
 
 pub use cpus::cpu_names;
 pub use machine::{Machine, Request, switches};
+pub use system::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arch {
@@ -67,6 +69,7 @@ pub struct Tuning {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     pub arch: Arch,
+    pub system: System,
     pub features: Features,
     pub tuning: Tuning,
 }
@@ -74,6 +77,7 @@ pub struct Target {
 impl Target {
     pub const X86_64_V3: Self = Self {
         arch: Arch::X86,
+        system: System::HOST,
         features: Features::empty(),
         tuning: Tuning {
             fma_ports: 2,
@@ -90,11 +94,13 @@ impl Target {
     };
     pub const X86_64_V4: Self = Self {
         arch: Arch::X86,
+        system: System::HOST,
         features: Features::AVX512,
         tuning: Tuning { datapath_bytes: 64, prefers_256_bits: true, ..Self::X86_64_V3.tuning },
     };
     pub const AARCH64: Self = Self {
         arch: Arch::AArch64,
+        system: System::HOST,
         features: Features::empty(),
         tuning: Tuning {
             fma_ports: 4,

@@ -1,6 +1,6 @@
 //! From a triple, `-mcpu`, `-mattr` and a function's own attributes to a [`Target`].
 
-use crate::{Arch, Features, Target};
+use crate::{Arch, Features, System, Target};
 
 /// What the user asked for, spelled as for `llc`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -82,39 +82,6 @@ pub fn switches(list: &str) -> impl Iterator<Item = (bool, &str)> {
     })
 }
 
-impl Arch {
-    /// Refuses the systems whose object format or calling convention isn't the ELF one.
-    pub fn from_triple(triple: &str) -> Result<Self, String> {
-        const FOREIGN: [&str; 13] = [
-            "apple",
-            "darwin",
-            "macos",
-            "ios",
-            "windows",
-            "win32",
-            "mingw",
-            "cygwin",
-            "uefi",
-            "msvc",
-            "macho",
-            "gnux32",
-            "gnu_ilp32",
-        ];
-        let mut parts = triple.split('-');
-        let arch = match parts.next() {
-            Some("x86_64" | "amd64") => Some(Self::X86),
-            Some("aarch64" | "arm64") => Some(Self::AArch64),
-            _ => None,
-        };
-        arch.filter(|_| !parts.any(|part| FOREIGN.iter().any(|system| part.starts_with(system)))).ok_or_else(|| {
-            format!(
-                "there is no code for the target `{triple}`: lanec writes 64-bit ELF code, for triples such as \
-                 x86_64-unknown-linux-gnu and aarch64-unknown-linux-gnu"
-            )
-        })
-    }
-}
-
 impl Request<'_> {
     /// The entries of the feature list that change nothing in lanec's code, and may be misspelled.
     pub fn unused_features(&self, arch: Arch) -> impl Iterator<Item = &str> {
@@ -134,6 +101,7 @@ impl Machine {
             }
             Some(name) => Target::named(arch, name).ok_or_else(|| unknown_cpu(arch, name))?,
         };
+        target.system = request.triple.map_or(System::HOST, System::from_triple);
         let mut forbidden = Features::empty();
         for (is_on, name) in switches(request.features) {
             match meaning(arch, name) {
