@@ -143,7 +143,7 @@ impl Emitter<'_> {
             }
             Op::Call(Some(symbol)) => self.linked(Code::Bl.x(), [], Link::Symbol(symbol)),
             Op::Call(None) => self.linked(Code::Blr.x(), numbered(&places[places.len() - 1..], 0), Link::None),
-            Op::Return => unreachable!("a return is a step of its own"),
+            _ => unreachable!("{op:?} is a step of its own"),
         }
     }
 
