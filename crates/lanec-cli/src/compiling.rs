@@ -3,7 +3,7 @@
 use crate::arguments::{Arguments, Flag};
 use crate::failure::{Failure, Result, note, warn};
 use crate::files;
-use lanec_driver::{Form, Pipeline, Stage};
+use lanec_driver::{Pipeline, Watch, printable_stages};
 use lanec_ir::Module;
 use lanec_target::{Arch, Machine, Request, Target, cpu_names};
 use std::time::Duration;
@@ -43,16 +43,14 @@ pub fn target_name(target: &Target) -> &'static str {
     }
 }
 
-fn printed_stages(arguments: &Arguments) -> Result<Vec<Stage>> {
-    let printable = || Stage::ALL.into_iter().filter(|(stage, _)| stage.is_printable());
+fn printed_stages(arguments: &Arguments) -> Result<Vec<&'static str>> {
+    let stages = printable_stages();
     if arguments.has("print-after-all") {
-        return Ok(printable().map(|(stage, _)| stage).collect());
+        return Ok(stages);
     }
     let stage = |name: &str| {
-        printable().find_map(|(stage, known)| (known == name).then_some(stage)).ok_or_else(|| {
-            let names: Vec<_> = printable().map(|(_, name)| name).collect();
-            Failure::new(format!("unknown stage `{name}`; the stages are {}", names.join(", ")))
-        })
+        let known = stages.iter().copied().find(|known| *known == name);
+        known.ok_or_else(|| Failure::new(format!("unknown stage `{name}`; the stages are {}", stages.join(", "))))
     };
     arguments.list("print-after").split_terminator(',').map(stage).collect()
 }
@@ -64,25 +62,23 @@ pub fn with_pipeline<T>(arguments: &Arguments, work: impl FnOnce(&mut Pipeline) 
         files::print(&format!("This machine: native\n{}{}", line(Arch::X86), line(Arch::AArch64)))?;
         return Err(Failure::Finished);
     }
-    let mut printer =
-        |stage: Stage, form: Form| note(&format!("; After {}\n{}\n\n", stage.name(), form.text().trim_end()));
-    let mut pipeline = Pipeline {
+    let watch = Watch {
         print_after: &printed_stages(arguments)?,
-        printer: Some(&mut printer),
-        times: arguments.has("time-passes").then(Default::default),
-        ..Pipeline::default()
+        printer: Some(&|stage, text| note(&format!("; After {stage}\n{}\n\n", text.trim_end()))),
+        times: arguments.has("time-passes").then(Vec::new),
     };
+    let mut pipeline = Pipeline { watch, ..Pipeline::default() };
     let result = work(&mut pipeline)?;
-    if let Some(times) = pipeline.times {
+    if let Some(times) = pipeline.watch.times {
         note(&time_table(&times));
     }
     Ok(result)
 }
 
-fn time_table(times: &[Duration]) -> String {
-    let total: Duration = times.iter().sum();
-    let row = |name: &str, time: Duration| {
+fn time_table(times: &[(&str, Duration)]) -> String {
+    let total: Duration = times.iter().map(|(_, time)| time).sum();
+    let row = |&(name, time): &(&str, Duration)| {
         format!("{name:10}{:10.1} µs {:5.1}%\n", time.as_secs_f64() * 1e6, 100.0 * time.div_duration_f64(total))
     };
-    Stage::ALL.iter().zip(times).map(|((_, name), &time)| row(name, time)).chain([row("total", total)]).collect()
+    times.iter().chain([&("total", total)]).map(row).collect()
 }

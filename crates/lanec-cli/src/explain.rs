@@ -79,6 +79,10 @@ fn as_text(report: &Report, file: &str, lines: &Lines) -> String {
             }
         }
     }
+    for (at, decision) in &report.loops {
+        let line = lines.of(*at).map_or(String::new(), |line| format!(":{line}"));
+        text += &format!("\n  {file}{line}: {}\n", printable(decision));
+    }
     text
 }
 
@@ -88,9 +92,9 @@ pub fn main(words: Vec<OsString>) -> Result<()> {
         let source = Source::read(arguments.only_file()?)?;
         let mut module = pipeline.read(&source.text).map_err(|error| source.failure(error))?;
         let machine = compiling::machine_for_file(&arguments, arguments.text("mtriple")?, &module)?;
-        pipeline.reports = Some(Vec::new());
+        pipeline.reports = Some(Default::default());
         pipeline.object(&mut module, &machine).map_err(|error| source.failure(error))?;
-        let mut reports = pipeline.reports.take().unwrap_or_default();
+        let mut reports = Vec::from_iter(pipeline.reports.take().unwrap_or_default().into_values());
         if let Some(name) = arguments.text("entry")? {
             reports.retain(|report| &*report.name == name.trim_start_matches('@'));
             if reports.is_empty() {

@@ -1,16 +1,19 @@
 //! The pipeline from LLVM IR to machine code. Internal to lanec.
 //!
-//! The library and the program both drive it. It is a crate of its own so that the program can watch every stage
-//! while the library shows none of their types.
+//! `passes` is the table of passes, `pipeline` runs it and the back ends, `watch` times, prints and verifies each
+//! stage, and `context` keeps storage from one compilation to the next.
 
 mod backend;
+mod context;
 mod excerpt;
+mod passes;
 mod pipeline;
-mod stage;
 mod symbols;
+mod watch;
 
 pub use excerpt::{Excerpt, Lines};
 pub use lanec_emit::Executable;
 pub use lanec_matrix::Explanation;
+pub use passes::printable_stages;
 pub use pipeline::{Pipeline, Report};
-pub use stage::{Form, Stage};
+pub use watch::{Printer, Watch};
