@@ -48,6 +48,12 @@ pub enum Op {
         size: u8,
     },
     Address(SymbolId),
+    /// Operands: the address of the new stack, and its size.
+    StackAllocate {
+        align: u32,
+    },
+    StackSave,
+    StackRestore,
     /// Without a symbol, the address is the last operand.
     Call(Option<SymbolId>),
     Return,

@@ -66,7 +66,7 @@ impl Lowering<'_> {
                 let element = self.registers.element(shape);
                 Ok(self.build(shape, |lane| self.constant(element, &lanes[lane as usize])[0]))
             }
-            Constant::Symbol(symbol) => self.symbol(*symbol).map(|symbol| {
+            Constant::Symbol(symbol) => self.addressed_symbol(*symbol).map(|symbol| {
                 let address = self.b.pure(Op::SymbolAddress(symbol), Ty::I64, &[]);
                 if shape.is_vector { self.splat(shape, address) } else { Parts::one(shape, address) }
             }),
@@ -117,6 +117,19 @@ impl Lowering<'_> {
                 Constant::Bytes(bytes) => self.constant_members(member, &Constant::Bits(bytes[index].into()), out),
                 _ => self.constant_members(member, constant.lane(index), out),
             }
+        }
+    }
+
+    /// A symbol whose address may go anywhere.
+    fn addressed_symbol(&self, id: ir::SymbolId) -> Result<SymbolId> {
+        let foreign = self.module.function(id).filter(|function| !self.has_known_convention(function));
+        match foreign.filter(|_| self.module[id].linkage.is_local()) {
+            Some(function) => self.refuse(format_args!(
+                "the address of `@{}`, which has the calling convention `{}`",
+                self.module[id].name,
+                function.signature.convention.as_deref().unwrap_or_default()
+            )),
+            None => self.symbol(id),
         }
     }
 

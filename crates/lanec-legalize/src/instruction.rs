@@ -3,7 +3,7 @@
 use crate::Lowering;
 use crate::facts::constant_lane;
 use crate::shape::{Kind, Parts, Values};
-use lanec_ir::{self as ir, BinaryOp, CastOp, Inst, Op, Result, Type};
+use lanec_ir::{self as ir, BinaryOp, Callee, CastOp, Inst, Op, Result, Type};
 use lanec_lir::{self as lir, Origin};
 
 /// What an instruction gives.
@@ -84,7 +84,10 @@ impl<'a> Lowering<'a> {
                 self.element_address(*element, shape(), self.get(args[0]), indices)?
             }
             Op::Alloca { allocated, align } => Parts::one(shape(), self.alloca(*allocated, *align, args.first())?),
-            Op::Call(callee) => return self.call_instruction(*callee, inst).map(Outcome::Flattened),
+            &Op::Call(Callee::Symbol(symbol)) if self.module[symbol].name.starts_with("llvm.") => {
+                return self.named_intrinsic(&self.module[symbol].name, inst).map(Outcome::Flattened);
+            }
+            Op::Call(callee) => return Ok(Outcome::Flattened(self.call_instruction(*callee, inst, None)?.values)),
             _ if inst.ty == Type::Void => return self.effect(inst).map(|()| Outcome::Nothing),
             _ => return Ok(Outcome::Flattened(self.on_aggregate(inst))),
         }))
@@ -96,7 +99,7 @@ impl<'a> Lowering<'a> {
             Op::Jump(to) => self.b.terminate(lir::Op::Jump, &[], &[*to]),
             Op::Branch(blocks) => self.branch(self.scalar(inst.args[0]), *blocks),
             Op::Switch(blocks) => self.switch(inst, blocks)?,
-            Op::Return => self.return_instruction(inst.args.first().copied())?,
+            Op::Return => self.return_instruction(inst.args.first().copied()),
             Op::Unreachable => self.b.terminate(lir::Op::Trap, &[], &[]),
             other => unreachable!("`{}` gives a value", other.name()),
         }

@@ -39,19 +39,23 @@ pub fn legalize(
     target: &Target,
     backend: &dyn Capabilities,
 ) -> Result<lanec_lir::Function> {
+    let convention = abi::Convention::of(target, &function.signature.attributes);
     let mut lowering = Lowering {
         module,
         function,
         body,
+        target,
         arch: target.arch,
         registers: Registers::of(target),
-        convention: abi::Convention::of(target, &function.signature.attributes),
+        usual_convention: convention,
+        own_convention: convention,
         backend,
         b: Builder::new(body.blocks.len(), body.values.len() + 16),
         facts: facts::gather(body),
         parts: Vec::with_capacity(body.values.len()),
         shared: Vec::new(),
         result_address: None,
+        returns_in_memory: false,
         at: module[function.symbol].at,
         symbols: RefCell::default(),
         permutations: RefCell::default(),
@@ -67,9 +71,12 @@ struct Lowering<'a> {
     module: &'a Module,
     function: &'a Function,
     body: &'a Body,
+    target: &'a Target,
     arch: Arch,
     registers: Registers,
-    convention: abi::Convention,
+    /// The system's convention, which calls follow unless they name another.
+    usual_convention: abi::Convention,
+    own_convention: abi::Convention,
     backend: &'a dyn Capabilities,
     b: Builder,
     /// For each IR value.
@@ -80,6 +87,8 @@ struct Lowering<'a> {
     shared: Vec<bool>,
     /// Where the caller wants the result, if that is in memory.
     result_address: Option<Value>,
+    /// Whether that is for want of registers, so that `ret` does the storing.
+    returns_in_memory: bool,
     /// The place of what is being lowered.
     at: Position,
     symbols: RefCell<FxHashMap<Arc<str>, SymbolId>>,

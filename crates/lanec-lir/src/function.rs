@@ -1,6 +1,6 @@
 //! A function: its values, blocks, stack slots and side tables.
 
-use crate::{Block, Class, Op, Shuffle, Ty};
+use crate::{Block, Call, Class, Op, Preserved, Shuffle, Ty};
 use lanec_ir::cfg::Cfg;
 use lanec_ir::handle;
 use smallvec::SmallVec;
@@ -35,6 +35,8 @@ pub struct BlockData {
     pub successors: SmallVec<[Block; 2]>,
     /// The predecessors, in the order of each phi's arguments. It may be empty where there is no phi.
     pub incoming: SmallVec<[Block; 2]>,
+    /// Whether it is expected to run so rarely that other blocks should pay nothing for it.
+    pub is_cold: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,16 +50,6 @@ pub struct Symbol {
     pub name: Arc<str>,
     /// Whether it is sure to be in the same linked image, and so needs no GOT entry.
     pub is_near: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Call {
-    /// `None` for an indirect call.
-    pub callee: Option<SymbolId>,
-    /// Each with the type that it is passed as. Stack arguments are stored beforehand.
-    pub arguments: SmallVec<[(Register, Ty); 8]>,
-    /// What `Op::Result` counts.
-    pub results: SmallVec<[(Register, Ty); 4]>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -74,6 +66,12 @@ pub struct Function {
     pub returned_in: SmallVec<[(Register, Ty); 4]>,
     /// The largest size and alignment that the stack arguments of any call need.
     pub outgoing: Option<Slot>,
+    /// What this function must give back as it found it.
+    pub preserved: Preserved,
+    /// Whether it has an [`Op::StackAllocate`], so that its slots are at no fixed distance from the stack pointer.
+    pub moves_stack: bool,
+    /// The types of exception that its landing pads name. `None` stands for all.
+    pub type_infos: Vec<Option<SymbolId>>,
 }
 
 impl Function {

@@ -6,6 +6,7 @@
 //! of a vector, lane 0 of a float vector and a truncation to `i32` are the same value, and cost nothing.
 
 mod builder;
+mod call;
 mod function;
 mod op;
 pub mod passes;
@@ -15,8 +16,9 @@ mod ty;
 mod verify;
 
 pub use builder::{Builder, Def, LaneBits, Origin, Planned};
+pub use call::{Call, Clause, Landing, Preserved};
 pub use function::{
-    BlockData, Call, CallId, ConstantId, Function, Inst, Register, ShuffleId, Slot, SlotId, Symbol, SymbolId, Value,
+    BlockData, CallId, ConstantId, Function, Inst, Register, ShuffleId, Slot, SlotId, Symbol, SymbolId, Value,
 };
 pub use lanec_ir::bits::{low_bits, sign_extended};
 pub use lanec_ir::{Block, FloatPredicate, IntPredicate};

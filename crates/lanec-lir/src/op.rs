@@ -142,6 +142,13 @@ pub enum Op {
     IncomingArguments,
     /// Where the stack arguments of a call begin: the stack pointer.
     OutgoingArguments,
+    /// byte count: the address of that much new stack
+    StackAllocate {
+        align: u32,
+    },
+    StackSave,
+    /// what a `StackSave` gave
+    StackRestore,
 
     /// operand
     Unary(Unary),
@@ -277,6 +284,7 @@ impl Op {
             Self::Load(memory) => memory.volatile,
             Self::Native { touches_memory, .. } => *touches_memory,
             Self::Store(_) | Self::MaskedStore { .. } | Self::Scatter { .. } | Self::StoreInterleaved => true,
+            Self::StackAllocate { .. } | Self::StackSave | Self::StackRestore => true,
             Self::Prefetch { .. } | Self::Call(_) | Self::Jump | Self::Branch | Self::Return | Self::Trap => true,
             _ => false,
         }

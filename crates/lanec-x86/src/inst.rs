@@ -71,6 +71,10 @@ pub enum Form {
     Number,
     Zeros,
     Ones,
+    /// Operands: the address of the new stack, and its size. The immediate is its alignment.
+    StackAllocate,
+    StackSave,
+    StackRestore,
     Branch,
     Call,
     Return,

@@ -122,6 +122,7 @@ impl<'f> Lowering<'_, 'f> {
             Lir::Prefetch { write, locality } => return self.prefetch(args[0], write, locality),
             Lir::Call(call) => return self.call(value, call),
             Lir::Native { code, immediate, .. } => return self.native(value, intrinsics::unpacked(code, immediate)),
+            Lir::StackAllocate { .. } | Lir::StackSave | Lir::StackRestore => return self.stack(value),
             Lir::Branch => return self.branch(args[0]),
             Lir::Return => return self.leave(args),
             Lir::Trap => return self.emit(Code::Brk.x().imm(1), &[]),
@@ -156,6 +157,21 @@ impl<'f> Lowering<'_, 'f> {
             _ => unreachable!("{op:?} is not for AArch64"),
         };
         self.selector.define(value, result);
+    }
+
+    fn stack(&mut self, value: Value) {
+        let (inst, to) = (&self.function[value], self.selector.result(value));
+        match inst.op {
+            Lir::StackAllocate { align } => {
+                let operands = [Operand::write_early(to), Operand::read(self.register(inst.args[0]))];
+                self.selector.emit(Op::StackAllocate { align }, &operands);
+            }
+            Lir::StackSave => self.selector.emit(Op::StackSave, &[Operand::write(to)]),
+            _ => {
+                let saved = Operand::read(self.register(inst.args[0]));
+                self.selector.emit(Op::StackRestore, &[saved]);
+            }
+        }
     }
 
     fn call(&mut self, value: Value, call: CallId) {

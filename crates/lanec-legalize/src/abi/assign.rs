@@ -1,20 +1,10 @@
-//! Gives each piece its register or its place on the stack: System V on x86-64, AAPCS64 on AArch64.
+//! Gives each piece its register or its place on the stack, by the rules of a convention.
 
-use super::Convention;
+use super::convention::{Convention, Rules, Variadic};
 use super::pieces::Piece;
 use lanec_lir::{Class, Register, Slot, Ty};
 use lanec_target::Arch;
 use smallvec::SmallVec;
-
-/// `rdi`, `rsi`, `rdx`, `rcx`, `r8`, `r9`
-const X86_ARGUMENTS: [u8; 6] = [7, 6, 2, 1, 8, 9];
-/// `rax`, `rdx`, `rcx`
-const X86_RESULTS: [u8; 3] = [0, 2, 1];
-const ARM_INTS: [u8; 8] = [0, 1, 2, 3, 4, 5, 6, 7];
-const VECTOR_ARGUMENTS: u32 = 8;
-
-pub const RAX: Register = Register { class: Class::Int, number: 0 };
-const X8: Register = Register { class: Class::Int, number: 8 };
 
 #[derive(Clone, Copy)]
 pub enum Location {
@@ -22,22 +12,43 @@ pub enum Location {
     Stack(i64),
 }
 
-pub type Locations = SmallVec<[(Piece, Location); 8]>;
+#[derive(Clone, Copy)]
+pub struct Placement {
+    pub piece: Piece,
+    pub location: Location,
+    /// Whether the location holds the address of a copy of the piece.
+    pub is_indirect: bool,
+}
+
+pub type ResultRegisters = SmallVec<[(Register, Ty); 4]>;
 
 /// Hands out the places of one call's arguments, in order.
 pub struct Assigner {
     arch: Arch,
+    rules: &'static Rules,
     is_variadic: bool,
+    /// Whether the fixed arguments of a variadic function are over.
+    is_past_fixed: bool,
     ints: u32,
     pub vectors: u32,
     stack_bytes: u64,
     stack_align: u64,
-    pub locations: Locations,
+    pub placements: SmallVec<[Placement; 8]>,
 }
 
 impl Assigner {
-    pub fn new(arch: Arch, is_variadic: bool) -> Self {
-        Self { arch, is_variadic, ints: 0, vectors: 0, stack_bytes: 0, stack_align: 16, locations: Locations::new() }
+    pub fn new(convention: Convention, is_variadic: bool) -> Self {
+        Self {
+            arch: convention.arch,
+            rules: convention.rules,
+            is_variadic,
+            is_past_fixed: false,
+            ints: 0,
+            vectors: 0,
+            stack_bytes: convention.rules.shadow_bytes.into(),
+            stack_align: 16,
+            placements: SmallVec::new(),
+        }
     }
 
     /// The stack that the arguments take; `None` if no frame could hold it.
@@ -46,94 +57,127 @@ impl Assigner {
         (bytes.max(self.stack_align) < 1 << 30).then_some(Slot { bytes: bytes as u32, align: self.stack_align as u32 })
     }
 
-    fn int_registers(&self) -> &'static [u8] {
-        if self.arch == Arch::X86 { &X86_ARGUMENTS } else { &ARM_INTS }
+    pub fn end_fixed_arguments(&mut self) {
+        self.is_past_fixed = true;
+    }
+
+    /// Whether no more arguments take registers, however many are left.
+    pub fn is_stack_only(&self) -> bool {
+        self.is_past_fixed && self.rules.variadic == Variadic::OnStack
     }
 
     fn free(&self, class: Class) -> u32 {
-        if class == Class::Int {
-            self.int_registers().len() as u32 - self.ints
-        } else {
-            VECTOR_ARGUMENTS - self.vectors
+        match class {
+            _ if self.is_stack_only() => 0,
+            Class::Int => self.rules.int_arguments.len() as u32 - self.ints,
+            _ => self.rules.vector_arguments - self.vectors,
         }
     }
 
     fn take(&mut self, class: Class) -> Register {
-        let (ints, used) = (self.int_registers(), if class == Class::Int { &mut self.ints } else { &mut self.vectors });
-        *used += 1;
-        Register { class, number: if class == Class::Int { ints[*used as usize - 1] } else { *used as u8 - 1 } }
+        let is_int = class == Class::Int;
+        let number = if is_int { self.rules.int_arguments[self.ints as usize] } else { self.vectors as u8 };
+        self.ints += u32::from(is_int || self.rules.is_positional);
+        self.vectors += u32::from(!is_int || self.rules.is_positional);
+        Register { class, number }
+    }
+
+    fn exhaust(&mut self, class: Class) {
+        while self.free(class) > 0 {
+            self.take(class);
+        }
     }
 
     fn reserve(&mut self, bytes: u64, align: u64) -> Location {
         let offset = self.stack_bytes.next_multiple_of(align);
-        (self.stack_bytes, self.stack_align) = (offset + bytes, self.stack_align.max(align));
+        self.stack_bytes = offset + bytes;
+        self.stack_align = self.stack_align.max(align);
         Location::Stack(offset as i64)
     }
 
-    /// A `byval` argument, whose bytes lie on the stack.
+    fn place(&mut self, piece: Piece, location: Location) {
+        self.placements.push(Placement { piece, location, is_indirect: false });
+    }
+
+    /// A `byval` argument: its bytes on the stack, or else the address of a copy.
     pub fn copied(&mut self, bytes: u64, align: u64) {
+        if self.rules.passes_copies {
+            return self.piece(Piece::whole(Ty::I64));
+        }
         let location = self.reserve(bytes.max(8).next_multiple_of(8), align.max(8));
-        self.locations.push((Piece::whole(Ty::I64), location));
+        self.place(Piece::whole(Ty::I64), location);
     }
 
     pub fn result_address(&mut self) {
-        match self.arch {
-            Arch::X86 => self.value(Piece::whole(Ty::I64), 1),
-            Arch::AArch64 => self.locations.push((Piece::whole(Ty::I64), Location::Register(X8))),
+        let address = Piece::whole(Ty::I64);
+        match self.rules.result_address {
+            Some(number) => self.place(address, Location::Register(Register { class: Class::Int, number })),
+            None => self.piece(address),
         }
     }
 
     /// The `count` pieces of one scalar or vector.
     pub fn value(&mut self, piece: Piece, count: u32) {
-        let class = piece.ty.class;
-        // AArch64 starts an integer of several words at an even register.
         if self.arch == Arch::AArch64 && piece.ty == Ty::I64 && count > 1 {
-            self.ints = self.ints.next_multiple_of(2);
-            if self.free(class) == 0 {
+            if self.rules.pairs_are_even {
+                self.ints = self.ints.next_multiple_of(2);
+            }
+            if self.free(Class::Int) < 2 {
+                self.exhaust(Class::Int);
                 self.reserve(0, 16);
             }
         }
-        for _ in 0..count {
-            let size = piece.bytes.max(8).into();
-            let is_in_memory = self.free(class) == 0 || self.is_variadic && piece.bytes > 16;
-            let location = if is_in_memory { self.reserve(size, size) } else { Location::Register(self.take(class)) };
-            self.locations.push((piece, location));
-        }
+        (0..count).for_each(|_| self.piece(piece));
+    }
+
+    #[inline]
+    fn piece(&mut self, piece: Piece) {
+        let is_indirect = self.rules.passes_copies && piece.ty.count > 1;
+        let (class, bytes) = if is_indirect { (Class::Int, 8) } else { (piece.ty.class, piece.bytes) };
+        let is_too_wide = self.is_variadic && self.rules.variadic == Variadic::Counted && bytes > 16;
+        let location = if self.free(class) == 0 || is_too_wide {
+            let size = bytes.max(if self.is_stack_only() { 8 } else { self.rules.least_stack_bytes }).into();
+            self.reserve(size, size)
+        } else {
+            Location::Register(self.take(class))
+        };
+        self.placements.push(Placement { piece, location, is_indirect });
     }
 
     /// Pieces that go in consecutive registers, or else all on the stack, packed.
     pub fn block(&mut self, piece: Piece, count: u32, align: u64) {
         let class = piece.ty.class;
         if count <= self.free(class) {
-            return (0..count).for_each(|_| self.value(piece, 1));
+            return (0..count).for_each(|_| self.piece(piece));
         }
-        while self.arch == Arch::AArch64 && self.free(class) > 0 {
-            self.take(class);
+        if self.arch == Arch::AArch64 {
+            self.exhaust(class);
         }
-        self.reserve(0, align.clamp(8, 16));
+        let least_align = if self.is_stack_only() { 8 } else { self.rules.least_stack_bytes.into() };
+        self.reserve(0, align.clamp(least_align, 16));
         for _ in 0..count {
             let location = self.reserve(piece.bytes.into(), 1);
-            self.locations.push((piece, location));
+            self.place(piece, location);
         }
     }
 }
 
 pub enum Results {
-    Registers(SmallVec<[(Register, Ty); 4]>),
+    Registers(ResultRegisters),
     /// In registers, though LLVM would put some on the x87 stack. Only lanec's own functions can agree on these.
-    Private(SmallVec<[(Register, Ty); 4]>),
+    Private(ResultRegisters),
     Memory,
 }
 
 impl Convention {
     pub fn results(&self, pieces: impl Iterator<Item = Piece>) -> Results {
-        let is_x86 = self.arch == Arch::X86;
-        let (mut ints, mut vectors) = if is_x86 { (X86_RESULTS.iter(), 0..4) } else { (ARM_INTS.iter(), 0..8) };
+        let mut ints = self.rules.int_results.iter();
+        let mut vectors = 0..self.rules.vector_results;
         let (mut registers, mut is_private) = (SmallVec::new(), false);
         for Piece { ty, bytes } in pieces {
             let number = if ty.class == Class::Int { ints.next().copied() } else { vectors.next() };
             let Some(number) = number else { return Results::Memory };
-            is_private |= is_x86 && ty.is_scalar_float() && bytes > 2 && number > 1;
+            is_private |= self.arch == Arch::X86 && ty.is_scalar_float() && bytes > 2 && number > 1;
             registers.push((Register { class: ty.class, number }, ty));
         }
         if is_private { Results::Private(registers) } else { Results::Registers(registers) }

@@ -92,9 +92,9 @@ impl Convention {
 
 impl Lowering<'_> {
     /// Appends a value's pieces.
-    pub(super) fn split(&self, parts: &Parts, attributes: &Attributes, pieces: &mut Values) {
+    pub(super) fn split(&self, convention: Convention, parts: &Parts, attributes: &Attributes, pieces: &mut Values) {
         let shape = parts.shape;
-        match self.convention.form(shape) {
+        match convention.form(shape) {
             Form::Scalar if shape.full.class == Class::Int && shape.bits < shape.lane().bits() => {
                 let signed = attributes.has("signext");
                 pieces.push(if signed || attributes.has("zeroext") { self.exact(signed, parts)[0] } else { parts[0] });
@@ -127,8 +127,8 @@ impl Lowering<'_> {
     }
 
     /// The inverse of [`Self::split`].
-    pub(super) fn join(&self, shape: Shape, pieces: &[Value]) -> Parts {
-        match self.convention.form(shape) {
+    pub(super) fn join(&self, convention: Convention, shape: Shape, pieces: &[Value]) -> Parts {
+        match convention.form(shape) {
             Form::Scalar => self.settled(Parts::new(shape, pieces)),
             Form::Lanes => self.build(shape, |lane| pieces[lane as usize]),
             Form::Vectors(ty) => {

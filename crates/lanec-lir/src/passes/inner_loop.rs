@@ -120,7 +120,9 @@ impl InnerLoop {
             let edge = Block::new(code.function.blocks.len());
             let jump = code.add(edge, Op::Jump, Ty::VOID, &[]);
             let blocks = &mut code.function.blocks;
-            blocks.push(BlockData { insts: vec![jump], successors: smallvec![self.header], incoming: smallvec![] });
+            let is_cold = blocks[self.header.index()].is_cold;
+            let successors = smallvec![self.header];
+            blocks.push(BlockData { insts: vec![jump], successors, is_cold, ..BlockData::default() });
             let redirect = |list: &mut [Block], old| list.iter_mut().filter(|to| **to == old).for_each(|to| *to = edge);
             redirect(&mut blocks[self.entry.index()].successors, self.header);
             redirect(&mut blocks[self.header.index()].incoming, self.entry);

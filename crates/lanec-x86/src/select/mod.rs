@@ -104,6 +104,7 @@ impl Selection<'_, '_> {
             Op::Gather { .. } | Op::Scatter { .. } => return self.indexed(value),
             Op::Prefetch { locality, .. } => return self.prefetch(args[0], locality),
             Op::Call(call) => return self.call(value, call),
+            Op::StackAllocate { .. } | Op::StackSave | Op::StackRestore => return self.stack(value),
             Op::Branch => return self.branch(args[0]),
             Op::Return => return self.return_values(args),
             Op::Trap => return self.selector.emit(Inst::new(Code::Ud2, 8), &[]),
@@ -138,6 +139,22 @@ impl Selection<'_, '_> {
         };
         let register = self.selector.constant(inst, Ty::I64, false);
         self.selector.alias(value, register);
+    }
+
+    fn stack(&mut self, value: Value) {
+        let (inst, to) = (&self.function[value], self.selector.result(value));
+        let pseudo = |form| Inst::formed(form, Code::Mov, 8);
+        match inst.op {
+            Op::StackAllocate { align } => {
+                let operands = [Operand::write_early(to), Operand::read(self.register(inst.args[0]))];
+                self.selector.emit(Inst { immediate: align as i32, ..pseudo(Form::StackAllocate) }, &operands);
+            }
+            Op::StackSave => self.selector.emit(pseudo(Form::StackSave), &[Operand::write(to)]),
+            _ => {
+                let saved = Operand::read(self.register(inst.args[0]));
+                self.selector.emit(pseudo(Form::StackRestore), &[saved]);
+            }
+        }
     }
 
     fn call(&mut self, value: Value, id: CallId) {
