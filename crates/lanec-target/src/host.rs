@@ -1,13 +1,13 @@
 //! The CPU that lanec runs on. Features come from the CPU's own flags, and its model only chooses the tuning.
 
 use crate::{Arch, Features, Target};
-use std::sync::OnceLock;
 
 impl Target {
     /// An error if this CPU can't run lanec's code.
     pub fn host() -> Result<Self, String> {
-        static HOST: OnceLock<Result<Target, String>> = OnceLock::new();
-        HOST.get_or_init(detect).clone()
+        // A lock for all threads could be held when the process forks, and the child would wait on it for ever.
+        thread_local!(static HOST: Result<Target, String> = detect());
+        HOST.try_with(Result::clone).unwrap_or_else(|_| detect())
     }
 }
 
@@ -20,10 +20,19 @@ fn detect() -> Result<Target, String> {
     macro_rules! has {
         ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
     }
-    if !has!("avx2", "fma", "bmi1", "bmi2", "f16c", "lzcnt", "movbe") {
+    if !has!("avx2", "fma", "bmi1", "bmi2", "f16c", "lzcnt", "movbe", "popcnt", "sse4.2") {
         return Err("this CPU is below x86-64-v3: lanec's code needs AVX2 and FMA".into());
     }
-    let mut features = present([(has!("avxvnni"), Features::AVX_VNNI)]);
+    let mut features = present([
+        (has!("avxvnni"), Features::AVX_VNNI),
+        (has!("avxvnniint8"), Features::AVX_VNNI_INT8),
+        (has!("avxneconvert"), Features::AVX_NE_CONVERT),
+        (has!("pclmulqdq"), Features::PCLMUL),
+        (has!("vpclmulqdq"), Features::VPCLMULQDQ),
+        (has!("gfni"), Features::GFNI),
+        (has!("adx"), Features::ADX),
+        (has!("aes"), Features::AES),
+    ]);
     if has!("avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512cd") {
         features |= present([
             (true, Features::AVX512),
@@ -32,13 +41,17 @@ fn detect() -> Result<Target, String> {
             (has!("avx512vnni"), Features::AVX512_VNNI),
             (has!("avx512vpopcntdq"), Features::AVX512_VPOPCNTDQ),
             (has!("avx512bitalg"), Features::AVX512_BITALG),
+            (has!("avx512bf16"), Features::AVX512_BF16),
+            (has!("avx512fp16"), Features::AVX512_FP16),
+            (has!("avx512ifma"), Features::AVX512_IFMA),
         ]);
     }
     #[allow(unsafe_code, unused_unsafe)]
     // SAFETY: every x86-64 CPU has CPUID. Newer versions of Rust call it safe.
     let signature = unsafe { std::arch::x86_64::__cpuid(1) }.eax;
     let model = Target::named(Arch::X86, x86_model(signature, features)).expect("a name from the table");
-    Ok(Target { features, ..model })
+    let target = Target { features, ..model };
+    Ok(Target { argument_bytes: target.vector_bytes(), ..target })
 }
 
 /// Intel's and AMD's families don't overlap among CPUs with AVX2, so the vendor isn't needed.
@@ -68,24 +81,44 @@ fn x86_model(signature: u32, features: Features) -> &'static str {
 
 #[cfg(target_arch = "aarch64")]
 fn detect() -> Result<Target, String> {
-    use std::arch::is_aarch64_feature_detected;
+    use std::arch::is_aarch64_feature_detected as has;
     let features = present([
-        (is_aarch64_feature_detected!("dotprod"), Features::DOT_PRODUCT),
-        (is_aarch64_feature_detected!("fp16"), Features::FULL_FP16),
+        (has!("dotprod"), Features::DOT_PRODUCT),
+        (has!("fp16"), Features::FULL_FP16),
+        (has!("fhm"), Features::FP16_FML),
+        (has!("i8mm"), Features::I8MM),
+        (has!("bf16"), Features::BF16),
+        (has!("lse"), Features::LSE),
+        (has!("crc"), Features::CRC),
+        (has!("rdm"), Features::RDM),
+        (has!("aes"), Features::AES),
     ]);
+    Ok(Target { features, ..Target::named(Arch::AArch64, arm_model()).expect("a name from the table") })
+}
+
+/// Apple's cores differ too little to be worth asking which one this is.
+#[cfg(all(target_arch = "aarch64", target_vendor = "apple"))]
+fn arm_model() -> &'static str {
+    "apple-m1"
+}
+
+/// Only Linux has the file; on any other system the core is taken to be a generic one.
+#[cfg(all(target_arch = "aarch64", not(target_vendor = "apple")))]
+fn arm_model() -> &'static str {
     let identity = std::fs::read_to_string("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1").ok();
     let identity = identity.and_then(|text| u64::from_str_radix(text.trim().trim_start_matches("0x"), 16).ok());
-    let name = match identity.map(|bits| (bits >> 24 & 0xff, bits >> 4 & 0xfff)) {
+    let maker_and_part = identity.map(|bits| (bits >> 24 & 0xff, bits >> 4 & 0xfff));
+    match maker_and_part {
         Some((0x41, 0xd03)) => "cortex-a53",
         Some((0x41, 0xd07..=0xd09)) => "cortex-a72",
         Some((0x41, 0xd0a..=0xd0d)) => "neoverse-n1",
         Some((0x41, 0xd41 | 0xd49 | 0xd8e)) => "neoverse-n2",
         Some((0x41, 0xd40 | 0xd4f | 0xd84)) => "neoverse-v2",
+        Some((0x51, 0x001)) => "oryon-1",
         Some((0x61, _)) => "apple-m1",
         Some((0xc0, _)) => "ampere1",
         _ => "generic",
-    };
-    Ok(Target { features, ..Target::named(Arch::AArch64, name).expect("a name from the table") })
+    }
 }
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -1,13 +1,18 @@
 //! CPUs, their features and their costs. Internal to lanec.
 
+mod cores;
 mod cpus;
+mod features;
 mod host;
 mod machine;
 mod system;
+mod tuning;
 
 pub use cpus::cpu_names;
-pub use machine::{Machine, Request, switches};
+pub use features::{Features, switches};
+pub use machine::{Machine, Request};
 pub use system::*;
+pub use tuning::{Cycles, Divider, IrregularAccess, Tuning};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arch {
@@ -27,51 +32,15 @@ impl Arch {
     }
 }
 
-bitflags::bitflags! {
-    /// What a CPU has beyond its baseline, which is `x86-64-v3` or Armv8.0 with NEON.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Features: u32 {
-        /// The `x86-64-v4` set: F, VL, BW, DQ and CD.
-        const AVX512 = 1;
-        const AVX512_VBMI = 1 << 1;
-        const AVX512_VBMI2 = 1 << 2;
-        const AVX512_VNNI = 1 << 3;
-        const AVX512_VPOPCNTDQ = 1 << 4;
-        const AVX512_BITALG = 1 << 5;
-        const AVX_VNNI = 1 << 6;
-        const DOT_PRODUCT = 1 << 16;
-        const FULL_FP16 = 1 << 17;
-    }
-}
-
-/// The facts about a core that cost models use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Tuning {
-    /// Vector multiply-adds begun in a cycle, each up to `datapath_bytes` wide.
-    pub fma_ports: u8,
-    pub fma_latency: u8,
-    /// As many sums as ports times latency are known to keep every port busy, with none to spare.
-    pub fills_ports_evenly: bool,
-    /// A wider vector takes a port for two cycles.
-    pub datapath_bytes: u8,
-    /// Vector loads in a cycle.
-    pub load_ports: u8,
-    /// Vector shuffles in a cycle.
-    pub shuffle_ports: u8,
-    /// Instructions begun in a cycle.
-    pub issue_width: u8,
-    pub l1_data_kib: u16,
-    pub l2_kib: u16,
-    /// LLVM avoids 512-bit registers here unless a function asks for them, which shows in how it passes arguments.
-    pub prefers_256_bits: bool,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     pub arch: Arch,
     pub system: System,
     pub features: Features,
     pub tuning: Tuning,
+    /// The widest register in which the function's callers, as LLVM compiles them, pass a vector. It follows the
+    /// function's own attributes, so it may be less than [`Target::vector_bytes`]; only on a Xeon Phi is it more.
+    pub argument_bytes: u32,
 }
 
 impl Target {
@@ -79,42 +48,13 @@ impl Target {
         arch: Arch::X86,
         system: System::HOST,
         features: Features::empty(),
-        tuning: Tuning {
-            fma_ports: 2,
-            fma_latency: 4,
-            fills_ports_evenly: false,
-            datapath_bytes: 32,
-            load_ports: 2,
-            shuffle_ports: 2,
-            issue_width: 6,
-            l1_data_kib: 32,
-            l2_kib: 512,
-            prefers_256_bits: false,
-        },
+        tuning: cores::X86_64_V3,
+        argument_bytes: 32,
     };
-    pub const X86_64_V4: Self = Self {
-        arch: Arch::X86,
-        system: System::HOST,
-        features: Features::AVX512,
-        tuning: Tuning { datapath_bytes: 64, prefers_256_bits: true, ..Self::X86_64_V3.tuning },
-    };
-    pub const AARCH64: Self = Self {
-        arch: Arch::AArch64,
-        system: System::HOST,
-        features: Features::empty(),
-        tuning: Tuning {
-            fma_ports: 4,
-            fma_latency: 4,
-            fills_ports_evenly: false,
-            datapath_bytes: 16,
-            load_ports: 3,
-            shuffle_ports: 4,
-            issue_width: 6,
-            l1_data_kib: 64,
-            l2_kib: 1024,
-            prefers_256_bits: false,
-        },
-    };
+    pub const X86_64_V4: Self =
+        Self { features: Features::AVX512, tuning: cores::X86_64_V4, argument_bytes: 64, ..Self::X86_64_V3 };
+    pub const AARCH64: Self =
+        Self { arch: Arch::AArch64, tuning: cores::AARCH64, argument_bytes: 16, ..Self::X86_64_V3 };
 
     pub fn has(&self, features: Features) -> bool {
         self.features.contains(features)
@@ -127,6 +67,26 @@ impl Target {
             Arch::X86 => 32,
             Arch::AArch64 => 16,
         }
+    }
+
+    /// The width at which a long loop runs fastest: the widest register's, unless that lowers the core's clock.
+    pub fn preferred_vector_bytes(&self) -> u32 {
+        if self.tuning.prefers_256_bits { self.vector_bytes().min(32) } else { self.vector_bytes() }
+    }
+
+    /// Whether any load or store takes a mask of lanes, from a register for masks.
+    pub fn has_masks(&self) -> bool {
+        self.has(Features::AVX512)
+    }
+
+    /// The cycles of a masked load of a whole register, at most as wide as the data path.
+    pub fn masked_load_cycles(&self) -> f32 {
+        let tuning = &self.tuning;
+        if self.has_masks() { 1.0 / f32::from(tuning.load_ports) } else { tuning.irregular.masked_load.get() }
+    }
+
+    pub fn masked_store_cycles(&self) -> f32 {
+        if self.has_masks() { 1.0 } else { self.tuning.irregular.masked_store.get() }
     }
 
     pub fn vector_registers(&self) -> u32 {

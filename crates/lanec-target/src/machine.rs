@@ -1,6 +1,8 @@
 //! From a triple, `-mcpu`, `-mattr` and a function's own attributes to a [`Target`].
 
-use crate::{Arch, Features, System, Target};
+use crate::cpus::{is_xeon_phi, old_vector_bytes};
+use crate::features::{AVX512_FAMILY, Meaning, features, meaning};
+use crate::{Arch, Features, System, Target, switches};
 
 /// What the user asked for, spelled as for `llc`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,68 +21,12 @@ pub struct Machine {
     is_cpu_chosen: bool,
     /// What no function may turn on: the user turned it off, or the code is to run on a CPU that lacks it.
     forbidden: Features,
+    /// What the user's features give every function to pass vectors in, whatever its own attributes say.
+    least_argument_bytes: u32,
 }
 
-const AVX512_FAMILY: Features = Features::AVX512
-    .union(Features::AVX512_VBMI)
-    .union(Features::AVX512_VBMI2)
-    .union(Features::AVX512_VNNI)
-    .union(Features::AVX512_VPOPCNTDQ)
-    .union(Features::AVX512_BITALG);
-
-enum Meaning {
-    /// Part of the baseline, which can't be turned off.
-    Required,
-    /// What `+name` turns on and what `-name` turns off.
-    Optional {
-        on: Features,
-        off: Features,
-    },
-    Unused,
-}
-
-fn meaning(arch: Arch, name: &str) -> Meaning {
-    let alone = |feature| Meaning::Optional { on: feature, off: feature };
-    let with_avx512 = |feature| Meaning::Optional { on: Features::AVX512 | feature, off: feature };
-    match arch {
-        Arch::X86 => match name {
-            "sse" | "sse2" | "sse3" | "ssse3" | "sse4.1" | "sse4.2" | "avx" | "avx2" | "fma" | "f16c" | "bmi"
-            | "bmi2" | "lzcnt" | "movbe" | "popcnt" | "cmov" | "64bit" => Meaning::Required,
-            // Only the Xeon Phi has AVX-512 without all five.
-            "avx512f" | "avx512vl" | "avx512bw" | "avx512dq" | "avx512cd" => {
-                Meaning::Optional { on: Features::AVX512, off: AVX512_FAMILY }
-            }
-            "avx512vbmi" => with_avx512(Features::AVX512_VBMI),
-            "avx512vbmi2" => with_avx512(Features::AVX512_VBMI2),
-            "avx512vnni" => with_avx512(Features::AVX512_VNNI),
-            "avx512vpopcntdq" => with_avx512(Features::AVX512_VPOPCNTDQ),
-            "avx512bitalg" => with_avx512(Features::AVX512_BITALG),
-            "avx512bf16" | "avx512fp16" | "avx512ifma" | "avx512vp2intersect" => with_avx512(Features::empty()),
-            "avx10.1" | "avx10.2" | "avx10.1-512" | "avx10.2-512" => {
-                Meaning::Optional { on: AVX512_FAMILY, off: Features::empty() }
-            }
-            "avxvnni" => alone(Features::AVX_VNNI),
-            _ => Meaning::Unused,
-        },
-        Arch::AArch64 => match name {
-            "neon" | "fp-armv8" | "v8a" => Meaning::Required,
-            "dotprod" => alone(Features::DOT_PRODUCT),
-            "fullfp16" => alone(Features::FULL_FP16),
-            "v8.4a" | "v8.5a" | "v8.6a" | "v8.7a" | "v8.8a" | "v8.9a" | "v9a" => {
-                Meaning::Optional { on: Features::DOT_PRODUCT, off: Features::empty() }
-            }
-            _ => Meaning::Unused,
-        },
-    }
-}
-
-/// Each entry of a feature list, as whether it is turned on and its name.
-pub fn switches(list: &str) -> impl Iterator<Item = (bool, &str)> {
-    list.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(|entry| match entry.strip_prefix('-') {
-        Some(name) => (false, name),
-        None => (true, entry.trim_start_matches('+')),
-    })
-}
+/// No code needs these unless it calls their intrinsics, so a CPU that lacks them may still be tuned for as another.
+const INCIDENTAL: Features = features!(PCLMUL VPCLMULQDQ GFNI ADX AES AVX512_IFMA AVX512_FP16 CRC RDM);
 
 impl Request<'_> {
     /// The entries of the feature list that change nothing in lanec's code, and may be misspelled.
@@ -93,16 +39,20 @@ impl Machine {
     /// For code that is written to a file.
     pub fn new(request: &Request) -> Result<Self, String> {
         let arch = request.triple.map_or(Ok(Arch::HOST), Arch::from_triple)?;
+        let system = request.triple.map_or(System::HOST, System::from_triple);
         let mut target = match request.cpu {
-            None => Target::baseline(arch),
+            None if (arch, system) == (Arch::AArch64, System::MacOs) => {
+                Target::named(arch, "apple-m1").expect("a name from the table")
+            }
+            None | Some("generic") => Target::baseline(arch),
             Some("native") if arch == Arch::HOST => Target::host()?,
             Some("native") => {
                 return Err(format!("the CPU `native` is {}, but the target is {}", Arch::HOST.name(), arch.name()));
             }
             Some(name) => Target::named(arch, name).ok_or_else(|| unknown_cpu(arch, name))?,
         };
-        target.system = request.triple.map_or(System::HOST, System::from_triple);
-        let mut forbidden = Features::empty();
+        target.system = system;
+        let mut forbidden = if request.cpu.is_some_and(is_xeon_phi) { AVX512_FAMILY } else { Features::empty() };
         for (is_on, name) in switches(request.features) {
             match meaning(arch, name) {
                 Meaning::Required if !is_on => {
@@ -119,20 +69,26 @@ impl Machine {
                 Meaning::Required | Meaning::Unused => {}
             }
         }
-        Ok(Self { target, is_cpu_chosen: request.cpu.is_some(), forbidden })
+        if arch == Arch::X86 && !request.cpu.is_some_and(is_xeon_phi) {
+            target.argument_bytes = target.vector_bytes();
+        }
+        let least_argument_bytes = argument_bytes(16, request.features);
+        Ok(Self { target, is_cpu_chosen: request.cpu.is_some(), forbidden, least_argument_bytes })
     }
 
     /// For code that runs in this process, which never gets a feature that this CPU lacks.
     pub fn for_jit(request: &Request) -> Result<Self, String> {
         let host = Target::host()?;
         if let Some(triple) = request.triple
-            && Arch::from_triple(triple)? != host.arch
+            && (Arch::from_triple(triple)?, System::from_triple(triple).name()) != (host.arch, host.system.name())
         {
-            return Err(format!("code for `{triple}` can't run on this {} machine", host.arch.name()));
+            let (arch, system) = (host.arch.name(), host.system.name());
+            return Err(format!("code for `{triple}` can't run on this {arch} machine with {system}"));
         }
         let mut machine = Self::new(&Request { cpu: request.cpu.or(Some("native")), ..*request })?;
-        if let Some((name, _)) = (machine.target.features - host.features).iter_names().next() {
-            return Err(format!("the chosen CPU or features need {name}, which this machine lacks"));
+        machine.target.features -= INCIDENTAL - host.features;
+        if let Some(name) = (machine.target.features - host.features).name(host.arch) {
+            return Err(format!("the chosen CPU or features need `{name}`, which this machine lacks"));
         }
         machine.forbidden |= !host.features;
         Ok(machine)
@@ -149,15 +105,38 @@ impl Machine {
                 added = if is_on { added | on } else { added - off };
             }
         }
-        if self.forbidden.contains(Features::AVX512) {
+        if self.forbidden.contains(Features::AVX512) || cpu.is_some_and(is_xeon_phi) {
             added -= AVX512_FAMILY;
         }
         let mut tuning = own.filter(|_| !self.is_cpu_chosen).map_or(self.target.tuning, |own| own.tuning);
         if cpu.is_some() {
             tuning.prefers_256_bits = own.is_some_and(|own| own.tuning.prefers_256_bits);
         }
-        Target { tuning, ..self.target }.with(added - self.forbidden)
+        let target = Target { tuning, ..self.target }.with(added - self.forbidden);
+        if arch != Arch::X86 {
+            return target;
+        }
+        let of_cpu = match (cpu, own) {
+            (_, Some(own)) => own.argument_bytes,
+            (Some("generic"), _) => 16,
+            _ => cpu.and_then(old_vector_bytes).unwrap_or(self.target.argument_bytes),
+        };
+        let own_bytes = argument_bytes(of_cpu, features.unwrap_or_default()).max(self.least_argument_bytes);
+        let most = if self.forbidden.contains(Features::AVX512) { self.target.argument_bytes } else { 64 };
+        Target { argument_bytes: own_bytes.min(most), ..target }
     }
+}
+
+/// The widest register for passing vectors that is left after a list of x86 features.
+fn argument_bytes(before: u32, features: &str) -> u32 {
+    switches(features).fold(before, |bytes, switch| match switch {
+        (true, name) if name.starts_with("avx512") || name.starts_with("avx10") => 64,
+        (true, name) if name.starts_with("avx") => bytes.max(32),
+        (true, "fma" | "fma4" | "f16c" | "xop" | "vaes" | "vpclmulqdq") => bytes.max(32),
+        (false, "avx512f" | "avx2" | "fma" | "f16c") => bytes.min(32),
+        (false, "avx" | "sse4.2" | "sse4.1" | "ssse3" | "sse3" | "sse2" | "sse") => 16,
+        _ => bytes,
+    })
 }
 
 impl Target {
@@ -172,7 +151,10 @@ impl Target {
 
 fn unknown_cpu(arch: Arch, name: &str) -> String {
     let advice = match arch {
-        Arch::X86 => "lanec needs AVX2 and FMA: use native, x86-64-v3, x86-64-v4 or a name such as haswell or znver4",
+        Arch::X86 if old_vector_bytes(name).is_some() => {
+            "lanec needs AVX2 and FMA, and it lacks AVX2: use native, x86-64-v3 or a later CPU"
+        }
+        Arch::X86 => "use native, x86-64-v3, x86-64-v4 or a name such as haswell or znver4",
         Arch::AArch64 => "use generic or a name such as neoverse-v2 or cortex-a76",
     };
     format!("there is no {} code for the CPU `{name}`; {advice}", arch.name())
@@ -189,30 +171,47 @@ mod tests {
     #[test]
     fn functions_add_to_the_default() {
         let machine = x86(None, "").unwrap();
-        assert_eq!(machine.for_function(Some("x86-64"), Some("+sse2,-avx2")), Target::X86_64_V3);
+        let plain = machine.for_function(Some("x86-64"), Some("+sse2,-avx2"));
+        assert_eq!(plain, Target { argument_bytes: 16, ..Target::X86_64_V3 });
         assert_eq!(machine.for_function(None, Some("+avx512f")).vector_bytes(), 64);
         assert_eq!(Some(machine.for_function(Some("znver4"), None)), Target::named(Arch::X86, "znver4"));
-        assert_eq!(machine.for_function(Some("znver4"), Some("-avx512f")).features, Features::empty());
+        assert_eq!(machine.for_function(Some("znver4"), Some("-avx512f")).features & AVX512_FAMILY, Features::empty());
     }
 
     #[test]
     fn what_the_user_turns_off_stays_off() {
         let machine = x86(Some("znver4"), "-avx512vl").unwrap();
-        assert_eq!(machine.for_function(Some("icelake-server"), Some("+avx512vbmi")).features, Features::empty());
+        let target = machine.for_function(Some("icelake-server"), Some("+avx512vbmi"));
+        assert_eq!(target.features & AVX512_FAMILY, Features::empty());
+        assert_eq!(target.argument_bytes, 32);
+    }
+
+    #[test]
+    fn a_function_passes_vectors_as_its_own_attributes_say() {
+        let bytes = |machine: Machine, cpu, features| machine.for_function(cpu, features).argument_bytes;
+        let zen = x86(Some("znver4"), "").unwrap();
+        assert_eq!(bytes(zen, None, None), 64);
+        assert_eq!(bytes(zen, Some("x86-64"), None), 16);
+        assert_eq!(bytes(zen, Some("x86-64"), Some("+avx")), 32);
+        assert_eq!(bytes(zen, Some("ivybridge"), None), 32);
+        assert_eq!(bytes(zen, None, Some("-avx512f")), 32);
+        assert_eq!(bytes(x86(None, "+avx2").unwrap(), Some("x86-64"), None), 32);
+        assert_eq!(bytes(x86(None, "").unwrap(), Some("knl"), Some("+avx512f")), 64);
     }
 
     #[test]
     fn the_jit_stays_within_the_host() {
         let machine = Machine { forbidden: Features::all(), ..x86(Some("haswell"), "").unwrap() };
-        assert_eq!(machine.for_function(Some("znver5"), Some("+avx512f")).features, Features::empty());
+        assert_eq!(machine.for_function(Some("znver5"), Some("+avx512f")).features, machine.target.features);
         assert_eq!(Machine::for_jit(&Request::default()).unwrap().forbidden, !Target::host().unwrap().features);
     }
 
     #[test]
     fn refusals_name_their_cause() {
         assert!(x86(Some("nehalem"), "").unwrap_err().contains("`nehalem`"));
+        assert_eq!(x86(Some("generic"), "").unwrap().target.features, Features::empty());
         assert!(x86(None, "-fma").unwrap_err().contains("`fma`"));
-        for triple in ["i686-linux-gnu", "arm64-apple-macosx14", "x86_64-pc-windows-msvc", "aarch64_be-linux"] {
+        for triple in ["i686-linux-gnu", "aarch64_be-linux"] {
             assert!(Arch::from_triple(triple).unwrap_err().contains(triple));
         }
         assert_eq!(Arch::from_triple("arm64-eabi"), Ok(Arch::AArch64));
