@@ -10,6 +10,7 @@ mod passes;
 mod pipeline;
 mod symbols;
 mod watch;
+mod workspace;
 
 pub use excerpt::{Excerpt, Lines};
 pub use lanec_emit::Executable;
@@ -17,3 +18,4 @@ pub use lanec_matrix::Explanation;
 pub use passes::printable_stages;
 pub use pipeline::{Pipeline, Report};
 pub use watch::{Printer, Watch};
+pub use workspace::{WORKSPACE, WORKSPACE_ALIGN, workspace_bytes};

@@ -27,6 +27,7 @@ pub(crate) const IR_PASSES: &[(&str, Pass)] = &[
     ("simplify", Pass::Module(|module, _| lanec_simplify::simplify(module))),
     ("simplify", Pass::Module(regroup_reductions)),
     ("matrix", Pass::Function(plan_matrices)),
+    ("matrix", Pass::Module(crate::workspace::move_temporaries)),
 ];
 
 pub(crate) type LowPass = fn(&mut lanec_lir::Function, &Target);

@@ -9,9 +9,6 @@ use lanec_ir::{Attributes, Scalar, SymbolId, Type};
 use std::fmt;
 use std::marker::PhantomData;
 
-/// The most stack that a safe call takes from its caller's thread, which may have only 2 MiB.
-const BORROWED_STACK_BYTES: u64 = 512 << 10;
-
 /// A compiled module in this process's memory, which is freed on drop.
 ///
 /// ```
@@ -26,17 +23,16 @@ pub struct Code {
     module: lanec_ir::Module,
     /// The symbols that can be asked for, sorted by name.
     exports: Vec<SymbolId>,
-    stack_bytes: u64,
 }
 
 impl Code {
-    pub(crate) fn new(executable: Executable, module: lanec_ir::Module, stack_bytes: u64) -> Self {
+    pub(crate) fn new(executable: Executable, module: lanec_ir::Module) -> Self {
         let lanec_ir::Module { types, symbols, functions, .. } = module;
         let module = lanec_ir::Module { types, symbols, functions, ..Default::default() };
         let is_exported = |&id: &SymbolId| !module[id].linkage.is_local() && executable.address(id).is_some();
         let mut exports: Vec<_> = (0..module.symbols.len()).map(SymbolId::new).filter(is_exported).collect();
         exports.sort_unstable_by_key(|&id| &module[id].name);
-        Self { executable, module, exports, stack_bytes }
+        Self { executable, module, exports }
     }
 
     fn export(&self, name: &str) -> Option<(SymbolId, *const ())> {
@@ -81,21 +77,10 @@ impl Code {
         Some(self.export(name)?.1)
     }
 
-    /// Runs `call` where there is stack enough for this code's temporaries.
-    #[inline]
-    pub(crate) fn with_stack(&self, call: impl FnOnce() + Send) -> Result<()> {
-        if self.stack_bytes <= BORROWED_STACK_BYTES {
-            call();
-            return Ok(());
-        }
-        self.on_own_thread(call)
-    }
-
-    #[cold]
-    fn on_own_thread(&self, call: impl FnOnce() + Send) -> Result<()> {
-        let thread = std::thread::Builder::new().stack_size((self.stack_bytes + BORROWED_STACK_BYTES) as usize);
-        std::thread::scope(|scope| thread.spawn_scoped(scope, call).map(drop))
-            .map_err(|error| Error::new(ErrorKind::Call, format!("can't get a stack for the temporaries: {error}")))
+    /// What the function that takes a workspace needs of it.
+    pub(crate) fn workspace_bytes(&self) -> usize {
+        let needs = self.module.functions.iter().map(|function| lanec_driver::workspace_bytes(&function.signature));
+        needs.max().unwrap_or(0) as usize
     }
 }
 

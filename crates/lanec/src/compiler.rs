@@ -104,7 +104,7 @@ impl Compiler {
         let machine = self.machine(&module, Machine::for_jit)?;
         let mut pipeline = Pipeline::default();
         let executable = pipeline.jit(&mut module.ir, &machine, resolve).map_err(|error| refusal(error, &module))?;
-        Ok(Code::new(executable, module.ir, pipeline.stack_bytes))
+        Ok(Code::new(executable, module.ir))
     }
 
     /// Compiles to a position-independent ELF object, with unwind tables.

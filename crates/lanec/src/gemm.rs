@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use crate::kernel::workspace;
 use crate::{Code, Compiler, Element, Error, ErrorKind, FloatMode, FunctionBuilder, Module, Result};
 
 const NAME: &str = "gemm";
@@ -140,10 +141,11 @@ impl<T: Element> GemmOptions<T> {
     /// ```
     #[track_caller]
     pub fn compile_with(self, compiler: &Compiler) -> Result<Gemm<T>> {
-        let code = compiler.jit_without_symbols(self.module(NAME)?)?;
+        let code = compiler.jit_without_symbols(self.module_with(NAME, FunctionBuilder::workspace_param)?)?;
         let entry = code.address(NAME).expect("it was defined").expose_provenance();
         let leading = self.leading();
-        Ok(Gemm { code, entry, leading, lens: self.lens(leading, ErrorKind::Build)?, options: self })
+        let lens = self.lens(leading, ErrorKind::Build)?;
+        Ok(Gemm { workspace_bytes: code.workspace_bytes(), _code: code, entry, leading, lens, options: self })
     }
 
     /// A module with the multiplication as `void name(const T *a, const T *b, T *c)`, for an object file or for calls
@@ -156,8 +158,14 @@ impl<T: Element> GemmOptions<T> {
     /// ```
     #[track_caller]
     pub fn module(self, name: &str) -> Result<Module> {
+        self.module_with(name, |_| ())
+    }
+
+    #[track_caller]
+    fn module_with(self, name: &str, add_first_params: fn(&FunctionBuilder)) -> Result<Module> {
         self.lens(self.leading(), ErrorKind::Build)?;
         let (function, mut module) = (FunctionBuilder::new(), Module::new());
+        add_first_params(&function);
         self.build(&function);
         function.finish(&mut module.ir, name)?;
         Ok(module)
@@ -243,8 +251,9 @@ fn too_short(operand: &str, needed: usize, given: usize) -> Error {
 /// ```
 #[derive(Debug)]
 pub struct Gemm<T> {
-    code: Code,
+    _code: Code,
     entry: usize,
+    workspace_bytes: usize,
     options: GemmOptions<T>,
     leading: [usize; 3],
     /// What the operands span at those leading dimensions.
@@ -323,12 +332,12 @@ impl<T: Element> Gemm<T> {
                 return Err(too_short(OPERANDS[index], lens[index], given));
             }
         }
-        type Entry<T> = unsafe extern "C" fn(*const T, *const T, *mut T, usize, usize, usize);
+        type Entry<T> = unsafe extern "C" fn(*mut u8, *const T, *const T, *mut T, usize, usize, usize);
         // SAFETY: the slices hold all that the code reaches at these leading dimensions, and C is borrowed alone.
-        // Code with fixed ones ignores the three registers that they travel in.
-        self.code.with_stack(move || unsafe {
+        // Code with fixed ones ignores the last three arguments.
+        workspace::lend(self.workspace_bytes, move |workspace| unsafe {
             let entry = std::mem::transmute::<*const (), Entry<T>>(std::ptr::with_exposed_provenance(self.entry));
-            entry(a.as_ptr(), b.as_ptr(), c.as_mut_ptr(), lda, ldb, ldc);
+            entry(workspace, a.as_ptr(), b.as_ptr(), c.as_mut_ptr(), lda, ldb, ldc);
         })
     }
 }

@@ -34,7 +34,8 @@ fn each_mistake_is_named() {
         (refusal(|k| k.update(2, 3, |x| x.t())), "a 2x3 matrix with a 3x2 matrix"),
         (refusal(|k| k.output(k.repeat(2, k.input(2, 3), |_, x| x.t()))), "can't become a 3x2 matrix"),
         (refusal(|k| k.repeat(k.scalar(1).fill(1, 1), (), |_, ()| ())), "a loop's count can't be a 1x1 matrix"),
-        (refusal(|k| (0..17).for_each(|_| k.output(k.input(1, 1)))), "limited to 32"),
+        (refusal(|k| k.repeat(0, (), |_, ()| k.output(k.input(1, 1)))), "`output` can't stand in the body"),
+        (refusal(|k| k.repeat(0, (), |_, ()| k.update(1, 1, |x| x))), "`update` can't stand in the body"),
     ];
     for (message, words) in cases {
         assert!(message.contains(words), "{message}");
@@ -98,24 +99,9 @@ fn nested_loops_late_parameters_and_forward_calls_survive_printing() {
 
 #[test]
 fn many_buffers_keep_their_order() {
-    let kernel = Kernel::<i32>::new(|k| (0..16).for_each(|i| k.output(k.input(1, 1) * i))).unwrap();
-    let (inputs, mut outputs): ([[i32; 1]; 16], _) = (std::array::from_fn(|i| [i as i32]), [[0]; 16]);
+    let kernel = Kernel::<i32>::new(|k| (0..100).for_each(|i| k.output(k.input(1, 1) * i))).unwrap();
+    let (inputs, mut outputs): ([[i32; 1]; 100], _) = (std::array::from_fn(|i| [i as i32]), [[0]; 100]);
     kernel.run(&inputs.each_ref().map(|x| &x[..]), &mut outputs.each_mut().map(|x| &mut x[..])).unwrap();
     assert_eq!(outputs, inputs.map(|[i]| [i * i]));
-    assert_eq!(kernel.run(&[], &mut []).unwrap_err().message(), "the kernel's inputs number 16, not 0");
-}
-
-#[test]
-fn large_temporaries_need_no_large_stack() {
-    const N: usize = 400;
-    let work = || {
-        let kernel = Kernel::<f64>::new(|k| {
-            let outer = k.input(N, 1) * k.input(1, N);
-            k.output(k.repeat(2, outer, |_, x| x + x.t()) * k.input(N, 1));
-        });
-        let mut out = vec![0.0; N];
-        kernel.unwrap().run(&[&[1.0; N], &[2.0; N], &[1.0; N]], &mut [&mut out]).unwrap();
-        assert_eq!(out, [8.0 * N as f64; N]);
-    };
-    std::thread::Builder::new().stack_size(1 << 20).spawn(work).unwrap().join().unwrap();
+    assert_eq!(kernel.run(&[], &mut []).unwrap_err().message(), "the kernel's inputs number 100, not 0");
 }

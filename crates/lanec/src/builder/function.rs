@@ -69,6 +69,14 @@ impl FunctionBuilder {
         })
     }
 
+    /// The next parameter, the memory that large temporaries move to.
+    pub(crate) fn workspace_param(&self) {
+        self.param((Type::PTR, Some("noalias")));
+        if let Some((_, attributes)) = self.interface.borrow_mut().params.last_mut() {
+            attributes.0.push(Attribute::Text(lanec_driver::WORKSPACE.into(), None));
+        }
+    }
+
     /// The next parameter, a number.
     ///
     /// ```
@@ -117,10 +125,8 @@ impl FunctionBuilder {
     /// ```
     #[track_caller]
     pub fn set_result<T: Element>(&self, result: Scalar<'_, T>) {
-        self.attempt(&[result.node], |draft| {
-            if draft.open_loops > 0 {
-                return Err("`set_result` can't stand in the body of `repeat`".into());
-            }
+        self.refuse_in_loop("set_result");
+        self.attempt(&[result.node], |_| {
             self.interface.borrow_mut().result = Some((result.node.value, words(passing::<T>().1)));
             Ok(())
         });

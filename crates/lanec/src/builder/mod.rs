@@ -127,6 +127,16 @@ impl Builder {
         self.attempt::<()>(&[], |_| Err(message));
     }
 
+    /// For what must happen exactly once, however many trips a loop makes.
+    #[track_caller]
+    pub(crate) fn refuse_in_loop(&self, method: &str) {
+        if self.draft.borrow().open_loops > 0 {
+            self.refuse(format!(
+                "`{method}` can't stand in the body of `repeat`; return the value in the loop's state"
+            ));
+        }
+    }
+
     /// Sets the mode of the operations that follow. At first it is [`FloatMode::Fused`].
     ///
     /// ```

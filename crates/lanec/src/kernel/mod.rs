@@ -5,15 +5,15 @@
 
 #![allow(unsafe_code)]
 
+pub(crate) mod workspace;
+
 use crate::{Builder, Code, Compiler, Element, Error, ErrorKind, FunctionBuilder, Matrix, Module, Result};
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-/// The function has this many parameters if they are enough, since that many travel in registers.
-const FEW_BUFFERS: usize = 6;
-const MAX_BUFFERS: usize = 32;
 const NAME: &str = "kernel";
+const WORK: &str = "work";
 
 #[derive(Clone, Copy, Debug)]
 struct Buffer {
@@ -33,8 +33,8 @@ impl Buffers {
     }
 }
 
-/// Builds a [`Kernel`] that reads slices of `I` and writes slices of `O`. It takes up to 32 of them, and
-/// [`Kernel::run`] expects each kind in the order in which they are named here.
+/// Builds a [`Kernel`] that reads slices of `I` and writes slices of `O`. [`Kernel::run`] expects each kind
+/// in the order in which they are named here.
 ///
 /// ```
 /// let kernel = lanec::Kernel::<i32>::new(|k| {
@@ -71,9 +71,6 @@ impl<I: Element, O: Element> KernelBuilder<I, O> {
     ) -> crate::Pointer<'_, T> {
         let buffers = &mut *self.buffers.borrow_mut();
         let param = buffers.len();
-        if param == MAX_BUFFERS {
-            self.refuse(format!("a kernel is limited to {MAX_BUFFERS} inputs and outputs"));
-        }
         list(buffers).push(Buffer { param, shape });
         self.function.noalias_param()
     }
@@ -102,6 +99,7 @@ impl<I: Element, O: Element> KernelBuilder<I, O> {
     /// ```
     #[track_caller]
     pub fn output<'b>(&'b self, matrix: Matrix<'b, O>) {
+        self.refuse_in_loop("output");
         self.add(|buffers| &mut buffers.outputs, matrix.shape()).store(matrix);
     }
 
@@ -116,6 +114,7 @@ impl<I: Element, O: Element> KernelBuilder<I, O> {
     /// ```
     #[track_caller]
     pub fn update<'b>(&'b self, rows: usize, columns: usize, change: impl FnOnce(Matrix<'b, O>) -> Matrix<'b, O>) {
+        self.refuse_in_loop("update");
         let pointer = self.add(|buffers| &mut buffers.outputs, (rows, columns));
         let changed = change(pointer.load(rows, columns));
         if changed.shape() != (rows, columns) {
@@ -140,8 +139,9 @@ impl<I: Element, O: Element> KernelBuilder<I, O> {
 /// ```
 #[derive(Debug)]
 pub struct Kernel<I, O = I> {
-    code: Code,
+    _code: Code,
     entry: usize,
+    workspace_bytes: usize,
     buffers: Buffers,
     elements: PhantomData<(I, O)>,
 }
@@ -170,14 +170,13 @@ impl<I: Element, O: Element> Kernel<I, O> {
             KernelBuilder { function: FunctionBuilder::new(), buffers: RefCell::default(), elements: PhantomData };
         build(&builder);
         let buffers = builder.buffers.into_inner();
-        for _ in buffers.len()..if buffers.len() <= FEW_BUFFERS { FEW_BUFFERS } else { MAX_BUFFERS } {
-            let _ = builder.function.pointer_param::<u8>();
-        }
+        builder.function.workspace_param();
         let mut module = Module::new();
-        builder.function.finish(&mut module.ir, NAME)?;
+        builder.function.finish(&mut module.ir, WORK)?;
+        lanec_array::add_entry(&mut module.ir, NAME, 0);
         let code = compiler.jit_without_symbols(module)?;
         let entry = code.address(NAME).expect("it was defined").expose_provenance();
-        Ok(Self { code, entry, buffers, elements: PhantomData })
+        Ok(Self { workspace_bytes: code.workspace_bytes(), _code: code, entry, buffers, elements: PhantomData })
     }
 
     /// Runs the formula. Each slice must have exactly the elements of its matrix.
@@ -192,34 +191,21 @@ impl<I: Element, O: Element> Kernel<I, O> {
     pub fn run(&self, inputs: &[&[I]], outputs: &mut [&mut [O]]) -> Result<()> {
         check("input", &self.buffers.inputs, inputs.iter().map(|slice| slice.len()))?;
         check("output", &self.buffers.outputs, outputs.iter().map(|slice| slice.len()))?;
-        // SAFETY: the function takes this many pointers, and the module's comment gives the rest of the argument.
-        self.code.with_stack(|| unsafe {
-            macro_rules! call {
-                ($count:ident: $($index:literal)*) => {{
-                    let addresses = self.addresses::<$count>(inputs, outputs);
-                    let entry = std::ptr::with_exposed_provenance(self.entry);
-                    std::mem::transmute::<*const (), unsafe extern "C" fn($(call!(@ty $index)),*)>(entry)($(addresses[$index]),*)
-                }};
-                (@ty $index:literal) => { *const () };
-            }
-            if inputs.len() + outputs.len() <= FEW_BUFFERS {
-                call!(FEW_BUFFERS: 0 1 2 3 4 5);
-            } else {
-                call!(MAX_BUFFERS: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+        workspace::lend_with_table(self.buffers.len() + 1, self.workspace_bytes, |table, workspace| {
+            // SAFETY: the table has a word for each buffer and one for the workspace, and the module's comment gives
+            // the rest of the argument.
+            unsafe {
+                for (buffer, slice) in self.buffers.inputs.iter().zip(inputs) {
+                    table.add(buffer.param).write(slice.as_ptr().expose_provenance());
+                }
+                for (buffer, slice) in self.buffers.outputs.iter().zip(outputs) {
+                    table.add(buffer.param).write(slice.as_mut_ptr().expose_provenance());
+                }
+                table.add(self.buffers.len()).write(workspace.expose_provenance());
+                let entry = std::ptr::with_exposed_provenance(self.entry);
+                std::mem::transmute::<*const (), unsafe extern "C" fn(*mut usize)>(entry)(table);
             }
         })
-    }
-
-    #[inline]
-    fn addresses<const N: usize>(&self, inputs: &[&[I]], outputs: &mut [&mut [O]]) -> [*const (); N] {
-        let mut addresses = [std::ptr::null(); N];
-        for (buffer, slice) in self.buffers.inputs.iter().zip(inputs) {
-            addresses[buffer.param] = slice.as_ptr().cast();
-        }
-        for (buffer, slice) in self.buffers.outputs.iter().zip(outputs) {
-            addresses[buffer.param] = slice.as_mut_ptr().cast_const().cast();
-        }
-        addresses
     }
 }
 
