@@ -25,6 +25,6 @@ pub fn add_entry(module: &mut Module, name: &str, work: usize) {
     let call = ir.emit(Op::Call(Callee::Symbol(symbol)), Type::Void, Flags::empty(), &args);
     ir.ret(None);
     let site = CallSite { signature, tail: Some("tail") };
-    body[call].notes = Some(Box::new(Notes { call: Some(Box::new(site)), ..Notes::default() }));
+    body[call].notes = Some(Notes { call: Some(Box::new(site)), ..Notes::default() }.into());
     module.add_function(name, Signature::new(Type::Void, [Type::PTR]), Some(body));
 }

@@ -117,7 +117,7 @@ fn replace_by_load(body: &mut Body, value: Value, variant: usize) -> Option<()> 
     let inst = Some(&mut body[value])
         .filter(|inst| is_number(inst.ty) && inst.ty.bits().is_multiple_of(8) && !matches!(inst.op, Op::Phi(_)))?;
     (inst.op, inst.flags, inst.args) = (Op::Load(Access::aligned(1)), Flags::empty(), [pointer][..].into());
-    inst.notes.iter_mut().for_each(|notes| notes.call = None);
+    inst.notes_mut().call = None;
     Some(())
 }
 

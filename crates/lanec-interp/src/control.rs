@@ -4,7 +4,7 @@ use crate::Machine;
 use crate::fault::{Fault, Result};
 use crate::lane::{Lane, Lanes};
 use crate::operation::Operand;
-use lanec_ir::{Block, Body, Callee, Function, Inst, Op, Value};
+use lanec_ir::{Block, Body, Callee, Function, Inst, Intrinsic, Op, Value};
 
 struct Frame<'m> {
     body: &'m Body,
@@ -91,7 +91,15 @@ impl<'m> Machine<'m> {
                 self.spend(size / 32)?;
                 Next::Result([Lane::exact(address)].into())
             }
-            Op::Call(callee) => self.dispatch(*callee, inst, args)?,
+            Op::Intrinsic(Intrinsic::StackSave) => Next::Result([Lane::exact(frame.allocas.len() as u64)].into()),
+            Op::Intrinsic(Intrinsic::StackRestore) => {
+                let kept = (self.decide(args[0][0], "a saved stack")? as usize).min(frame.allocas.len());
+                frame.allocas.drain(kept..).for_each(|address| self.memory.free(address));
+                Next::Result(Lanes::default())
+            }
+            Op::Target(intrinsic) => Next::Result(self.external(&intrinsic.name, inst, args)?.into()),
+            // Nothing that the interpreter runs can throw, so no landing pad is ever reached.
+            Op::Call(callee) | Op::Invoke(callee, _) => self.dispatch(*callee, inst, args)?,
             Op::Intrinsic(intrinsic) => Next::Result(self.intrinsic(*intrinsic, inst, args)?.into()),
             op => Next::Result(self.operate(op, inst.ty, inst.flags, args)?),
         })
@@ -181,6 +189,9 @@ impl<'m> Machine<'m> {
 
     fn finish(&mut self, frame: &mut Frame, result: Lanes) -> Result<()> {
         self.define(frame, frame.current(), result)?;
+        if let Op::Invoke(_, [normal, _]) = frame.body[frame.current()].op {
+            return self.jump(frame, normal);
+        }
         frame.index += 1;
         Ok(())
     }

@@ -89,7 +89,7 @@ pub(crate) fn compare(predicate: IntPredicate, width: u32, flags: Flags, a: Lane
 pub(crate) fn intrinsic(intrinsic: Intrinsic, width: u32, result_width: u32, args: &[Lane]) -> Lane {
     use Intrinsic::*;
     let (a, b) = (args[0], *args.get(1).unwrap_or(&args[0]));
-    let is_signed = matches!(intrinsic, Abs | SMin | SMax | SCmp | SAddSat | SSubSat | SShlSat);
+    let is_signed = matches!(intrinsic, Abs | SMin | SMax | SCmp | SAddSat | SSubSat | SShlSat | SMulHigh | SAverage);
     let (x, y) = (number(a, width, is_signed), number(b, width, is_signed));
     let saturating = |op| saturate(unbounded(op, width, is_signed, a, b), width, is_signed);
     let joined = u128::from(a.bits) << width | u128::from(b.bits);
@@ -102,6 +102,9 @@ pub(crate) fn intrinsic(intrinsic: Intrinsic, width: u32, result_width: u32, arg
         SAddSat | UAddSat => saturating(BinaryOp::Add),
         SSubSat | USubSat => saturating(BinaryOp::Sub),
         SShlSat | UShlSat => saturating(BinaryOp::Shl),
+        SMulHigh | UMulHigh => x.wrapping_mul(y) >> width,
+        SAverage | UAverage => (x + y + 1) >> 1,
+        ClMul => (0..width).filter(|bit| y >> bit & 1 == 1).fold(0, |sum, bit| sum ^ x << bit),
         CtPop => a.bits.count_ones().into(),
         Ctlz => (a.bits.leading_zeros() - (64 - width)).into(),
         Cttz => a.bits.trailing_zeros().min(width).into(),

@@ -4,8 +4,8 @@ use crate::fault::{Fault, FaultKind, Result};
 use crate::float::{self, Format};
 use crate::lane::{Lane, State, lane_or_scalar, mask, signed};
 use crate::operation::{Operand, width};
-use crate::{Machine, cast, integer, library};
-use lanec_ir::{BinaryOp, Flags, Inst, Intrinsic, Type};
+use crate::{Machine, across, cast, integer, library};
+use lanec_ir::{BinaryOp, Class, Flags, Inst, Intrinsic, Type};
 use rustc_apfloat::Round as Rounding;
 
 impl Machine<'_> {
@@ -29,7 +29,12 @@ impl Machine<'_> {
             ReduceFAdd => vec![float::reduce(BinaryOp::FAdd, args[0].format()?, flags, args[0][0], &args[1])],
             ReduceFMul => vec![float::reduce(BinaryOp::FMul, args[0].format()?, flags, args[0][0], &args[1])],
             ReduceFMin | ReduceFMax | ReduceFMinimum | ReduceFMaximum => {
-                let step = [MinNum, MaxNum, Minimum, Maximum][intrinsic as usize - ReduceFMin as usize];
+                let step = match intrinsic {
+                    ReduceFMin => MinNum,
+                    ReduceFMax => MaxNum,
+                    ReduceFMinimum => Minimum,
+                    _ => Maximum,
+                };
                 vec![reduce_extremum(step, args[0].format()?, flags, &args[0])]
             }
             Reverse => args[0].iter().rev().copied().collect(),
@@ -55,11 +60,49 @@ impl Machine<'_> {
                 let is_active = |at: u32| u128::from(base.bits) + u128::from(at) < count.bits.into();
                 (0..ty.lanes()).map(|at| Lane::derived(is_active(at).into(), &[base, count])).collect()
             }
-            Interleave2 | Interleave3 | Interleave4 | Interleave5 | Interleave6 | Interleave7 | Interleave8 => {
-                interleave(args)
-            }
+            _ if intrinsic.interleave_factor().is_some() => interleave(args),
             Deinterleave2 | Deinterleave3 | Deinterleave4 | Deinterleave5 | Deinterleave6 | Deinterleave7
-            | Deinterleave8 => deinterleave(&args[0], intrinsic as usize - Deinterleave2 as usize + 2),
+            | Deinterleave8 => deinterleave(&args[0], intrinsic.deinterleave_factor().map_or(1, usize::from)),
+            SinCos | Modf | Frexp => self.float_pair(intrinsic, inst, &args[0])?,
+            SDot | UDot | USDot | SumOfDistances | SSumGroups | USumGroups => across::sum_groups(intrinsic, ty, args)?,
+            BFloatDot => across::bfloat_dot(args),
+            ByteLookup => across::look_up_bytes(&args[0], &args[1]),
+            Compress => across::compress(&args[0], &args[1], &args[2]),
+            ExtractLastActive => vec![across::last_active(&args[0], &args[1], args[2][0])],
+            CttzElements => vec![across::count_leading_zero_lanes(&args[0], number(1) == 1, width(ty)?)],
+            PartialReduceAdd | PartialReduceFAdd => across::partial_sums(&args[0], &args[1], flags)?,
+            ExpandLoad => {
+                let mut lanes = args[2].to_vec();
+                for (place, at) in self.active_lanes(&args[1])?.into_iter().enumerate() {
+                    let (element, address) = self.lane_address(&args[0], ty, place)?;
+                    lanes[at] = self.load(address, element, 1)?[0];
+                }
+                lanes
+            }
+            CompressStore => {
+                for (place, at) in self.active_lanes(&args[2])?.into_iter().enumerate() {
+                    let (element, address) = self.lane_address(&args[1], args[0].ty, place)?;
+                    self.store(&[args[0][at]], address, element, 1)?;
+                }
+                Vec::new()
+            }
+            LoadRelative => {
+                let plus = |offset: Lane, bits| {
+                    Lane::derived(args[0][0].bits.wrapping_add(signed(offset.bits, bits) as u64), &[args[0][0], offset])
+                };
+                vec![plus(self.load(plus(args[1][0], args[1].width()?), Type::I32, 1)?[0], 32)]
+            }
+            PtrMask => {
+                let kept = !mask(args[1].width()?);
+                args[0]
+                    .iter()
+                    .zip(args[1].iter())
+                    .map(|(&a, &b)| Lane::derived(a.bits & (b.bits | kept), &[a, b]))
+                    .collect()
+            }
+            // An optimiser may know more.
+            IsConstant | EhTypeIdFor | InvariantStart => vec![Lane::UNDEF],
+            ObjectSize => vec![Lane::exact(if number(1) == 1 { 0 } else { mask(width(ty)?) })],
             MaskedLoad | Gather => self.masked_load(&args[0], &args[1], &args[2])?,
             MaskedStore | Scatter => self.masked_store(&args[0], &args[1], &args[2]).map(nothing)?,
             MemCpy | MemCpyInline | MemMove => {
@@ -69,11 +112,41 @@ impl Machine<'_> {
             Assume if self.decide(args[0][0], "an assumption")? == 0 => {
                 return Err(Fault::undefined("an assumption is false"));
             }
-            Assume | Prefetch | LifetimeStart | LifetimeEnd | NoAliasScope => Vec::new(),
-            Expect => args[0].to_vec(),
-            Trap => return Err(Fault::new(FaultKind::Trap, "the program trapped")),
+            Prefetch | DebugTrap => Vec::new(),
+            _ if intrinsic.class() == Class::Hint => Vec::new(),
+            _ if intrinsic.class() == Class::Identity => args[0].to_vec(),
+            Trap | UbsanTrap => return Err(Fault::new(FaultKind::Trap, "the program trapped")),
             _ => return Err(Fault::cannot_run(format_args!("llvm.{}", intrinsic.name()))),
         })
+    }
+
+    fn float_pair(&self, intrinsic: Intrinsic, inst: &Inst, operand: &Operand) -> Result<Vec<Lane>> {
+        let (format, flags) = (operand.format()?, inst.flags);
+        let each = |operation: fn(f64) -> f64| {
+            operand.iter().map(move |&a| float::arithmetic(format, flags, [a], |[a]| operation(a)))
+        };
+        Ok(match intrinsic {
+            Intrinsic::SinCos => {
+                let one = |function| lanewise(function, operand.ty, flags, std::slice::from_ref(operand));
+                [one(Intrinsic::Sin)?, one(Intrinsic::Cos)?].concat()
+            }
+            Intrinsic::Modf => {
+                each(|a| if a.is_infinite() { 0.0 } else { a.fract() }.copysign(a)).chain(each(f64::trunc)).collect()
+            }
+            _ => {
+                let all = mask(width(self.module.types.member_at(inst.ty, &[1]).unwrap_or(Type::I32))?);
+                let exponent = |&a: &Lane| match format.decode(a.bits) {
+                    number if number.is_finite() => Lane::derived(library::split(number).1 as u64 & all, &[a]),
+                    _ => Lane::UNDEF.chosen_by(a),
+                };
+                each(|a| library::split(a).0).chain(operand.iter().map(exponent)).collect()
+            }
+        })
+    }
+
+    fn active_lanes(&mut self, mask: &[Lane]) -> Result<Vec<usize>> {
+        mask.iter().try_for_each(|&lane| self.decide(lane, "a lane of a mask").map(drop))?;
+        Ok((0..mask.len()).filter(|&at| mask[at].bits == 1).collect())
     }
 
     /// The type and the address of a lane of a masked access, through one pointer or a vector of them.
@@ -183,6 +256,9 @@ fn on_floats(
         }
         FMulAdd => float::reordered(format, flags, float::multiply_add(format, flags, [a, b, c]), &[a, b, c]),
         Sqrt => approximate(unary(f64::sqrt)),
+        ReciprocalEstimate => unary(f64::recip).loosened(State::Arbitrary),
+        ReciprocalRootEstimate => unary(|a| a.sqrt().recip()).loosened(State::Arbitrary),
+        Canonicalize => unary(|a| a),
         FAbs => float::on_bits(format, flags, [a], |[a]| a & !format.sign()),
         CopySign => float::on_bits(format, flags, [a, b], |[a, b]| a & !format.sign() | b & format.sign()),
         Floor => unary(f64::floor),

@@ -7,6 +7,8 @@
 //! A value is a list of [`Lane`]s: one for a scalar, one for each lane of a vector, those of all members in order for
 //! an array or a struct, and one for each 64 bits of a wider scalar.
 
+mod across;
+mod atomic;
 mod cast;
 mod constant;
 mod control;

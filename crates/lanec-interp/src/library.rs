@@ -16,6 +16,7 @@ macro_rules! host_mathematics {
             unsafe extern "C" {
                 $(pub safe fn $double($($arg: f64),*) -> f64; pub safe fn $single($($arg: f32),*) -> f32;)*
                 pub safe fn ldexp(x: f64, exponent: i32) -> f64;
+                pub safe fn frexp(x: f64, exponent: &mut i32) -> f64;
             }
         }
 
@@ -45,6 +46,12 @@ host_mathematics! {
 
 pub(crate) fn scale(number: f64, exponent: i64) -> f64 {
     host::ldexp(number, exponent.clamp(-5000, 5000) as i32)
+}
+
+/// The fraction and the exponent.
+pub(crate) fn split(number: f64) -> (f64, i32) {
+    let mut exponent = 0;
+    (host::frexp(number, &mut exponent), exponent)
 }
 
 /// The intrinsic that a function of <math.h> is the same as, and its number of arguments.
@@ -88,7 +95,6 @@ impl Machine<'_> {
             ("memset", &[to, value, size]) => self.fill(to, value, size).map(|()| vec![to])?,
             ("memcmp" | "bcmp", &[left, right, size]) => vec![self.compare_memory(left, right, size)?],
             ("abort", _) => return Err(Fault::new(FaultKind::Trap, "the program called abort")),
-            _ if name.starts_with("llvm.dbg.") || matches!(name, "llvm.donothing" | "llvm.sideeffect") => Vec::new(),
             _ => {
                 let lanes = self.isa_intrinsic(name, inst, args)?.or_else(|| call_mathematics(name, inst, args));
                 lanes.ok_or_else(|| {

@@ -121,6 +121,18 @@ impl Machine<'_> {
             Op::Gep(source) => {
                 (0..ty.lanes() as usize).map(|lane| self.address(*source, flags, args, lane)).collect::<Result<_>>()?
             }
+            Op::Splat => (0..ty.lanes()).flat_map(|_| args[0].iter().copied()).collect(),
+            Op::AtomicLoad(atomic) => self.load(args[0][0], ty, self.atomic_align(atomic, ty))?.into(),
+            Op::AtomicStore(atomic) => {
+                self.store(&args[0], args[1][0], args[0].ty, self.atomic_align(atomic, args[0].ty))?;
+                Lanes::default()
+            }
+            Op::AtomicRmw(op, atomic) => self.read_modify_write(*op, atomic, args)?.into(),
+            Op::CmpXchg { atomic, .. } => self.compare_exchange(atomic, args)?.into(),
+            Op::Fence(_) => Lanes::default(),
+            Op::Barrier(barrier) => {
+                barrier.outputs.iter().flat_map(|&input| args[input as usize].iter().copied()).collect()
+            }
             Op::Other(other) => return Err(Fault::cannot_run(format_args!("`{}`", other.opcode))),
             _ => return Err(Fault::undefined("an instruction is out of place")),
         })

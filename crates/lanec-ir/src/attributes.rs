@@ -89,3 +89,96 @@ impl Signature {
             && self.params.iter().map(|param| param.0).eq(call.params.iter().take(fixed).map(|param| param.0))
     }
 }
+
+/// Whether some memory may be read, and whether it may be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reach {
+    pub reads: bool,
+    pub writes: bool,
+}
+
+/// The memory that a function may touch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryEffects {
+    /// Through its pointer arguments.
+    pub arguments: Reach,
+    /// Globals, `errno` and anything else that the module can name.
+    pub other: Reach,
+    /// What only the callee can see, such as the state of `malloc`.
+    pub inaccessible: Reach,
+}
+
+impl Reach {
+    pub const NONE: Self = Self { reads: false, writes: false };
+    pub const ALL: Self = Self { reads: true, writes: true };
+
+    fn spelled(word: &str) -> Self {
+        Self { reads: !matches!(word, "none" | "write"), writes: !matches!(word, "none" | "read") }
+    }
+
+    fn both(self, other: Self) -> Self {
+        Self { reads: self.reads && other.reads, writes: self.writes && other.writes }
+    }
+
+    fn either(self, other: Self) -> Self {
+        Self { reads: self.reads || other.reads, writes: self.writes || other.writes }
+    }
+}
+
+impl MemoryEffects {
+    pub fn anywhere(self) -> Reach {
+        self.arguments.either(self.other).either(self.inaccessible)
+    }
+
+    /// What two true statements about one call leave.
+    pub fn intersection(self, other: Self) -> Self {
+        Self {
+            arguments: self.arguments.both(other.arguments),
+            other: self.other.both(other.other),
+            inaccessible: self.inaccessible.both(other.inaccessible),
+        }
+    }
+
+    /// From the inside of `memory(..)`.
+    fn spelled(text: &str) -> Self {
+        let default = text.split(',').find(|entry| !entry.contains(':'));
+        let default = default.map_or(Reach::NONE, |word| Reach::spelled(word.trim()));
+        let mut effects = Self { arguments: default, other: default, inaccessible: default };
+        for (place, word) in text.split(',').filter_map(|entry| entry.split_once(':')) {
+            let reach = Reach::spelled(word.trim());
+            match place.trim() {
+                "argmem" => effects.arguments = reach,
+                "inaccessiblemem" => effects.inaccessible = reach,
+                _ => effects.other = effects.other.either(reach),
+            }
+        }
+        effects
+    }
+}
+
+impl Attributes {
+    /// How many bytes can be read through a pointer with these attributes, wherever it is in scope.
+    pub fn dereferenceable_bytes(&self) -> u64 {
+        self.number("dereferenceable").unwrap_or(0)
+    }
+
+    /// What `readnone`, `readonly` and `writeonly` leave, on a parameter or, before LLVM 16, on a function.
+    pub fn reach(&self) -> Reach {
+        let touches = !self.has("readnone");
+        Reach { reads: touches && !self.has("writeonly"), writes: touches && !self.has("readonly") }
+    }
+
+    /// For the attributes of a function or a call, in any LLVM's spelling.
+    pub fn memory_effects(&self) -> MemoryEffects {
+        if let Some(Attribute::Detailed(_, text)) = self.get("memory") {
+            return MemoryEffects::spelled(text);
+        }
+        let reach_if = |is_reached: bool| if is_reached { self.reach() } else { Reach::NONE };
+        let (only_arguments, only_inaccessible) = (self.has("argmemonly"), self.has("inaccessiblememonly"));
+        MemoryEffects {
+            arguments: reach_if(!only_inaccessible),
+            other: reach_if(!only_arguments && !only_inaccessible && !self.has("inaccessiblemem_or_argmemonly")),
+            inaccessible: reach_if(!only_arguments),
+        }
+    }
+}

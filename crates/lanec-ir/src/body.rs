@@ -62,6 +62,21 @@ impl Body {
         self.constant(value)?.splat()
     }
 
+    /// The scalar in every lane of an [`Op::Splat`], or of the shuffle that LLVM spells one with.
+    pub fn splatted(&self, value: Value) -> Option<Value> {
+        let inst = &self[value];
+        match &inst.op {
+            Op::Splat => Some(inst.args[0]),
+            Op::Shuffle(mask) => {
+                let insert = &self[inst.args[0]];
+                let lane = if insert.op == Op::InsertElement { self.splat(insert.args[2])? } else { return None };
+                let is_uniform = mask.iter().all(|&index| index < 0 || index as u64 == lane);
+                (is_uniform && lane < insert.ty.lanes().into()).then_some(insert.args[1])
+            }
+            _ => None,
+        }
+    }
+
     pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = Block> + use<> {
         (0..self.blocks.len()).map(Block::new)
     }

@@ -1,7 +1,11 @@
 //! Instructions.
 
-use crate::{Block, Constant, Intrinsic, Position, Signature, SymbolId, Type, Value, spelled};
+use crate::{
+    Atomic, Barrier, Block, Constant, Intrinsic, Ordering, Position, RmwOp, Signature, SymbolId, TargetIntrinsic, Type,
+    Value, spelled,
+};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 spelled!(BinaryOp {
     Add = "add", Sub = "sub", Mul = "mul", UDiv = "udiv", SDiv = "sdiv", URem = "urem", SRem = "srem",
@@ -28,7 +32,16 @@ spelled!(
     Uno = "uno", Ueq = "ueq", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule", Une = "une", True = "true",
 });
 
+spelled!(
+    /// What a landing pad does with an exception's type.
+    Clause { Catch = "catch", Filter = "filter", }
+);
+
 impl BinaryOp {
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FRem)
+    }
+
     pub fn is_commutative(self) -> bool {
         matches!(self, Self::Add | Self::Mul | Self::And | Self::Or | Self::Xor | Self::FAdd | Self::FMul)
     }
@@ -120,7 +133,7 @@ flag_spellings! {
     "exact" = EXACT, "disjoint" = DISJOINT, "nneg" = NNEG, "samesign" = SAMESIGN,
 }
 
-/// How a load or a store reaches memory. Atomic ones are [`Op::Other`].
+/// How a load or a store reaches memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     /// In bytes; `None` where the text gives none, which means the type's own.
@@ -168,6 +181,8 @@ pub enum Op {
     InsertElement,
     /// first, second. A poison lane is -1.
     Shuffle(Box<[i32]>),
+    /// the scalar for every lane. It is printed as an `insertelement` and a `shufflevector`.
+    Splat,
     /// aggregate
     ExtractValue(Box<[u32]>),
     /// aggregate, member
@@ -181,15 +196,41 @@ pub enum Op {
     Load(Access),
     /// value, address
     Store(Access),
+    /// address
+    AtomicLoad(Atomic),
+    /// value, address
+    AtomicStore(Atomic),
+    /// address, operand. Gives the old value.
+    AtomicRmw(RmwOp, Atomic),
+    /// address, expected, new. Gives a struct of the old value and whether it was replaced.
+    CmpXchg {
+        atomic: Atomic,
+        failure: Ordering,
+        is_weak: bool,
+    },
+    Fence(Atomic),
     /// base, indices
     Gep(Type),
     /// one value for each of these predecessors
     Phi(Vec<Block>),
-    /// arguments. [`Notes::call`] is always present. Target intrinsics, such as `llvm.x86.*`, and those that
-    /// [`Intrinsic`] lacks are calls of their declarations.
+    /// arguments. [`Notes::call`] is always present. An intrinsic that lanec doesn't know is a call of its declaration.
     Call(Callee),
     /// arguments, as LLVM 22 has them. It needs no declaration: the printer adds any that is missing.
     Intrinsic(Intrinsic),
+    /// arguments, whose types the verifier doesn't check. Like [`Op::Intrinsic`], it needs no declaration.
+    Target(Box<TargetIntrinsic>),
+    /// inputs
+    Barrier(Box<Barrier>),
+    /// a constant for each clause. It comes first in its block, after any phis.
+    LandingPad {
+        is_cleanup: bool,
+        clauses: Box<[Clause]>,
+    },
+    /// As [`Op::Call`], but it ends its block. It goes on to the first block, on whose edge alone its result exists,
+    /// or unwinds to the second.
+    Invoke(Callee, [Block; 2]),
+    /// what a landing pad gave
+    Resume,
     Jump(Block),
     /// condition. The first block is taken if it holds.
     Branch([Block; 2]),
@@ -198,7 +239,7 @@ pub enum Op {
     /// the value, or nothing
     Return,
     Unreachable,
-    /// What lanec reads and prints but can't run, such as `invoke` or `atomicrmw`.
+    /// What lanec reads and prints but can't run, such as `callbr` or `catchswitch`.
     Other(Box<Other>),
 }
 
@@ -249,6 +290,8 @@ pub struct Notes {
     pub bundles: Option<Box<str>>,
     /// A masked access was written as before LLVM 22, and is printed that way.
     pub had_alignment_argument: bool,
+    /// The full name of an intrinsic that LLVM has renamed, as it was written.
+    pub spelling: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -258,7 +301,8 @@ pub struct Inst {
     pub flags: Flags,
     pub args: SmallVec<[Value; 4]>,
     pub at: Position,
-    pub notes: Option<Box<Notes>>,
+    /// Shared between copies. [`Inst::notes_mut`] changes them.
+    pub notes: Option<Arc<Notes>>,
 }
 
 /// As `SmallVec::from_slice`, whose call of `memcpy` costs more than the rest of making an instruction.
@@ -277,6 +321,19 @@ impl Inst {
     #[inline]
     pub fn new(op: Op, ty: Type, args: &[Value]) -> Self {
         Self { op, ty, flags: Flags::empty(), args: argument_list(args), at: Position::NONE, notes: None }
+    }
+
+    pub fn notes_mut(&mut self) -> &mut Notes {
+        Arc::make_mut(self.notes.get_or_insert_default())
+    }
+
+    pub fn call_site_mut(&mut self) -> Option<&mut CallSite> {
+        self.call_site()?;
+        self.notes_mut().call.as_deref_mut()
+    }
+
+    pub fn set_call_site(&mut self, signature: Signature) {
+        self.notes_mut().call = Some(Box::new(CallSite { signature, tail: None }));
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -308,15 +365,23 @@ impl Op {
             Self::Select => "select",
             Self::ExtractElement => "extractelement",
             Self::InsertElement => "insertelement",
-            Self::Shuffle(_) => "shufflevector",
+            Self::Shuffle(_) | Self::Splat => "shufflevector",
             Self::ExtractValue(_) => "extractvalue",
             Self::InsertValue(_) => "insertvalue",
             Self::Alloca { .. } => "alloca",
             Self::Load(_) => "load",
             Self::Store(_) => "store",
+            Self::AtomicLoad(_) => "load atomic",
+            Self::AtomicStore(_) => "store atomic",
+            Self::AtomicRmw(..) => "atomicrmw",
+            Self::CmpXchg { .. } => "cmpxchg",
+            Self::Fence(_) => "fence",
+            Self::LandingPad { .. } => "landingpad",
+            Self::Invoke(..) => "invoke",
+            Self::Resume => "resume",
             Self::Gep(_) => "getelementptr",
             Self::Phi(_) => "phi",
-            Self::Call(_) | Self::Intrinsic(_) => "call",
+            Self::Call(_) | Self::Intrinsic(_) | Self::Target(_) | Self::Barrier(_) => "call",
             Self::Jump(_) | Self::Branch(_) => "br",
             Self::Switch(_) => "switch",
             Self::Return => "ret",
@@ -339,13 +404,20 @@ impl Op {
             Self::FNeg | Self::FCmp(_) | Self::Select | Self::Phi(_) | Self::Call(_) | Self::Intrinsic(_) => {
                 Flags::FAST
             }
+            Self::Target(_) | Self::Barrier(_) => Flags::FAST,
             _ => Flags::empty(),
         }
+    }
+
+    /// Of a call or an `invoke`.
+    pub fn callee(&self) -> Option<Callee> {
+        if let Self::Call(callee) | Self::Invoke(callee, _) = self { Some(*callee) } else { None }
     }
 
     pub fn is_terminator(&self) -> bool {
         match self {
             Self::Jump(_) | Self::Branch(_) | Self::Switch(_) | Self::Return | Self::Unreachable => true,
+            Self::Invoke(..) | Self::Resume => true,
             Self::Other(other) => other.is_terminator,
             _ => false,
         }
@@ -354,7 +426,7 @@ impl Op {
     pub fn successors(&self) -> &[Block] {
         match self {
             Self::Jump(block) => std::slice::from_ref(block),
-            Self::Branch(blocks) => blocks,
+            Self::Branch(blocks) | Self::Invoke(_, blocks) => blocks,
             Self::Switch(blocks) => blocks,
             Self::Other(other) => &other.successors,
             _ => &[],
@@ -364,7 +436,7 @@ impl Op {
     pub fn successors_mut(&mut self) -> &mut [Block] {
         match self {
             Self::Jump(block) => std::slice::from_mut(block),
-            Self::Branch(blocks) => blocks,
+            Self::Branch(blocks) | Self::Invoke(_, blocks) => blocks,
             Self::Switch(blocks) => blocks,
             Self::Other(other) => &mut other.successors,
             _ => &mut [],

@@ -3,7 +3,9 @@
 //! Everything lives in arenas behind `u32` handles. A [`Body`] owns its constants, and a [`Type`] spells out
 //! scalars and vectors, so a pass needs only `&mut Body` and, for aggregates and symbols, `&Module`.
 
+mod atomic;
 mod attributes;
+mod barrier;
 pub mod bits;
 mod body;
 mod builder;
@@ -14,25 +16,33 @@ mod float;
 mod inst;
 mod intrinsic;
 pub mod limits;
+mod metadata;
 mod module;
 mod printer;
+mod properties;
 mod reader;
+mod target;
 mod types;
 mod verifier;
 
-pub use attributes::{Attribute, Attributes, Signature};
+pub use atomic::{Atomic, Ordering, RmwOp};
+pub use attributes::{Attribute, Attributes, MemoryEffects, Reach, Signature};
+pub use barrier::Barrier;
 pub use body::{Block, BlockData, Body, Value};
 pub use builder::Builder;
 pub use constant::{Constant, ConstantExpr};
 pub use error::{Error, Position, Result};
 pub use inst::{
-    Access, BinaryOp, CallSite, Callee, CastOp, DebugRecord, Flags, FloatPredicate, Inst, IntPredicate, Notes, Op,
-    Other, argument_list,
+    Access, BinaryOp, CallSite, Callee, CastOp, Clause, DebugRecord, Flags, FloatPredicate, Inst, IntPredicate, Notes,
+    Op, Other, argument_list,
 };
 pub use intrinsic::Intrinsic;
+pub use metadata::{Field, LoopHints, Metadata, NodeId};
 pub use module::{Definition, Details, Function, Global, Linkage, Module, Symbol, SymbolId, Visibility};
 pub use printer::{print, print_function};
+pub use properties::{Class, Properties, Traits};
 pub use reader::{cursor::unescape, parse};
+pub use target::{FmaMasking, NeonOp, NeonTransfer, TargetIntrinsic, TargetOp, TransferForm, X86Fma, X86Op};
 pub use types::{Compound, CompoundId, Scalar, Type, Types};
 pub use verifier::{verify, verify_function};
 

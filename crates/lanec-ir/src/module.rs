@@ -1,6 +1,9 @@
 //! Modules: functions, globals and their symbols.
 
-use crate::{Attributes, Body, Constant, Position, Signature, Type, Types, handle, spelled};
+use crate::{
+    Attributes, Body, Callee, Constant, Inst, MemoryEffects, Metadata, Position, Signature, Type, Types, handle,
+    spelled,
+};
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -63,6 +66,8 @@ pub struct Details {
     pub section: Option<Box<str>>,
     /// `comdat`, `personality ptr @f`, `prologue i8 0` and the like.
     pub clauses: Vec<Box<str>>,
+    /// What the `personality` clause names.
+    pub personality: Option<Constant>,
     /// Attachments as kind and node, such as `dbg` and `!7`.
     pub metadata: Vec<(Box<str>, Box<str>)>,
 }
@@ -90,6 +95,7 @@ impl Symbol {
             align: None,
             section: None,
             clauses: Vec::new(),
+            personality: None,
             metadata: Vec::new(),
         };
         self.details.as_deref().unwrap_or(&NONE)
@@ -131,8 +137,7 @@ pub struct Module {
     pub verbatim: Vec<Box<str>>,
     /// The groups by rising number. Text that is passed through may still refer to them.
     pub attribute_groups: Vec<(u32, Attributes)>,
-    /// Each definition's name or number, without `!`, and its text.
-    pub metadata: Vec<(Box<str>, Box<str>)>,
+    pub metadata: Metadata,
     /// Whether the text used `splat`, so that the printer may.
     pub spells_splats: bool,
 }
@@ -153,6 +158,23 @@ impl Module {
 
     pub fn function(&self, symbol: SymbolId) -> Option<&Function> {
         if let Definition::Function(index) = self[symbol].definition { Some(&self.functions[index]) } else { None }
+    }
+
+    /// The function attributes on a call or an `invoke`, and then those on its callee.
+    fn call_attributes<'a>(&'a self, call: &'a Inst) -> impl Iterator<Item = &'a Attributes> {
+        let callee = if let Some(Callee::Symbol(symbol)) = call.op.callee() { self.function(symbol) } else { None };
+        let signatures = [call.call_site().map(|site| &site.signature), callee.map(|callee| &callee.signature)];
+        signatures.into_iter().flatten().map(|signature| &signature.attributes)
+    }
+
+    /// Whether a call or its callee has an attribute such as `nounwind`.
+    pub fn call_has(&self, call: &Inst, attribute: &str) -> bool {
+        self.call_attributes(call).any(|attributes| attributes.has(attribute))
+    }
+
+    pub fn call_effects(&self, call: &Inst) -> MemoryEffects {
+        let anything = Attributes::default().memory_effects();
+        self.call_attributes(call).map(Attributes::memory_effects).fold(anything, MemoryEffects::intersection)
     }
 
     pub fn function_named(&self, name: &str) -> Option<&Function> {

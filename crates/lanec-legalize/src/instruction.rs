@@ -21,6 +21,20 @@ impl<'a> Lowering<'a> {
             let atomic = if matches!(other.opcode, "load" | "store") { "an atomic " } else { "" };
             return self.refuse(format_args!("{atomic}`{}`", other.opcode));
         }
+        if let Op::AtomicLoad(_)
+        | Op::AtomicStore(_)
+        | Op::AtomicRmw(..)
+        | Op::CmpXchg { .. }
+        | Op::Fence(_)
+        | Op::Invoke(..)
+        | Op::LandingPad { .. }
+        | Op::Resume = inst.op
+        {
+            return self.refuse(format_args!("`{}`", inst.op.name()));
+        }
+        if let Op::Barrier(_) = inst.op {
+            return self.refuse("`inline assembly`");
+        }
         if self.is_hint(inst) && self.facts[value.index()].uses == 0 {
             return Ok(());
         }
@@ -88,6 +102,8 @@ impl<'a> Lowering<'a> {
                 return self.named_intrinsic(&self.module[symbol].name, inst).map(Outcome::Flattened);
             }
             Op::Call(callee) => return Ok(Outcome::Flattened(self.call_instruction(*callee, inst, None)?.values)),
+            Op::Splat => self.splat(shape(), self.scalar(args[0])),
+            Op::Target(intrinsic) => return self.named_intrinsic(&intrinsic.name, inst).map(Outcome::Flattened),
             _ if inst.ty == Type::Void => return self.effect(inst).map(|()| Outcome::Nothing),
             _ => return Ok(Outcome::Flattened(self.on_aggregate(inst))),
         }))

@@ -4,7 +4,7 @@ use crate::Lowering;
 use crate::instruction::Outcome;
 use crate::lanes::{deinterleave_factor, interleave_factor};
 use crate::shape::{Parts, Shape, Values};
-use lanec_ir::{self as ir, Callee, Inst, Intrinsic, Result, Type};
+use lanec_ir::{self as ir, Callee, Class, Inst, Intrinsic, Result, Type};
 use lanec_lir::{Op, Ty, Value};
 use smallvec::SmallVec;
 
@@ -17,9 +17,8 @@ const IDENTITIES: [&str; 5] = ["expect.", "ssa.copy", "launder.invariant", "stri
 impl Lowering<'_> {
     #[inline]
     pub(crate) fn is_hint(&self, inst: &Inst) -> bool {
-        use Intrinsic::*;
         match inst.op {
-            ir::Op::Intrinsic(intrinsic) => matches!(intrinsic, LifetimeStart | LifetimeEnd | Assume | NoAliasScope),
+            ir::Op::Intrinsic(intrinsic) => intrinsic.class() == Class::Hint,
             ir::Op::Call(Callee::Symbol(symbol)) => (self.module[symbol].name.strip_prefix("llvm."))
                 .is_some_and(|name| HINTS.iter().any(|hint| name.starts_with(hint))),
             _ => false,
@@ -36,22 +35,36 @@ impl Lowering<'_> {
         if let Fma | FMulAdd = intrinsic {
             return Ok(Outcome::Value(self.multiply_add(&self.get(args[0]), &self.get(args[1]), &self.get(args[2]))));
         }
-        let is_among = |first: Intrinsic, last: Intrinsic| (first as u8..=last as u8).contains(&(intrinsic as u8));
+        if matches!(intrinsic.class(), Class::FloatPair | Class::Identity)
+            || matches!(intrinsic, DebugTrap | UbsanTrap | IsConstant | InvariantStart | ObjectSize | PtrMask)
+        {
+            return self.named_intrinsic(&format!("llvm.{}.", intrinsic.name()), inst).map(Outcome::Flattened);
+        }
         let shape = || self.registers.shape_with_mask_lane(inst.ty, self.facts[value.index()].mask_lane);
         let types = args.iter().map(|&arg| self.body[arg].ty).chain([inst.ty]);
         if let Some(bits) = types.filter_map(|ty| Some(ty.element()?.bits())).find(|&bits| bits > 64) {
             return self.refuse(format_args!("`llvm.{}` on `i{bits}`, which is over 64 bits", intrinsic.name()));
         }
         Ok(Outcome::Value(match intrinsic {
-            _ if is_among(Sqrt, LdExp) => {
+            SMulHigh
+            | UMulHigh
+            | SAverage
+            | UAverage
+            | ClMul
+            | ReciprocalEstimate
+            | ReciprocalRootEstimate
+            | Canonicalize => {
+                return self.refuse(format_args!("`llvm.{}`", intrinsic.name()));
+            }
+            _ if matches!(intrinsic.class(), Class::Float | Class::Math) => {
                 let operands: SmallVec<[Parts; 2]> = args.iter().map(|&arg| self.get(arg)).collect();
                 self.float_intrinsic(intrinsic, inst.flags, &operands, shape())
             }
-            _ if is_among(SAddOverflow, UMulOverflow) => {
+            _ if intrinsic.class() == Class::Overflow => {
                 return Ok(Outcome::Flattened(self.with_overflow(intrinsic, &self.alike(args[0], args[1]))));
             }
-            _ if is_among(Abs, Fshr) => self.int_intrinsic(intrinsic, inst, shape()),
-            _ if is_among(ReduceAdd, ReduceFMaximum) => self.reduce_instruction(intrinsic, inst),
+            _ if intrinsic.class() == Class::Integer => self.int_intrinsic(intrinsic, inst, shape()),
+            _ if intrinsic.class() == Class::Reduction => self.reduce_instruction(intrinsic, inst),
             _ if deinterleave_factor(intrinsic).is_some() => {
                 return Ok(Outcome::Flattened(self.deinterleave(inst.ty, &self.get(args[0]))));
             }
@@ -59,7 +72,6 @@ impl Lowering<'_> {
             Reverse | Splice | VectorInsert | VectorExtract => self.rearranged_by(inst, shape()),
             StepVector => self.constant_from(shape(), |lane| Some(lane.into())),
             ActiveLaneMask => self.active_lanes(&self.get(args[0]), &self.get(args[1]), inst.ty.lanes()),
-            Expect => self.get(args[0]),
             MaskedLoad | Gather => {
                 let (mask, rest) = (self.get_mask(args[1], shape()), self.get(args[2]));
                 self.masked_load(intrinsic == Gather, args[0], &mask, &rest)?

@@ -6,6 +6,7 @@ use lanec_ir::{Block, Body, Constant, Error, Inst, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::Cell;
 use std::ops::Index;
+use std::sync::Arc;
 
 #[derive(Clone, Copy)]
 enum Piece {
@@ -127,10 +128,10 @@ impl Editor {
     pub fn emit(&mut self, mut inst: Inst, name: &str) -> Result<Value> {
         inst.at = self[self.anchor].at;
         if !name.is_empty() {
-            inst.notes.get_or_insert_default().name = Some(self.unique(name));
+            inst.notes_mut().name = Some(self.unique(name));
         }
         if let Some(location) = &self.location {
-            let metadata = &mut inst.notes.get_or_insert_default().metadata;
+            let metadata = &mut inst.notes_mut().metadata;
             metadata.reserve_exact(1);
             metadata.push(location.clone());
         }
@@ -151,7 +152,7 @@ impl Editor {
     /// Moves an instruction to where code is being written. It gets a new handle.
     pub fn move_here(&mut self, old: Value) -> Result<Value> {
         let mut inst = self[old].clone();
-        if let Some(notes) = &mut inst.notes {
+        if let Some(notes) = inst.notes.as_mut().map(Arc::make_mut) {
             notes.records.clear();
         }
         let new = self.place(inst)?;
@@ -257,7 +258,7 @@ impl Editor {
                     }
                     Piece::Here(block) => last[block.index()] = current,
                     Piece::Inst(value) => {
-                        if let Some(notes) = &mut self.body[value].notes {
+                        if let Some(notes) = self.body[value].notes.as_mut().map(Arc::make_mut) {
                             records.append(&mut notes.records);
                         }
                         if let Some(pieces) = self.inserted.remove(&value) {
@@ -287,7 +288,7 @@ impl Editor {
         }
         if !records.is_empty() {
             records.iter_mut().flat_map(|record| &mut record.values).for_each(|used| *used = self.resolve(*used));
-            self.body[value].notes.get_or_insert_default().records = records;
+            self.body[value].notes_mut().records = records;
         }
     }
 }

@@ -152,7 +152,7 @@ impl Editor {
             param.1.0.push(Attribute::Number("align".into(), align.into()));
         }
         let mut inst = Inst::new(Op::Intrinsic(Intrinsic::MemCpy), Type::Void, &args);
-        inst.notes.get_or_insert_default().call = Some(Box::new(CallSite { signature, tail: None }));
+        inst.notes_mut().call = Some(Box::new(CallSite { signature, tail: None }));
         self.emit(inst, "").map(drop)
     }
 

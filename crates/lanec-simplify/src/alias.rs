@@ -206,7 +206,7 @@ impl<'a> Aliases<'a> {
             Op::Intrinsic(MemCpy | MemCpyInline | MemMove) => {
                 Footprint::At(self.location(body, args[1], body.splat(args[2])))
             }
-            Op::Intrinsic(Gather) | Op::Call(_) | Op::Other(_) => Footprint::Escaped,
+            ref op if op.properties().reads_memory() => Footprint::Escaped,
             _ => Footprint::Nothing,
         }
     }
@@ -221,7 +221,8 @@ impl<'a> Aliases<'a> {
             Op::Intrinsic(MemCpy | MemCpyInline | MemMove | MemSet | MemSetInline) => {
                 Footprint::At(self.location(body, args[0], body.splat(args[2])))
             }
-            Op::Intrinsic(Scatter) | Op::Call(_) | Op::Other(_) => Footprint::Escaped,
+            Op::Intrinsic(LifetimeStart | LifetimeEnd) => Footprint::Nothing,
+            ref op if op.properties().writes_memory() => Footprint::Escaped,
             _ => Footprint::Nothing,
         }
     }

@@ -1,16 +1,10 @@
 //! Removes instructions and functions that nothing needs. Both mark from roots, so dead cycles go too.
 
 use crate::alias::is_volatile;
-use crate::edit::is_pure;
-use lanec_ir::{Body, Callee, Constant, Definition, Intrinsic, Linkage, Module, Op, SymbolId, Value};
+use lanec_ir::{Body, Callee, Constant, Definition, Linkage, Module, SymbolId, Value};
 
 fn must_run(body: &Body, value: Value) -> bool {
-    use Intrinsic::{Gather, MaskedLoad, MatrixLoad};
-    match &body[value].op {
-        Op::Phi(_) | Op::Alloca { .. } => false,
-        Op::Load(_) | Op::Intrinsic(MatrixLoad | MaskedLoad | Gather) => is_volatile(body, value),
-        op => !is_pure(op),
-    }
+    body[value].op.properties().has_effect() || is_volatile(body, value)
 }
 
 pub fn sweep(body: &mut Body) {
@@ -44,6 +38,7 @@ pub fn drop_unused_functions(module: &mut Module) {
         {
             continue;
         }
+        constants.extend(&module[symbol].details().personality);
         match &module[symbol].definition {
             Definition::Alias(target) => constants.push(target),
             Definition::Global(index) => constants.extend(&module.globals[*index].initializer),
@@ -51,7 +46,7 @@ pub fn drop_unused_functions(module: &mut Module) {
                 let Some(body) = &module.functions[*index].body else { continue };
                 let mut seen = vec![false; body.values.len()];
                 for inst in body.insts() {
-                    if let Op::Call(Callee::Symbol(callee)) = body[inst].op {
+                    if let Some(Callee::Symbol(callee)) = body[inst].op.callee() {
                         symbols.push(callee);
                     }
                     let fresh = body[inst].args.iter().filter(|arg| !std::mem::replace(&mut seen[arg.index()], true));

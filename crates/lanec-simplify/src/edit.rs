@@ -1,6 +1,6 @@
 //! Small tools that several passes share.
 
-use lanec_ir::{Block, Body, Builder, CallSite, Callee, Flags, Inst, Module, Notes, Op, Signature, Type, Value};
+use lanec_ir::{Block, Body, Inst, Notes, Op, Type, Value};
 
 /// Whether a vector is wider than any register, so that it may well live in memory.
 pub fn is_long(ty: Type) -> bool {
@@ -16,11 +16,7 @@ pub fn lane_bits(ty: Type) -> u32 {
 
 /// Whether the result depends on the arguments alone. Division may still trap.
 pub fn is_pure(op: &Op) -> bool {
-    match op {
-        Op::Intrinsic(intrinsic) => intrinsic.is_pure(),
-        Op::Alloca { .. } | Op::Load(_) | Op::Store(_) | Op::Phi(_) | Op::Call(_) | Op::Other(_) => false,
-        _ => !op.is_terminator(),
-    }
+    op.properties().is_pure()
 }
 
 pub fn terminator(body: &Body, block: Block) -> Value {
@@ -39,28 +35,13 @@ pub fn insert_before_terminator(body: &mut Body, block: Block, value: Value) {
 /// A second instruction like this one, without the name and metadata, which belong to the first.
 pub fn duplicate(inst: &Inst) -> Inst {
     let call = inst.notes.as_ref().and_then(|notes| notes.call.clone());
-    let notes = call.map(|call| Box::new(Notes { call: Some(call), ..Notes::default() }));
+    let notes = call.map(|call| Notes { call: Some(call), ..Notes::default() }.into());
     Inst { op: inst.op.clone(), ty: inst.ty, flags: inst.flags, args: inst.args.clone(), at: inst.at, notes }
 }
 
 /// Gives an instruction another job, so that its users need no change.
 pub fn redefine(inst: &mut Inst, op: Op, args: &[Value]) {
     (inst.op, inst.args, inst.notes) = (op, args.into(), None);
-}
-
-/// Calls a target's intrinsic, and declares it if the module doesn't.
-pub fn call_intrinsic(module: &mut Module, builder: &mut Builder, name: &str, ty: Type, args: &[Value]) -> Value {
-    let signature = Signature::new(ty, args.iter().map(|&arg| builder.ty(arg)));
-    // What this declared is at the end.
-    let symbol = module.functions.iter().rev().map(|function| function.symbol).find(|&old| *module[old].name == *name);
-    let symbol = symbol.unwrap_or_else(|| {
-        let index = module.add_function(name, signature.clone(), None);
-        module.functions[index].symbol
-    });
-    let call = builder.emit(Op::Call(Callee::Symbol(symbol)), ty, Flags::empty(), args);
-    let site = CallSite { signature, tail: None };
-    builder.body[call].notes = Some(Box::new(Notes { call: Some(Box::new(site)), ..Notes::default() }));
-    call
 }
 
 /// Values that stand for others, until [`Replacements::apply`] rewrites their users in one sweep.

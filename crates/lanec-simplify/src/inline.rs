@@ -242,7 +242,7 @@ fn splice(
                 op => op.successors_mut().iter_mut().for_each(|block| *block = moved(*block)),
             }
             // `tail` promises that the callee sees none of this frame, which is now a larger one.
-            if let Some(site) = inst.notes.as_mut().and_then(|notes| notes.call.as_mut()) {
+            if let Some(site) = inst.call_site_mut() {
                 site.tail = None;
             }
             body[moved(block)].insts.push(copy);

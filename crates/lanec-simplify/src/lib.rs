@@ -59,7 +59,7 @@ pub fn regroup_reductions(module: &mut Module, machine: &Machine) {
 
 /// What can't be compiled stays as it is, so that its refusal describes what the user wrote.
 fn is_understood(body: &Body) -> bool {
-    !body.insts().any(|inst| matches!(body[inst].op, Op::Other(_)))
+    !body.insts().any(|inst| matches!(body[inst].op, Op::Other(_) | Op::Invoke(..) | Op::Resume))
 }
 
 fn simplify_body(module: &Module, signature: &Signature, body: &mut Body) {

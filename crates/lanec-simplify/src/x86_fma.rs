@@ -3,109 +3,39 @@
 //! That gives them the same bits on every target, and one form for back ends to match. Only an explicit rounding
 //! mode has no portable spelling: those calls are reduced to the few intrinsics that LLVM 22 still has.
 
-use crate::edit::{Replacements, call_intrinsic};
-use lanec_ir::{Body, Builder, Callee, CastOp, Error, Flags, Intrinsic, Module, Op, Result, Scalar, Type, Value};
+use crate::edit::Replacements;
+use lanec_ir::{
+    Body, Builder, CastOp, Error, Flags, FmaMasking, Inst, Intrinsic, Module, Op, Result, Scalar, TargetOp, Type,
+    Value, X86Fma,
+};
 
 /// `_MM_FROUND_CUR_DIRECTION`
 const CURRENT_ROUNDING: u64 = 4;
 
-/// What a lane gets where the mask is off.
-#[derive(Clone, Copy, PartialEq)]
-enum Masking {
-    None,
-    First,
-    Zero,
-    Addend,
-}
-
-#[derive(Clone, Copy)]
-struct Form {
-    negate_product: bool,
-    /// In odd lanes, if it alternates.
-    negate_addend: bool,
-    alternates: bool,
-    masking: Masking,
-    /// Of the operands and the result.
-    ty: Type,
-    lane_zero_only: bool,
-    takes_rounding: bool,
-}
-
-impl Form {
-    fn parse(name: &str) -> Option<Self> {
-        let mut words = name.strip_prefix("llvm.x86.")?.split('.').peekable();
-        let is_avx512 = words.next().filter(|&family| family == "fma" || family == "avx512")? == "avx512";
-        let masking = match words.next_if(|word| is_avx512 && word.starts_with("mask")) {
-            None => Masking::None,
-            Some("mask") => Masking::First,
-            Some("maskz") => Masking::Zero,
-            Some("mask3") => Masking::Addend,
-            Some(_) => return None,
-        };
-        let (negate_product, negate_addend, alternates) = match words.next()? {
-            "vfmadd" => (false, false, false),
-            "vfmsub" => (false, true, false),
-            "vfnmadd" => (true, false, false),
-            "vfnmsub" => (true, true, false),
-            "vfmaddsub" => (false, false, true),
-            "vfmsubadd" => (false, true, true),
-            _ => return None,
-        };
-        let shape = words.next()?;
-        let bits: u32 = words.next().map_or(Some(128), |bits| bits.parse().ok())?;
-        let ty = match (shape, bits) {
-            ("ps", 128 | 256 | 512) | ("ss", 128) => Type::Vector(Scalar::Float, bits / 32),
-            ("pd", 128 | 256 | 512) | ("sd", 128) => Type::Vector(Scalar::Double, bits / 64),
-            ("f32", 128) => Type::F32,
-            ("f64", 128) => Type::F64,
-            _ => return None,
-        };
-        let is_packed = shape.starts_with('p');
-        let (lane_zero_only, takes_rounding) = (shape.starts_with('s'), is_avx512 && (bits == 512 || !is_packed));
-        let form = Self { negate_product, negate_addend, alternates, masking, ty, lane_zero_only, takes_rounding };
-        (words.next().is_none() && (is_packed || !alternates)).then_some(form)
-    }
-
-    fn mask_type(&self) -> Type {
-        Type::int(self.ty.lanes().max(8) as u16)
-    }
-
-    fn param_types(&self) -> impl Iterator<Item = Type> {
-        let mask = (self.masking != Masking::None).then(|| self.mask_type());
-        [self.ty; 3].into_iter().chain(mask).chain(self.takes_rounding.then_some(Type::I32))
-    }
-}
-
 pub fn make_portable(module: &mut Module) -> Result<()> {
-    if !module.symbols.iter().any(|symbol| Form::parse(&symbol.name).is_some()) {
-        return Ok(());
-    }
-    let forms: Vec<Option<Form>> = module.symbols.iter().map(|symbol| Form::parse(&symbol.name)).collect();
-    for index in 0..module.functions.len() {
-        let Some(mut body) = module.functions[index].body.take() else { continue };
-        let outcome = expand_calls(module, &mut body, &forms);
-        module.functions[index].body = Some(body);
-        outcome?;
-    }
-    Ok(())
+    let bodies = module.functions.iter_mut().filter_map(|function| function.body.as_mut());
+    bodies.filter(|body| body.values.iter().any(|inst| form_of(inst).is_some())).try_for_each(expand_calls)
 }
 
-fn expand_calls(module: &mut Module, body: &mut Body, forms: &[Option<Form>]) -> Result<()> {
+fn form_of(inst: &Inst) -> Option<(X86Fma, &str)> {
+    let Op::Target(intrinsic) = &inst.op else { return None };
+    if let TargetOp::X86Fma(form) = intrinsic.operation { Some((form, &intrinsic.name)) } else { None }
+}
+
+fn expand_calls(body: &mut Body) -> Result<()> {
     let mut replacements = Replacements::default();
     for block in body.block_ids() {
         for value in std::mem::take(&mut body[block].insts) {
             let inst = &body[value];
-            let callee = if let Op::Call(Callee::Symbol(symbol)) = inst.op { Some(symbol) } else { None };
-            let Some((symbol, form)) = callee.and_then(|symbol| Some((symbol, forms[symbol.index()]?))) else {
+            let Some((form, name)) = form_of(inst) else {
                 body[block].insts.push(value);
                 continue;
             };
             if inst.ty != form.ty || !inst.args.iter().map(|&arg| body[arg].ty).eq(form.param_types()) {
-                let name = &module[symbol].name;
                 return Err(Error::new(inst.at, format!("`{name}` is called with the wrong types")));
             }
             let (args, flags, at) = (inst.args.clone(), inst.flags, inst.at);
-            let mut expansion = Expansion { builder: Builder { body, block, at }, module, form, flags };
+            let mut expansion = Expansion { builder: Builder { body, block, at }, form, flags };
             replacements.set(value, expansion.expand(&args));
         }
     }
@@ -115,8 +45,7 @@ fn expand_calls(module: &mut Module, body: &mut Body, forms: &[Option<Form>]) ->
 
 struct Expansion<'a> {
     builder: Builder<'a>,
-    module: &'a mut Module,
-    form: Form,
+    form: X86Fma,
     flags: Flags,
 }
 
@@ -137,10 +66,10 @@ impl Expansion<'_> {
             }
             None => self.fma([a, b, c]),
         };
-        let kept = if form.masking == Masking::Addend { 2 } else { 0 };
-        if form.masking != Masking::None {
+        let kept = if form.masking == FmaMasking::Addend { 2 } else { 0 };
+        if form.masking != FmaMasking::None {
             let ty = self.builder.ty(result);
-            let off = if form.masking == Masking::Zero { self.builder.bits(ty, 0) } else { operands[kept] };
+            let off = if form.masking == FmaMasking::Zero { self.builder.bits(ty, 0) } else { operands[kept] };
             let mask = self.lane_mask(args[3], ty);
             result = self.builder.select(mask, result, off);
         }
@@ -167,13 +96,7 @@ impl Expansion<'_> {
 
     fn rounded(&mut self, args: [Value; 4]) -> Value {
         let ty = self.builder.ty(args[0]);
-        let suffix = match ty {
-            Type::F32 => "f32",
-            Type::F64 => "f64",
-            Type::Vector(Scalar::Float, _) => "ps.512",
-            _ => "pd.512",
-        };
-        let name = format!("llvm.x86.avx512.{}.{suffix}", if self.form.alternates { "vfmaddsub" } else { "vfmadd" });
-        call_intrinsic(self.module, &mut self.builder, &name, ty, &args)
+        let intrinsic = X86Fma::with_rounding(ty, self.form.alternates);
+        self.builder.emit(Op::Target(intrinsic.into()), ty, Flags::empty(), &args)
     }
 }

@@ -68,7 +68,7 @@ pub fn add(module: &mut Module, entry: SymbolId) -> SymbolId {
         builder.store(part, address, access);
     }
     let call = Some(Box::new(CallSite { signature: callee, tail: None }));
-    builder.body[result].notes = Some(Box::new(Notes { call, ..Notes::default() }));
+    builder.body[result].notes = Some(Notes { call, ..Notes::default() }.into());
     let (zero, one) = (builder.bits(Type::I64, 0), builder.bits(Type::I64, 1));
     let next = builder.binary(BinaryOp::Sub, Flags::empty(), left, one);
     builder.add_incoming(left, Block(0), calls);

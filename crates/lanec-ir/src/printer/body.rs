@@ -28,6 +28,8 @@ pub struct Names<'a> {
     body: &'a Body,
     values: Vec<Label<'a>>,
     blocks: Vec<Label<'a>>,
+    /// Makes the name of a splat's first half differ from those of an earlier printing that was read back.
+    fresh_suffix: String,
 }
 
 impl<'a> Names<'a> {
@@ -61,7 +63,8 @@ impl<'a> Names<'a> {
                 values[value.index()] = label(body[value].name());
             }
         }
-        Self { body, values, blocks }
+        let longest = all.iter().filter(|name| name.starts_with("splat.")).map(|name| name.len()).max();
+        Self { body, values, blocks, fresh_suffix: "_".repeat(longest.unwrap_or(0).min(64)) }
     }
 }
 
@@ -88,6 +91,9 @@ impl<'a> Printer<'a> {
             self.template(names, &record.template, &record.values, &[]);
             self.out.push('\n');
         }
+        if inst.op == Op::Splat {
+            return self.splat(names, value);
+        }
         self.out += "  ";
         if inst.ty != Type::Void {
             put!(self, "%{} = ", names.values[value.index()]);
@@ -97,6 +103,16 @@ impl<'a> Printer<'a> {
             self.attachments(",", &notes.metadata);
         }
         self.out.push('\n');
+    }
+
+    fn splat(&mut self, names: &Names, value: Value) {
+        let inst = &names.body[value];
+        let ty = self.module.types.display(inst.ty);
+        let lane = format!("%splat.{}.lane{}", value.0, names.fresh_suffix);
+        put!(self, "  {lane} = insertelement {ty} poison, ");
+        self.typed_values(names, &inst.args);
+        put!(self, ", i64 0\n  %{} = shufflevector {ty} {lane}, {ty} poison", names.values[value.index()]);
+        put!(self, ", <{} x i32> zeroinitializer\n", inst.ty.lanes());
     }
 
     pub(super) fn value(&mut self, names: &Names, value: Value) {
@@ -148,19 +164,34 @@ impl<'a> Printer<'a> {
         }
         let takes_fast_math = ty.is_float() || matches!(op, Op::FCmp(_)) || matches!(ty, Type::Compound(_));
         self.opcode(op, if takes_fast_math { inst.flags } else { inst.flags - Flags::FAST });
-        if let Op::Load(access) | Op::Store(access) = op
-            && access.volatile
-        {
-            self.word("volatile");
-        }
+        self.qualifiers(op);
         match (op, &args[..]) {
-            (Op::Call(_) | Op::Intrinsic(_), _) => self.call(names, inst),
+            (Op::Call(_) | Op::Intrinsic(_) | Op::Target(_) | Op::Barrier(_), _) => self.call(names, inst),
+            (Op::Invoke(_, [normal, unwind]), _) => {
+                self.call(names, inst);
+                self.label(names, "\n          to ", *normal);
+                self.label(names, " unwind ", *unwind);
+            }
+            (Op::LandingPad { is_cleanup, clauses }, _) => {
+                self.ty(*ty);
+                if *is_cleanup {
+                    self.out += "\n          cleanup";
+                }
+                for (clause, &value) in clauses.iter().zip(args) {
+                    put!(self, "\n          {} ", clause.name());
+                    self.typed_values(names, &[value]);
+                }
+            }
+            (Op::Fence(atomic), _) => {
+                self.out.pop();
+                self.ordering(atomic, None);
+            }
             (Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_), &[left, right]) => {
                 self.typed_values(names, &[left]);
                 self.out += ", ";
                 self.value(names, right);
             }
-            (Op::Load(_) | Op::Gep(_) | Op::Alloca { .. }, _) => {
+            (Op::Load(_) | Op::AtomicLoad(_) | Op::Gep(_) | Op::Alloca { .. }, _) => {
                 self.ty(if let Op::Gep(inner) | Op::Alloca { allocated: inner, .. } = op { *inner } else { *ty });
                 self.comma(args.len());
                 self.typed_values(names, args);
@@ -194,6 +225,23 @@ impl<'a> Printer<'a> {
         self.after_operands(op, *ty);
     }
 
+    /// The words between the opcode of an access and its operands.
+    fn qualifiers(&mut self, op: &Op) {
+        let access = match op {
+            Op::Load(access) | Op::Store(access) => access,
+            Op::AtomicLoad(atomic) | Op::AtomicStore(atomic) | Op::AtomicRmw(_, atomic) => &atomic.access,
+            Op::CmpXchg { atomic, is_weak, .. } => {
+                self.word(if *is_weak { "weak" } else { "" });
+                &atomic.access
+            }
+            _ => return,
+        };
+        self.word(if access.volatile { "volatile" } else { "" });
+        if let Op::AtomicRmw(op, _) = op {
+            self.word(op.name());
+        }
+    }
+
     fn call(&mut self, names: &Names<'a>, inst: &'a Inst) {
         let (body, signature) = (names.body, inst.call_site().map(|site| &site.signature));
         if let Some(signature) = signature {
@@ -211,7 +259,7 @@ impl<'a> Printer<'a> {
         }
         let bundles = inst.notes.as_ref().and_then(|notes| notes.bundles.as_deref());
         let count = match inst.op {
-            Op::Call(Callee::Indirect) => inst.args.len().saturating_sub(1),
+            Op::Call(Callee::Indirect) | Op::Invoke(Callee::Indirect, _) => inst.args.len().saturating_sub(1),
             _ if bundles.is_some() => inst.args.len().min(1),
             _ => inst.args.len(),
         };
@@ -223,12 +271,18 @@ impl<'a> Printer<'a> {
             Op::Intrinsic(Intrinsic::MaskedStore | Intrinsic::Scatter) => Some(1),
             _ => None,
         };
-        match inst.op {
-            Op::Call(Callee::Symbol(symbol)) => put!(self, "{}", self.module[symbol].display()),
-            Op::Intrinsic(intrinsic) => {
-                let types: Vec<Type> = args.iter().map(|&arg| body[arg].ty).collect();
-                self.intrinsic_name(intrinsic, inst.ty, &types, aligned);
+        let types = || args.iter().map(|&arg| body[arg].ty).collect::<Vec<Type>>();
+        match &inst.op {
+            Op::Call(Callee::Symbol(symbol)) | Op::Invoke(Callee::Symbol(symbol), _) => {
+                put!(self, "{}", self.module[*symbol].display())
             }
+            Op::Intrinsic(intrinsic) => {
+                let spelling = inst.notes.as_ref().and_then(|notes| notes.spelling.as_deref());
+                let name = spelling.map_or_else(|| full_name(*intrinsic, inst.ty, &types()), String::from);
+                self.intrinsic_name(&name, inst.ty, &types(), aligned);
+            }
+            Op::Target(intrinsic) => self.intrinsic_name(&intrinsic.name, inst.ty, &types(), None),
+            Op::Barrier(barrier) => self.out += &barrier.spelling,
             _ => rest.iter().for_each(|&address| self.value(names, address)),
         }
         self.out.push('(');
@@ -259,24 +313,8 @@ impl<'a> Printer<'a> {
     }
 
     /// Writes the name, and remembers to declare it.
-    fn intrinsic_name(&mut self, intrinsic: Intrinsic, result: Type, args: &[Type], aligned: Option<usize>) {
-        self.out.push('@');
-        let start = self.out.len();
-        put!(self, "llvm.{}", intrinsic.name());
-        for ty in intrinsic.overloaded_types(result, args) {
-            self.out.push('.');
-            if let Type::Vector(_, lanes) = ty {
-                put!(self, "v{lanes}");
-            }
-            match ty.element() {
-                Some(Scalar::Ptr(space)) => put!(self, "p{space}"),
-                Some(Scalar::Int(bits)) => put!(self, "i{bits}"),
-                Some(Scalar::BFloat) => self.out += "bf16",
-                Some(Scalar::PpcFp128) => self.out += "ppcf128",
-                other => put!(self, "f{}", other.map_or(0, Scalar::bits)),
-            }
-        }
-        let name = &self.out[start..];
+    fn intrinsic_name(&mut self, name: &str, result: Type, args: &[Type], aligned: Option<usize>) {
+        put!(self, "@{}", Quoted(name));
         if !self.declared.contains(name) {
             self.declared.insert(name.into());
             let mut params: Vec<String> = args.iter().map(|&ty| self.module.types.display(ty).to_string()).collect();
@@ -284,7 +322,22 @@ impl<'a> Printer<'a> {
                 params.insert(index + 1, "i32".into());
             }
             let result = self.module.types.display(result);
-            self.declarations += &format!("\ndeclare {result} @{name}({})\n", params.join(", "));
+            self.declarations += &format!("\ndeclare {result} @{}({})\n", Quoted(name), params.join(", "));
         }
     }
+}
+
+fn full_name(intrinsic: Intrinsic, result: Type, args: &[Type]) -> String {
+    let mut name = format!("llvm.{}{}", if intrinsic.is_own() { "lanec." } else { "" }, intrinsic.name());
+    for ty in intrinsic.overloaded_types(result, args) {
+        name += &if let Type::Vector(_, lanes) = ty { format!(".v{lanes}") } else { ".".into() };
+        name += &match ty.element() {
+            Some(Scalar::Ptr(space)) => format!("p{space}"),
+            Some(Scalar::Int(bits)) => format!("i{bits}"),
+            Some(Scalar::BFloat) => "bf16".into(),
+            Some(Scalar::PpcFp128) => "ppcf128".into(),
+            other => format!("f{}", other.map_or(0, Scalar::bits)),
+        };
+    }
+    name
 }

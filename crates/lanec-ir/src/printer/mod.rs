@@ -98,7 +98,7 @@ impl<'a> Printer<'a> {
             self.out += " }\n";
         }
         self.paragraph();
-        for (name, node) in &module.metadata {
+        for (name, node) in module.metadata.iter() {
             put!(self, "!{name} = {node}\n");
         }
         if self.out.ends_with("\n\n") {

@@ -2,7 +2,7 @@
 
 use super::{Printer, put};
 use crate::reader::cursor::is_name_byte;
-use crate::{Compound, Constant, ConstantExpr, Flags, Op, Scalar, Symbol, Type, Types, float};
+use crate::{Atomic, Compound, Constant, ConstantExpr, Flags, Op, Ordering, Scalar, Symbol, Type, Types, float};
 use std::fmt::{Display, Formatter, Result, Write};
 
 /// Past this, a vector with equal lanes is written as a `splat` even for an LLVM that may not know the word.
@@ -251,6 +251,18 @@ impl Printer<'_> {
         }
     }
 
+    pub(super) fn ordering(&mut self, atomic: &Atomic, failure: Option<Ordering>) {
+        if atomic.is_single_thread {
+            self.out += " syncscope(\"singlethread\")";
+        }
+        for ordering in [atomic.ordering].into_iter().chain(failure) {
+            put!(self, " {}", ordering.name());
+        }
+        if let Some(align) = atomic.access.align {
+            put!(self, ", align {align}");
+        }
+    }
+
     pub(super) fn after_operands(&mut self, op: &Op, ty: Type) {
         match op {
             Op::Cast(_) => put!(self, " to {}", self.module.types.display(ty)),
@@ -271,6 +283,8 @@ impl Printer<'_> {
             }
             Op::ExtractValue(path) | Op::InsertValue(path) => path.iter().for_each(|index| put!(self, ", {index}")),
             Op::Load(access) | Op::Store(access) => access.align.iter().for_each(|align| put!(self, ", align {align}")),
+            Op::AtomicLoad(atomic) | Op::AtomicStore(atomic) | Op::AtomicRmw(_, atomic) => self.ordering(atomic, None),
+            Op::CmpXchg { atomic, failure, .. } => self.ordering(atomic, Some(*failure)),
             Op::Alloca { align: Some(align), .. } => put!(self, ", align {align}"),
             _ => {}
         }

@@ -128,9 +128,10 @@ impl Reader<'_> {
         for index in 0..self.calls.len() {
             let (function, call) = self.calls[index];
             if let Some(inst) = functions[function].body.as_mut().map(|body| &mut body[call])
-                && let Some(site) = inst.notes.as_mut().and_then(|notes| notes.call.as_mut())
+                && let at = inst.at
+                && let Some(site) = inst.call_site_mut()
             {
-                self.expand_groups_in(&mut site.signature.attributes, inst.at)?;
+                self.expand_groups_in(&mut site.signature.attributes, at)?;
             }
         }
         self.module.functions = functions;

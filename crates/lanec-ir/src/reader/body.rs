@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
     fn define_value(&mut self, name: Option<Name<'a>>, mut inst: Inst) -> Result<Value> {
         let name = self.own_name(name, inst.at)?;
         if let Name::Text(text) = &name {
-            inst.notes.get_or_insert_default().name = Some((**text).into());
+            inst.notes_mut().name = Some((**text).into());
         }
         match self.claim(name, Local::Value(Value::new(self.local.values.len())), inst.at)? {
             None => Ok(self.local.add(inst)),
@@ -279,10 +279,10 @@ impl<'a> Reader<'a> {
         inst.at = at;
         while self.cursor.eat(b',') {
             let attachment = self.attachment()?;
-            inst.notes.get_or_insert_default().metadata.push(attachment);
+            inst.notes_mut().metadata.push(attachment);
         }
         if !self.local.records.is_empty() {
-            inst.notes.get_or_insert_default().records = std::mem::take(&mut self.local.records);
+            inst.notes_mut().records = std::mem::take(&mut self.local.records);
         }
         let is_call = inst.call_site().is_some();
         let value = match (inst.ty, name) {

@@ -3,8 +3,8 @@
 use super::body::Local;
 use super::{Name, Reader};
 use crate::{
-    Attribute, Attributes, CallSite, Callee, Constant, Error, Flags, Function, Inst, Intrinsic, Op, Position, Result,
-    Scalar, Signature, SymbolId, Type,
+    Attribute, Attributes, Barrier, Block, CallSite, Callee, Constant, Error, Flags, Function, Inst, Intrinsic, Op,
+    Position, Result, Scalar, Signature, SymbolId, TargetIntrinsic, TargetOp, Type,
 };
 
 /// What stands between a call's type and its arguments.
@@ -13,12 +13,13 @@ enum Target<'a> {
     Intrinsic(&'a str, Position),
     Symbol(SymbolId),
     Address,
-    Assembly,
+    /// Inline assembly, which lanec understands only if it is empty.
+    Assembly(Option<Barrier>),
 }
 
 /// Whether calls of this name normally become something that has no declaration.
 pub fn needs_no_declaration(name: &str) -> bool {
-    intrinsic_named(name).is_some() || debug_kind(name).is_some()
+    intrinsic_named(name).is_some() || TargetOp::named(name).is_some() || debug_kind(name).is_some()
 }
 
 fn debug_kind(name: &str) -> Option<&str> {
@@ -28,12 +29,15 @@ fn debug_kind(name: &str) -> Option<&str> {
 /// The type suffixes say nothing that the call doesn't, and have changed often, so any will do.
 fn intrinsic_named(name: &str) -> Option<Intrinsic> {
     let mut name = name.strip_prefix("llvm.")?;
+    let is_own = name.starts_with("lanec.");
+    name = name.strip_prefix("lanec.").unwrap_or(name);
     if let Some(rest) = name.strip_prefix("experimental.") {
         match rest.strip_prefix("vector.reduce.").and_then(|rest| rest.get(..4)) {
             Some("v2.f") if rest.contains("v2.fadd.") => return Some(Intrinsic::ReduceFAdd),
             Some("v2.f") if rest.contains("v2.fmul.") => return Some(Intrinsic::ReduceFMul),
             // The first version of these treated its start value differently.
             Some("fadd" | "fmul") => return None,
+            _ if rest.starts_with("vector.compress") || rest.starts_with("vector.extract.last") => {}
             _ if rest.starts_with("vector.") || rest.starts_with("stepvector") => name = rest,
             _ => {}
         }
@@ -43,10 +47,16 @@ fn intrinsic_named(name: &str) -> Option<Intrinsic> {
     }
     loop {
         if let Some(intrinsic) = Intrinsic::from_name(name) {
-            return Some(intrinsic);
+            return (intrinsic.is_own() == is_own).then_some(intrinsic);
         }
         name = name.rsplit_once('.').filter(|(_, suffix)| suffix.bytes().any(|byte| byte.is_ascii_digit()))?.0;
     }
+}
+
+/// Whether an older LLVM would not know today's name.
+fn was_renamed(op: &Op) -> bool {
+    use Intrinsic::*;
+    matches!(op, Op::Intrinsic(StackSave | StackRestore | PartialReduceAdd | EhTypeIdFor | Frexp | ObjectSize))
 }
 
 impl<'a> Reader<'a> {
@@ -78,25 +88,34 @@ impl<'a> Reader<'a> {
         }
         signature.attributes = self.attributes()?;
         let bundles = self.bundles()?;
-        let unusual = match (self.call_successors(opcode)?, &target) {
-            (Some(opcode), _) => Some(opcode),
-            (_, Target::Assembly) => Some("inline assembly"),
+        let successors = self.call_successors(opcode)?;
+        let unusual = match &target {
+            _ if opcode == "callbr" => Some("callbr"),
+            Target::Assembly(Some(barrier)) if !self.repeats_inputs(barrier, &signature) => Some("inline assembly"),
+            Target::Assembly(None) => Some("inline assembly"),
+            Target::Assembly(_) | Target::Intrinsic(..) if successors.is_some() => Some("invoke"),
             _ if forwards || space != 0 || self.needs_missing_layout(&Op::Freeze, result) => Some("call"),
             _ => None,
         };
 
-        let op = match target {
-            Target::Intrinsic(name, at) => match intrinsic_named(name) {
-                Some(known) if unusual.is_none() && (bundles.is_none() || known == Intrinsic::Assume) => {
-                    Op::Intrinsic(known)
+        let call = |callee| successors.map_or(Op::Call(callee), |blocks| Op::Invoke(callee, blocks));
+        let op = match &target {
+            &Target::Intrinsic(name, at) => {
+                let known = intrinsic_named(name).map(Op::Intrinsic);
+                let known = known.or_else(|| Some(Op::Target(Box::new(TargetIntrinsic::named(name)?))));
+                let takes_bundles = |op: &Op| bundles.is_none() || *op == Op::Intrinsic(Intrinsic::Assume);
+                match known.filter(|op| unusual.is_none() && takes_bundles(op)) {
+                    Some(op) => op,
+                    None => call(Callee::Symbol(self.declare_intrinsic(name, &signature, at))),
                 }
-                _ => Op::Call(Callee::Symbol(self.declare_intrinsic(name, &signature, at))),
-            },
-            Target::Symbol(symbol) => Op::Call(Callee::Symbol(symbol)),
-            Target::Address | Target::Assembly => Op::Call(Callee::Indirect),
+            }
+            &Target::Symbol(symbol) => call(Callee::Symbol(symbol)),
+            Target::Assembly(Some(barrier)) => Op::Barrier(Box::new(barrier.clone())),
+            Target::Address | Target::Assembly(None) => call(Callee::Indirect),
         };
-        if let (Op::Call(_), Some(opcode)) = (&op, unusual.or(bundles.as_ref().map(|_| "call with operand bundles"))) {
-            return Ok(Some(self.other(opcode, result, start)));
+        let has_bundles = bundles.is_some() && !matches!(op, Op::Intrinsic(_));
+        if let Some(name) = unusual.or(has_bundles.then_some("call with operand bundles")) {
+            return Ok(Some(self.other(if successors.is_some() { "invoke" } else { name }, result, start)));
         }
         let mut inst = Inst { flags, ..self.with_operands(op, result) };
         match target {
@@ -105,12 +124,13 @@ impl<'a> Reader<'a> {
             Target::Intrinsic(name, _) if name.starts_with("llvm.vector.splice.right.") => {
                 self.splice_from_right(&mut inst)
             }
+            Target::Intrinsic(name, _) if was_renamed(&inst.op) => inst.notes_mut().spelling = Some(name.into()),
             _ => {}
         }
         if let Op::Intrinsic(intrinsic) = inst.op {
             self.move_alignment_to_attributes(intrinsic, &mut inst, &mut signature)?;
             if bundles.is_some() {
-                inst.notes.get_or_insert_default().bundles = bundles;
+                inst.notes_mut().bundles = bundles;
             }
             let mut all = signature.params.iter().map(|param| &param.1);
             let is_bare = all.all(|attributes| attributes.0.is_empty());
@@ -122,8 +142,19 @@ impl<'a> Reader<'a> {
                 return Ok(Some(inst));
             }
         }
-        inst.notes.get_or_insert_default().call = Some(Box::new(CallSite { signature, tail }));
+        inst.notes_mut().call = Some(Box::new(CallSite { signature, tail }));
         Ok(Some(inst))
+    }
+
+    /// An output that is tied to an input of another type would reinterpret a register.
+    fn repeats_inputs(&self, barrier: &Barrier, call: &Signature) -> bool {
+        let output = |index| match barrier.outputs.len() {
+            1 => Some(call.result),
+            _ => self.module.types.member_at(call.result, &[index]),
+        };
+        (0..)
+            .zip(&barrier.outputs)
+            .all(|(index, &input)| call.params.get(input as usize).map(|param| param.0) == output(index))
     }
 
     fn call_target(&mut self, space: u16) -> Result<Target<'a>> {
@@ -141,13 +172,15 @@ impl<'a> Reader<'a> {
             self.cursor = quoted;
             return Ok(Target::Intrinsic(name, at));
         }
+        let start = self.cursor.at;
         if self.cursor.eat_word("asm") {
             for word in ["sideeffect", "alignstack", "inteldialect", "unwind"] {
                 self.cursor.eat_word(word);
             }
-            self.cursor.raw_string()?;
+            let code = super::cursor::unescape(self.cursor.raw_string()?);
             self.cursor.expect(b',')?;
-            return self.cursor.raw_string().map(|_| Target::Assembly);
+            let constraints = self.cursor.raw_string()?;
+            return Ok(Target::Assembly(Barrier::new(self.cursor.since(start), &code, constraints)));
         }
         let address = self.value(Type::Scalar(Scalar::Ptr(space)))?;
         Ok(match self.local.get(address).op {
@@ -202,17 +235,18 @@ impl<'a> Reader<'a> {
         Ok(Some(self.template(start).into()))
     }
 
-    fn call_successors(&mut self, opcode: &str) -> Result<Option<&'static str>> {
+    /// Gives those of an `invoke`.
+    fn call_successors(&mut self, opcode: &str) -> Result<Option<[Block; 2]>> {
         if opcode != "invoke" && opcode != "callbr" {
             return Ok(None);
         }
         self.cursor.expect_word("to")?;
-        self.label()?;
+        let normal = self.label()?;
         if opcode == "callbr" {
-            return self.labels().map(|()| Some("callbr"));
+            return self.labels().map(|()| None);
         }
         self.cursor.expect_word("unwind")?;
-        self.label().map(|_| Some("invoke"))
+        Ok(Some([normal, self.label()?]))
     }
 
     /// An intrinsic needs no declaration: its first call says all there is to say.
@@ -265,7 +299,7 @@ impl<'a> Reader<'a> {
             attributes.retain(|attribute| attribute.name() != "align");
             attributes.push(Attribute::Number("align".into(), align));
         }
-        inst.notes.get_or_insert_default().had_alignment_argument = index < 3;
+        inst.notes_mut().had_alignment_argument = index < 3;
         Ok(())
     }
 
@@ -273,7 +307,7 @@ impl<'a> Reader<'a> {
     pub(super) fn settle_callees(&mut self) -> Result<()> {
         for &(function, call) in &self.calls {
             let Some(inst) = self.module.functions[function].body.as_ref().map(|body| &body[call]) else { continue };
-            let (&Op::Call(Callee::Symbol(symbol)), Some(site)) = (&inst.op, inst.call_site()) else { continue };
+            let (Some(Callee::Symbol(symbol)), Some(site)) = (inst.op.callee(), inst.call_site()) else { continue };
             if self.module.function(symbol).is_some_and(|callee| callee.signature.accepts(&site.signature)) {
                 continue;
             }
@@ -283,7 +317,9 @@ impl<'a> Reader<'a> {
             }
             if let Some(body) = &mut self.module.functions[function].body {
                 let address = body.add_constant(Type::PTR, Constant::Symbol(symbol));
-                body[call].op = Op::Call(Callee::Indirect);
+                if let Op::Call(callee) | Op::Invoke(callee, _) = &mut body[call].op {
+                    *callee = Callee::Indirect;
+                }
                 body[call].args.push(address);
             }
         }

@@ -1,7 +1,7 @@
 //! The instructions that lanec understands. Each reader only notes its operands, which become the arguments.
 
 use super::Reader;
-use crate::{Access, BinaryOp, CastOp, Flags, FloatPredicate, Inst, IntPredicate, Op, Result, Scalar, Type};
+use crate::{Access, BinaryOp, CastOp, Clause, Flags, FloatPredicate, Inst, IntPredicate, Op, Result, Scalar, Type};
 
 /// What an instruction turned out to be.
 pub enum Reading {
@@ -30,6 +30,11 @@ impl Reader<'_> {
             "br" => Reading::Known(self.branch()?, Type::Void),
             "switch" => Reading::Known(self.switch()?, Type::Void),
             "unreachable" => Reading::Known(Op::Unreachable, Type::Void),
+            "fence" => self.atomic(false, Type::Void, |atomic, _| Op::Fence(atomic))?,
+            "cmpxchg" => self.compare_exchange()?,
+            "atomicrmw" => self.read_modify_write()?,
+            "landingpad" => self.landing_pad()?,
+            "resume" => self.typed_value().map(|_| Reading::Known(Op::Resume, Type::Void))?,
             _ => match template_op(opcode) {
                 Some(mut op) => {
                     flags = self.flags(op.allowed_flags());
@@ -210,15 +215,22 @@ impl Reader<'_> {
         self.cursor.expect(b',')?;
         self.typed_value()?;
         if is_atomic {
-            self.orderings()?;
+            let op = if is_store { Op::AtomicStore } else { Op::AtomicLoad };
+            return self.atomic(volatile, ty, |atomic, _| op(atomic));
         }
         let access = Access { align: self.optional_alignment()?, volatile };
-        Ok(match (is_atomic, is_store) {
-            (false, false) => Reading::Known(Op::Load(access), ty),
-            (false, true) => Reading::Known(Op::Store(access), ty),
-            (true, false) => Reading::Other("load atomic", ty),
-            (true, true) => Reading::Other("store atomic", ty),
-        })
+        Ok(Reading::Known(if is_store { Op::Store(access) } else { Op::Load(access) }, ty))
+    }
+
+    fn landing_pad(&mut self) -> Result<Reading> {
+        let ty = self.ty()?;
+        let is_cleanup = self.cursor.eat_word("cleanup");
+        let mut clauses = Vec::new();
+        while let Some(clause) = self.cursor.eat_as(Clause::from_name) {
+            self.typed_value()?;
+            clauses.push(clause);
+        }
+        Ok(Reading::Known(Op::LandingPad { is_cleanup, clauses: clauses.into() }, ty))
     }
 
     fn alloca(&mut self) -> Result<Reading> {

@@ -1,6 +1,7 @@
 //! Reads IR text in one pass. A name that is used before its definition gets its handle at once, and the definition
 //! fills the slot. What lanec only passes through is checked for its extent and kept as it was written.
 
+mod atomics;
 mod attributes;
 mod body;
 mod calls;

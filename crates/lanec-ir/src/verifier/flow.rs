@@ -46,6 +46,12 @@ fn lay_out(body: &Body) -> Result<(Vec<Place>, Vec<Edge>)> {
     }
     let (mut places, mut edges) = (vec![NOWHERE; body.values.len()], Vec::new());
     let is_phi = |value: &Value| body.values.get(value.index()).is_some_and(|inst| matches!(inst.op, Op::Phi(_)));
+    let first_op = |block: Block| {
+        let first = body[block].insts.iter().find(|value| !is_phi(value))?;
+        Some(&body.values.get(first.index())?.op)
+    };
+    let is_pad = |block| matches!(first_op(block), Some(Op::LandingPad { .. }));
+    let pads: Vec<Block> = body.block_ids().filter(|&block| is_pad(block)).collect();
     for block in body.block_ids() {
         let insts = &body[block].insts;
         if insts.is_empty() {
@@ -63,9 +69,19 @@ fn lay_out(body: &Body) -> Result<(Vec<Place>, Vec<Edge>)> {
                     !is_phi(&value) || index == 0 || is_phi(&insts[index - 1]),
                     "phis must come first in their block"
                 );
-                for &next in inst.op.successors() {
+                if let Op::LandingPad { .. } = inst.op {
+                    require!(index == 0 || is_phi(&insts[index - 1]), "only phis may come before a landing pad");
+                }
+                for (edge, &next) in inst.op.successors().iter().enumerate() {
                     require!(next.index() < body.blocks.len(), "this goes to a block of another function");
                     require!(next != Block(0), "nothing may branch to the entry block");
+                    let leads_to_pad = pads.binary_search(&next).is_ok();
+                    if edge == 1 && matches!(inst.op, Op::Invoke(..)) {
+                        let is_foreign_pad = || matches!(first_op(next), Some(Op::Other(_)));
+                        require!(leads_to_pad || is_foreign_pad(), "an 'invoke' must unwind to a landing pad");
+                    } else if !matches!(inst.op, Op::Other(_)) {
+                        require!(!leads_to_pad, "only unwinding may lead to a landing pad");
+                    }
                     if body[next].insts.first().is_some_and(is_phi) {
                         edges.push((next, block));
                     }
@@ -108,6 +124,10 @@ impl Flow<'_> {
                             || defined.0 != block && cfg.is_reachable(defined.0) && cfg.dominates(defined.0, block)
                     });
                 require!(is_available, "{} is not defined on every path to this use", describe(inst));
+                if let (Op::Invoke(_, [normal, _]), Some(cfg)) = (&inst.op, &self.cfg) {
+                    let has_returned = block == defined.0 || !cfg.is_reachable(block) || cfg.dominates(*normal, block);
+                    require!(has_returned, "{} has no value where its call has unwound", describe(inst));
+                }
             }
         }
         Ok(())

@@ -2,7 +2,8 @@
 
 use super::{Check, require};
 use crate::{
-    BinaryOp, Body, Callee, CastOp, Compound, Constant, Inst, Module, Op, Scalar, Signature, Type, Types, limits,
+    Atomic, Body, Callee, CastOp, Compound, Constant, Inst, Module, Op, Ordering, RmwOp, Scalar, Signature, Type,
+    Types, limits,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -61,9 +62,9 @@ pub fn check(module: &Module, signature: &Signature, body: &Body, inst: &Inst) -
             );
             Ok(())
         }
-        Op::Call(callee) => check_call(module, inst, callee, &args),
+        Op::Call(callee) | Op::Invoke(callee, _) => check_call(module, inst, callee, &args),
         Op::Intrinsic(intrinsic) => operation.intrinsic(intrinsic),
-        Op::Other(_) => Ok(()),
+        Op::Target(_) | Op::Other(_) => Ok(()),
         _ => operation.check(&inst.op),
     }
 }
@@ -117,9 +118,7 @@ impl Operation<'_> {
         let is_value = !matches!(ty, Type::Void | Type::Label | Type::Metadata | Type::Token);
         let is_aligned = |align: Option<u32>| align.is_none_or(u32::is_power_of_two);
         let (holds, needs) = match (op, &args[..]) {
-            (Op::Binary(op), &[a, b]) if *op as u8 >= BinaryOp::FAdd as u8 => {
-                (a == ty && b == ty && ty.is_float(), "floats of one type")
-            }
+            (Op::Binary(op), &[a, b]) if op.is_float() => (a == ty && b == ty && ty.is_float(), "floats of one type"),
             (Op::Binary(_), &[a, b]) => (a == ty && b == ty && is_int(ty), "integers of one type"),
             (Op::FNeg, &[a]) => (a == ty && ty.is_float(), "a float"),
             (Op::Freeze, &[a]) => (a == ty && is_value, "a value"),
@@ -170,6 +169,52 @@ impl Operation<'_> {
                 is_address(address) && types.is_sized(value) && is_aligned(access.align) && ty == Type::Void,
                 "a value with a size, and a pointer",
             ),
+            (Op::Splat, &[scalar]) => {
+                (matches!(ty, Type::Vector(element, _) if scalar == Type::Scalar(element)), "a scalar for its lanes")
+            }
+            (Op::AtomicLoad(atomic), &[address]) => (
+                is_atomic(atomic, address, ty) && !matches!(atomic.ordering, Ordering::Release | Ordering::AcqRel),
+                "a pointer, a type of a power of two bytes, and an ordering that doesn't release",
+            ),
+            (Op::AtomicStore(atomic), &[value, address]) => (
+                is_atomic(atomic, address, value) && !matches!(atomic.ordering, Ordering::Acquire | Ordering::AcqRel),
+                "a value of a power of two bytes, a pointer, and an ordering that doesn't acquire",
+            ),
+            (Op::AtomicRmw(op, atomic), &[address, value]) => {
+                let fits = if op.is_float() { ty.is_float() } else { *op == RmwOp::Xchg || is_int(ty) };
+                (
+                    is_atomic(atomic, address, ty) && value == ty && fits,
+                    "a pointer and a value that suits the operation",
+                )
+            }
+            (Op::CmpXchg { atomic, .. }, &[address, expected, new]) => (
+                is_atomic(atomic, address, new)
+                    && expected == new
+                    && !new.is_float()
+                    && [0, 1].map(|index| types.member_at(ty, &[index])) == [Some(new), Some(Type::I1)],
+                "a pointer, and two integers or pointers of one type",
+            ),
+            (Op::Fence(atomic), []) => {
+                (atomic.ordering.acquires() || atomic.ordering.releases(), "an ordering that acquires or releases")
+            }
+            (Op::Barrier(barrier), _) => {
+                let repeated = |output: usize| args.get(barrier.outputs[output] as usize).copied();
+                let holds = match (barrier.outputs.len(), ty) {
+                    (0, _) => ty == Type::Void,
+                    (1, _) => repeated(0) == Some(ty),
+                    (count, Type::Compound(id)) => {
+                        types.member_count(id) == count as u64
+                            && (0..count).all(|output| repeated(output) == types.member_at(ty, &[output as u32]))
+                    }
+                    _ => false,
+                };
+                (holds, "operands that fit the constraints of its assembly")
+            }
+            (Op::LandingPad { clauses, .. }, _) => (
+                is_value && clauses.len() == args.len() && self.args.iter().all(|arg| arg.1.is_some()),
+                "a constant for each clause",
+            ),
+            (Op::Resume, [_]) => (true, ""),
             (Op::Gep(source), [_, ..]) => return self.gep(*source),
             (Op::Phi(_), _) => (is_value && args.iter().all(|&arg| arg == ty), "values of its own type"),
             (Op::Jump(_) | Op::Unreachable, []) => (true, ""),
@@ -214,6 +259,13 @@ impl Operation<'_> {
         }
         Ok(())
     }
+}
+
+fn is_atomic(atomic: &Atomic, address: Type, value: Type) -> bool {
+    is_address(address)
+        && value.bits() >= 8
+        && value.bits().is_power_of_two()
+        && atomic.access.align.is_none_or(u32::is_power_of_two)
 }
 
 fn cast(op: CastOp, from: Type, to: Type) -> (bool, &'static str) {

@@ -23,6 +23,14 @@ fn lane_of(ty: Type) -> Option<Type> {
     if let Type::Vector(element, _) = ty { Some(Type::Scalar(element)) } else { None }
 }
 
+/// Whether two vectors have one size, and a whole number of `narrow`'s lanes lie in each lane of `wide`.
+fn is_grouped(wide: Type, narrow: Type) -> bool {
+    wide.is_vector()
+        && wide.bits() == narrow.bits()
+        && narrow.lanes() > wide.lanes()
+        && narrow.lanes().is_multiple_of(wide.lanes())
+}
+
 impl Operation<'_> {
     pub fn intrinsic(&self, intrinsic: Intrinsic) -> Check {
         let args: SmallVec<[Type; 8]> = self.args.iter().map(|arg| arg.0).collect();
@@ -74,11 +82,39 @@ impl Operation<'_> {
                 "a vector of integers or floats, a pointer, a stride, an i1 and two i32 dimensions"
             ),
             Fma | FMulAdd => (ty.is_float() && all(3), "three floats of the result's type"),
-            Sqrt | FAbs | Floor | Ceil | Trunc | Rint | NearbyInt | Round | RoundEven | Sin | Cos | Tan | Asin
-            | Acos | Atan | Sinh | Cosh | Tanh | Exp | Exp2 | Exp10 | Log | Log2 | Log10 => {
-                (ty.is_float() && all(1), "a float of the result's type")
-            }
-            CopySign | MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum | Atan2 | Pow => {
+            Sqrt
+            | FAbs
+            | Floor
+            | Ceil
+            | Trunc
+            | Rint
+            | NearbyInt
+            | Round
+            | RoundEven
+            | Sin
+            | Cos
+            | Tan
+            | Asin
+            | Acos
+            | Atan
+            | Sinh
+            | Cosh
+            | Tanh
+            | Exp
+            | Exp2
+            | Exp10
+            | Log
+            | Log2
+            | Log10
+            | Expm1
+            | Log1p
+            | Cbrt
+            | Erf
+            | Erfc
+            | ReciprocalEstimate
+            | ReciprocalRootEstimate
+            | Canonicalize => (ty.is_float() && all(1), "a float of the result's type"),
+            CopySign | MinNum | MaxNum | Minimum | Maximum | MinimumNum | MaximumNum | Atan2 | Pow | Hypot => {
                 (ty.is_float() && all(2), "two floats of the result's type")
             }
             LRint | LLRint | LRound | LLRound | FpToSiSat | FpToUiSat => {
@@ -92,7 +128,8 @@ impl Operation<'_> {
                 takes!([a, n] if a == ty && ty.is_float() && is_int(n) && same_shape(n, ty), "floats and as many integers")
             }
             Abs | Ctlz | Cttz => takes!([a, I1] if a == ty && is_int(ty), "an integer of the result's type, and an i1"),
-            SMin | SMax | UMin | UMax | SAddSat | UAddSat | SSubSat | USubSat | SShlSat | UShlSat | Expect => {
+            SMin | SMax | UMin | UMax | SAddSat | UAddSat | SSubSat | USubSat | SShlSat | UShlSat | Expect
+            | SMulHigh | UMulHigh | SAverage | UAverage | ClMul => {
                 (is_int(ty) && all(2), "two integers of the result's type")
             }
             SCmp | UCmp => takes!(
@@ -137,7 +174,7 @@ impl Operation<'_> {
                 takes!([a, b] if a == b && is_scalar_int(a) && lane_of(ty) == Some(I1), "two integers of one type, to give a vector of i1")
             }
             Interleave2 | Interleave3 | Interleave4 | Interleave5 | Interleave6 | Interleave7 | Interleave8 => {
-                let count = intrinsic as usize - Interleave2 as usize + 2;
+                let count = intrinsic.interleave_factor().map_or(0, usize::from);
                 (
                     args.len() == count && args.iter().all(|&part| is_repeated(ty, part, count)),
                     "that many vectors of one type, which fill the result",
@@ -145,17 +182,17 @@ impl Operation<'_> {
             }
             Deinterleave2 | Deinterleave3 | Deinterleave4 | Deinterleave5 | Deinterleave6 | Deinterleave7
             | Deinterleave8 => {
-                let (count, parts) = (intrinsic as usize - Deinterleave2 as usize + 2, self.result_fields());
+                let (count, parts) = (intrinsic.deinterleave_factor().map_or(0, usize::from), self.result_fields());
                 takes!(
                     [a] if parts.len() == count && parts.iter().all(|&part| is_repeated(a, part, count)),
                     "a vector, to give a struct of that many equal parts"
                 )
             }
-            MaskedLoad => takes!(
+            MaskedLoad | ExpandLoad => takes!(
                 [p, mask, rest] if ty.is_vector() && is_address(p) && mask == mask_for(ty) && rest == ty,
                 "a pointer, an i1 for each lane and a vector of the result's type"
             ),
-            MaskedStore => takes!(
+            MaskedStore | CompressStore => takes!(
                 [a, p, mask] if is_void && a.is_vector() && is_address(p) && mask == mask_for(a),
                 "a vector, a pointer and an i1 for each lane"
             ),
@@ -177,7 +214,69 @@ impl Operation<'_> {
             LifetimeStart | LifetimeEnd => takes!([p] | [Type::I64, p] if is_void && is_address(p), "a pointer"),
             Assume => takes!([I1, ..] if is_void, "an i1"),
             NoAliasScope => takes!([Type::Metadata] if is_void, "metadata"),
-            Trap => takes!([] if is_void, "no arguments"),
+            Trap | DebugTrap | DoNothing | SideEffect => takes!([] if is_void, "no arguments"),
+            UbsanTrap => takes!([Type::I8] if is_void, "an i8"),
+            SinCos | Modf => takes!([a] if a.is_float() && self.result_fields() == [a, a], "a float, to give two"),
+            Frexp => takes!(
+                [a] if a.is_float() && matches!(*self.result_fields(), [b, n] if a == b && is_int(n) && same_shape(a, n)),
+                "a float, to give a struct of a float and an integer"
+            ),
+            SDot | UDot | USDot => takes!(
+                [sums, a, b] if sums == ty && a == b && is_int(ty) && is_int(a) && is_grouped(ty, a),
+                "sums, and two vectors of their size with narrower integer lanes"
+            ),
+            BFloatDot => takes!(
+                [sums, a, b] if sums == ty && a == b && lane_of(ty) == Some(Type::F32) && a.element() == Some(Scalar::BFloat) && is_grouped(ty, a),
+                "float sums, and two vectors of twice as many bfloats"
+            ),
+            SumOfDistances => takes!(
+                [a, b] if a == b && is_int(ty) && lane_of(a) == Some(Type::I8) && is_grouped(ty, a),
+                "two vectors of bytes, to give one of their size with wider lanes"
+            ),
+            SSumGroups | USumGroups => takes!(
+                [a] if is_int(ty) && is_int(a) && is_grouped(ty, a),
+                "a vector of integers, to give one of its size with wider lanes"
+            ),
+            ByteLookup => takes!(
+                [Type::Vector(Scalar::Int(8), 16), indices] if indices == ty && lane_of(ty) == Some(Type::I8),
+                "a table of 16 bytes, and a vector of bytes"
+            ),
+            Compress => takes!(
+                [a, mask, rest] if ty.is_vector() && a == ty && mask == mask_for(ty) && rest == ty,
+                "two vectors of the result's type with an i1 for each lane between them"
+            ),
+            ExtractLastActive => takes!(
+                [a, mask, otherwise] if lane_of(a) == Some(ty) && mask == mask_for(a) && otherwise == ty,
+                "a vector, an i1 for each lane and a scalar of the result's type"
+            ),
+            CttzElements => {
+                takes!([a, I1] if is_scalar_int(ty) && a.is_vector() && is_int(a), "a vector of integers and an i1")
+            }
+            PartialReduceAdd | PartialReduceFAdd => takes!(
+                [sums, terms] if sums == ty
+                    && !ty.is_pointer()
+                    && ty.is_float() == (intrinsic == PartialReduceFAdd)
+                    && is_repeated(terms, ty, (terms.lanes() / ty.lanes()) as usize),
+                "sums, and a vector of their element with a multiple of their length"
+            ),
+            InvariantStart => takes!([Type::I64, p] if is_address(ty) && is_address(p), "a size and a pointer"),
+            InvariantEnd => takes!([_, Type::I64, p] if is_void && is_address(p), "a marker, a size and a pointer"),
+            ExpectWithProbability => {
+                takes!([a, b, Type::F64] if is_int(ty) && a == ty && b == ty, "two integers of the result's type and a double")
+            }
+            SsaCopy | LaunderInvariant | StripInvariant | ArithmeticFence => (all(1), "a value of the result's type"),
+            StackSave => takes!([] if is_address(ty), "to give a pointer"),
+            StackRestore => takes!([p] if is_void && is_address(p), "a pointer"),
+            IsConstant => takes!([_] if ty == I1, "a value, to give an i1"),
+            EhTypeIdFor => takes!([p] if ty == I32 && is_address(p), "a pointer, to give an i32"),
+            ObjectSize => takes!([p, I1, ..] if is_scalar_int(ty) && is_address(p), "a pointer and flags"),
+            PtrMask => takes!(
+                [p, mask] if p == ty && ty.is_pointer() && is_int(mask) && same_shape(mask, ty),
+                "pointers and as many integers"
+            ),
+            LoadRelative => {
+                takes!([p, offset] if is_address(p) && p == ty && is_scalar_int(offset), "a pointer and an offset")
+            }
         }
     }
 
@@ -206,7 +305,7 @@ impl Operation<'_> {
             MatrixTranspose => self.matrix("the operand", self.ty, 1, 2)?,
             MatrixLoad => self.immediate(2).and_then(|_| self.matrix("the result", self.ty, 3, 4))?,
             MatrixStore => self.immediate(3).and_then(|_| self.matrix("the operand", self.args[0].0, 4, 5))?,
-            Abs | Ctlz | Cttz => drop(self.immediate(1)?),
+            Abs | Ctlz | Cttz | CttzElements | ObjectSize => drop(self.immediate(1)?),
             MemCpy | MemCpyInline | MemMove | MemSet | MemSetInline => drop(self.immediate(3)?),
             IsFpClass => require!(self.immediate(1)? < 1 << 10, "the test has bits that name no class"),
             Prefetch => require!(

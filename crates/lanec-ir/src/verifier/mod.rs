@@ -1,7 +1,7 @@
 //! Checks all that later stages take for granted: handles, types, intrinsics' signatures, phis and dominance.
 //!
-//! Unreachable blocks get every check but dominance, so a value there may depend on itself. Calls of target
-//! intrinsics are checked only against their declarations.
+//! Unreachable blocks get every check but dominance, so a value there may depend on itself. The types of target
+//! intrinsics are left to whoever runs or lowers them.
 
 mod constants;
 mod flow;

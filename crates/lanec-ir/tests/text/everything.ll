@@ -69,7 +69,8 @@ loop:
 
 call:
   %printed = call i32 (ptr, ...) @printf(ptr @0, double 1.000000e+00)
-  %result = invoke %pair %callee(i32 %printed) to label %done unwind label %caught
+  %result = invoke %pair %callee(i32 %printed)
+          to label %done unwind label %caught
 
 done:
   %changed = insertvalue %pair %result, i32 7, 0
@@ -77,7 +78,9 @@ done:
   ret i32 %field
 
 caught:
-  %exception = landingpad { ptr, i32 } cleanup catch ptr null
+  %exception = landingpad { ptr, i32 }
+          cleanup
+          catch ptr null
   resume { ptr, i32 } %exception
 
 "the end":

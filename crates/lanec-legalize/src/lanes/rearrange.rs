@@ -8,16 +8,12 @@ use lanec_ir::{self as ir, Body, Inst, Intrinsic, Type};
 use lanec_lir::{Op, Origin, Ty, Value, sign_extended};
 use smallvec::SmallVec;
 
-fn factor(intrinsic: Intrinsic, of_two: Intrinsic) -> Option<u8> {
-    (intrinsic as u8).checked_sub(of_two as u8).filter(|&more| more <= 6).map(|more| more + 2)
-}
-
 pub fn interleave_factor(intrinsic: Intrinsic) -> Option<u8> {
-    factor(intrinsic, Intrinsic::Interleave2)
+    intrinsic.interleave_factor()
 }
 
 pub fn deinterleave_factor(intrinsic: Intrinsic) -> Option<u8> {
-    factor(intrinsic, Intrinsic::Deinterleave2)
+    intrinsic.deinterleave_factor()
 }
 
 /// Two to four, if the mask takes every such lane of a vector of `lanes`.

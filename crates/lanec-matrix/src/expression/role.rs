@@ -59,7 +59,7 @@ pub fn is_slow(inst: &Inst) -> bool {
     use BinaryOp::*;
     match inst.op {
         Op::Binary(op) => matches!(op, UDiv | SDiv | URem | SRem | FRem),
-        Op::Intrinsic(intrinsic) => (Intrinsic::Sin as u8..=Intrinsic::LdExp as u8).contains(&(intrinsic as u8)),
+        Op::Intrinsic(intrinsic) => intrinsic.class() == lanec_ir::Class::Math,
         _ => false,
     }
 }

@@ -1,7 +1,7 @@
 //! Whether two accesses can touch the same bytes.
 
 use super::Lowering;
-use lanec_ir::{Callee, CastOp, Compound, Constant, Definition, Intrinsic, Op, SymbolId, Type, Value};
+use lanec_ir::{CastOp, Compound, Constant, Definition, Intrinsic, Op, SymbolId, Type, Value};
 
 /// How many steps of address arithmetic are followed.
 const DEPTH: usize = 8;
@@ -124,21 +124,13 @@ impl Lowering<'_> {
         let through = |index: usize| self.span(self.editor.arg(inst, index), None).may_overlap(span);
         match self.editor[inst].op {
             Op::Store(_) => self.accessed(inst).may_overlap(span),
-            Op::Intrinsic(Intrinsic::MatrixStore | Intrinsic::MaskedStore) => through(1),
+            Op::Intrinsic(Intrinsic::MatrixStore | Intrinsic::MaskedStore | Intrinsic::CompressStore) => through(1),
             Op::Intrinsic(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd) => {
                 through(self.editor[inst].args.len() - 1)
             }
-            Op::Intrinsic(Intrinsic::Scatter) | Op::Other(_) | Op::Call(Callee::Indirect) => true,
-            Op::Intrinsic(intrinsic) => intrinsic.writes_memory() && through(0),
-            Op::Call(Callee::Symbol(symbol)) => {
-                let attributes = self.context.module.function(symbol).map(|callee| &callee.signature.attributes);
-                !attributes.is_some_and(|attributes| {
-                    attributes.text("memory").is_some_and(|effects| !effects.contains("write"))
-                        || attributes.has("readnone")
-                        || attributes.has("readonly")
-                })
-            }
-            _ => false,
+            Op::Intrinsic(intrinsic) if intrinsic.class() == lanec_ir::Class::Bulk => through(0),
+            Op::Call(_) => self.context.module.call_effects(&self.editor[inst]).anywhere().writes,
+            ref op => op.properties().writes_memory(),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::memory::Region;
 use super::{Counts, Lowering};
 use crate::shapes::{Kind, Shape};
 use crate::transposes::untransposed;
-use lanec_ir::{BinaryOp, CastOp, Compound, Flags, IntPredicate, Intrinsic, Op, Result, Type, Value};
+use lanec_ir::{CastOp, Compound, Flags, IntPredicate, Intrinsic, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How many instructions of the result's address may be moved ahead of the multiply.
@@ -21,18 +21,6 @@ pub struct Chain {
     pub store: Value,
     pub left: Shape,
     pub right: Shape,
-}
-
-/// Whether it can run earlier, or where it didn't, with no effect.
-fn is_movable(op: &Op) -> bool {
-    use BinaryOp::*;
-    match op {
-        Op::Binary(op) => !matches!(op, UDiv | SDiv | URem | SRem),
-        Op::Gep(_) | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Select | Op::Freeze | Op::FNeg => true,
-        Op::ExtractElement | Op::InsertElement | Op::Shuffle(_) | Op::ExtractValue(_) | Op::InsertValue(_) => true,
-        Op::Intrinsic(intrinsic) => intrinsic.is_pure(),
-        _ => false,
-    }
 }
 
 impl Lowering<'_> {
@@ -87,7 +75,8 @@ impl Lowering<'_> {
         let regions =
             [self.private_region(chain, loads[0], left, site)?, self.private_region(chain, loads[1], right, site)?];
         let between = self.flow.between(&self.editor.body, multiply, store).filter(|_| is_one_block);
-        let is_adjacent = between.is_some_and(|between| between.iter().all(|&inst| is_movable(&self.editor[inst].op)));
+        let is_adjacent = between
+            .is_some_and(|between| between.iter().all(|&inst| self.editor[inst].op.properties().may_speculate()));
         self.tile(chain, regions, if is_adjacent { multiply } else { store })?;
         self.editor.remove(store);
         self.editor.remove(multiply);
@@ -114,7 +103,7 @@ impl Lowering<'_> {
                 return Ok(false);
             }
             if !self.flow.dominates(value, multiply) {
-                if !is_movable(op) || self.shapes.get(value).is_some() || late.len() == MOST_HOISTED {
+                if !op.properties().may_speculate() || self.shapes.get(value).is_some() || late.len() == MOST_HOISTED {
                     return Ok(false);
                 }
                 late.push(value);

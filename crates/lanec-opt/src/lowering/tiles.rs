@@ -31,7 +31,7 @@ impl LoopHints {
         let mut texts = vec![format!("distinct !{{!{node}, !{hint}}}")];
         texts.extend((hint > node).then(|| format!("!{{!\"llvm.loop.unroll.count\", i32 {count}}}")));
         self.next_number += texts.len() as u64;
-        module.metadata.extend((node..).zip(texts).map(|(number, text)| (number.to_string().into(), text.into())));
+        (node..).zip(texts).for_each(|(number, text)| module.metadata.push((number.to_string().into(), text.into())));
         node
     }
 }
@@ -176,7 +176,7 @@ impl Lowering<'_> {
         let branch = inner.close(&mut self.editor, goes_on, rows.latch)?;
         let node = self.context.hints.unroll(self.context.module, MOST_UNROLLED.min(inner.bound / tile));
         let attachment = ("llvm.loop".into(), format!("!{node}").into());
-        self.editor.body[branch].notes.get_or_insert_default().metadata.push(attachment);
+        self.editor.body[branch].notes_mut().metadata.push(attachment);
 
         let goes_on = rows.advance(&mut self.editor, tile)?;
         let part = self.part(c, rows.index, columns.index)?;

@@ -1,7 +1,7 @@
 //! The instructions that add neighbouring narrow lanes into wide ones, as calls of each target's intrinsics.
 
 use super::pack::Packer;
-use crate::edit::{call_intrinsic, lane_bits};
+use crate::edit::lane_bits;
 use lanec_ir::{BinaryOp, Body, CastOp, Flags, Intrinsic, Op, Scalar, Type, Value};
 use lanec_target::{Arch, Features, Target};
 
@@ -151,23 +151,28 @@ fn distance(body: &Body, value: Value) -> Option<[Value; 2]> {
     is_distance.then(|| [body[high].args[0], body[high].args[1]])
 }
 
+fn call_intrinsic(builder: &mut lanec_ir::Builder, name: &str, ty: Type, args: &[Value]) -> Value {
+    let intrinsic = lanec_ir::TargetIntrinsic::named(name).expect("a known intrinsic");
+    builder.emit(Op::Target(intrinsic.into()), ty, Flags::empty(), args)
+}
+
 fn sum_piece(packer: &mut Packer, method: Method, is_signed: bool, operands: [Value; 2], wide: u32) -> Value {
     let size = packer.builder.ty(operands[0]).bits() as u32;
     let lanes_of = |bits: u32| Type::Vector(Scalar::Int(bits as u16), size / bits);
-    let (Packer { module, builder, .. }, sign) = (packer, if is_signed { 's' } else { 'u' });
+    let (Packer { builder, .. }, sign) = (packer, if is_signed { 's' } else { 'u' });
     let x86 = |names: [&str; 3]| format!("llvm.x86.{}", names[size.ilog2() as usize - 7]);
     match method {
         Method::SumBytes => {
             let name = x86(["sse2.psad.bw", "avx2.psad.bw", "avx512.psad.bw.512"]);
-            call_intrinsic(module, builder, &name, lanes_of(64), &operands)
+            call_intrinsic(builder, &name, lanes_of(64), &operands)
         }
         Method::MultiplyPairs => {
             let name = x86(["sse2.pmadd.wd", "avx2.pmadd.wd", "avx512.pmaddw.d.512"]);
-            call_intrinsic(module, builder, &name, lanes_of(32), &operands)
+            call_intrinsic(builder, &name, lanes_of(32), &operands)
         }
         Method::Dot => {
             let args = [builder.bits(lanes_of(32), 0), operands[0], operands[1]];
-            call_intrinsic(module, builder, &format!("llvm.aarch64.neon.{sign}dot.v4i32.v16i8"), lanes_of(32), &args)
+            call_intrinsic(builder, &format!("llvm.aarch64.neon.{sign}dot.v4i32.v16i8"), lanes_of(32), &args)
         }
         Method::AddPairs => {
             let mut sum = operands[0];
@@ -175,7 +180,7 @@ fn sum_piece(packer: &mut Packer, method: Method, is_signed: bool, operands: [Va
                 && bits < wide
             {
                 let name = format!("llvm.aarch64.neon.{sign}addlp.v{}i{}.v{}i{bits}", 64 / bits, 2 * bits, 128 / bits);
-                sum = call_intrinsic(module, builder, &name, lanes_of(2 * bits), &[sum]);
+                sum = call_intrinsic(builder, &name, lanes_of(2 * bits), &[sum]);
             }
             sum
         }

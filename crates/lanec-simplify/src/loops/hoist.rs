@@ -108,8 +108,7 @@ fn summarize(body: &Body, cfg: &Cfg, loops: &Loops, aliases: &Aliases) -> Vec<Su
                 }
             }
             for &inst in &body[block].insts {
-                summary.may_stop |=
-                    matches!(body[inst].op, Op::Call(_) | Op::Intrinsic(Intrinsic::Trap)) || is_volatile(body, inst);
+                summary.may_stop |= body[inst].op.properties().may_stop() || is_volatile(body, inst);
                 let write = match aliases.writes(body, inst) {
                     Footprint::Nothing => continue,
                     Footprint::At(location) => Footprint::At(location.anywhere_in_object()),

@@ -18,8 +18,7 @@ use crate::alias::Aliases;
 use crate::edit::{is_pure, phi_count, redefine};
 use lanec_ir::cfg::Cfg;
 use lanec_ir::{
-    BinaryOp, Block, Body, Callee, CastOp, Constant, Flags, Inst, Intrinsic, Module, Op, Position, Signature, Type,
-    Value,
+    BinaryOp, Block, Body, CastOp, Constant, Flags, Inst, Intrinsic, Module, Op, Position, Signature, Type, Value,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
@@ -37,7 +36,6 @@ struct Fact {
 }
 
 struct Rewriter<'a> {
-    module: &'a Module,
     body: &'a mut Body,
     cfg: &'a Cfg,
     /// `None` if the function has no load.
@@ -64,7 +62,7 @@ pub fn rewrite(module: &Module, signature: &Signature, body: &mut Body, cfg: &Cf
         aliases: has_loads.then(|| Aliases::new(module, signature, body)),
         seen: FxHashMap::with_capacity_and_hasher(facts.len(), FxBuildHasher),
         contents: memory::Contents::default(),
-        module,
+
         body,
         cfg,
         facts,
@@ -229,9 +227,6 @@ impl Rewriter<'_> {
                 self.splatted(self.arg(value, 0))
             }
             Op::Intrinsic(Abs) => self.narrow_distance(value),
-            Op::Call(Callee::Symbol(symbol)) if self.ty(value) == Type::Void => {
-                self.module[symbol].name.starts_with("llvm.dbg.").then_some(value)
-            }
             Op::Branch(_) | Op::Switch(_) => {
                 self.simplify_branch(value);
                 None

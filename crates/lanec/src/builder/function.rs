@@ -178,7 +178,7 @@ impl FunctionBuilder {
             // The callee is looked up when the function joins its module.
             let value = draft.ir().emit(Op::Call(Callee::Indirect), result, Flags::empty(), &args);
             let call = Some(Box::new(CallSite { signature, tail: None }));
-            draft.body[value].notes = Some(Box::new(Notes { call, ..Notes::default() }));
+            draft.body[value].notes = Some(Notes { call, ..Notes::default() }.into());
             self.interface.borrow_mut().calls.push((value, name.into()));
             Ok((value, Shape::Scalar))
         })
@@ -243,7 +243,7 @@ fn link(
         return Err(format!("the module already defines `{name}`, or declares it weak"));
     }
     for (call, callee) in calls {
-        let site = body[*call].notes.as_mut().and_then(|notes| notes.call.as_mut()).expect("a call's signature");
+        let site = body[*call].call_site_mut().expect("a call's signature");
         let callee = declare(module, callee, &site.signature)?;
         let callee = &module.functions[callee];
         // A call must agree with its callee on the convention and on how each argument is passed.
