@@ -5,17 +5,16 @@
 use crate::failure::{Failure, Result};
 use crate::files;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 
 /// An option's spelling, with `=VALUE` if it takes one or `[=BOOL]` if it is a switch, and its line of help. One
 /// with no help isn't listed.
 pub type Flag = (&'static str, &'static str);
 
-pub struct Command {
+pub struct Command<'a> {
     pub name: &'static str,
     /// The help that comes before the options.
     pub about: &'static str,
-    pub flags: &'static [&'static [Flag]],
+    pub flags: &'a [&'a [Flag]],
     pub examples: &'static str,
 }
 
@@ -24,8 +23,17 @@ pub struct Arguments {
     options: Vec<(&'static str, OsString)>,
 }
 
-fn name_of(spelling: &str) -> &str {
+pub fn name_of(spelling: &str) -> &str {
     spelling.trim_start_matches('-').split(['=', ' ', '[']).next().unwrap_or_default()
+}
+
+/// `NAME=VALUE` as its two parts. The value may be a path, and so needn't be text.
+#[allow(unsafe_code)]
+pub fn split_pair(word: &OsStr) -> Option<(&str, &OsStr)> {
+    let bytes = word.as_encoded_bytes();
+    let equals = bytes.iter().position(|&byte| byte == b'=')?;
+    // SAFETY: the encoding may be split right after any text, and `=` is text.
+    Some((str::from_utf8(&bytes[..equals]).ok()?, unsafe { OsStr::from_encoded_bytes_unchecked(&bytes[equals + 1..]) }))
 }
 
 fn is_option(word: &[u8]) -> bool {
@@ -33,8 +41,8 @@ fn is_option(word: &[u8]) -> bool {
     word.len() > 1 && word[0] == b'-' && !is_number()
 }
 
-impl Command {
-    fn all_flags(&self) -> impl Iterator<Item = &'static Flag> {
+impl Command<'_> {
+    fn all_flags(&self) -> impl Iterator<Item = &Flag> {
         self.flags.iter().copied().flatten()
     }
 
@@ -53,13 +61,13 @@ impl Command {
                 arguments.positional.extend(words.by_ref());
                 break;
             }
-            if !is_option(word.as_bytes()) {
+            if !is_option(word.as_encoded_bytes()) {
                 arguments.positional.push(word);
                 continue;
             }
-            let mut parts = word.as_bytes().splitn(2, |&byte| byte == b'=');
-            let written = String::from_utf8_lossy(parts.next().unwrap_or_default());
-            let (name, value) = (written.trim_start_matches('-'), parts.next().map(OsStr::from_bytes));
+            let whole = word.to_string_lossy();
+            let (written, value) = split_pair(&word).map_or((&*whole, None), |(name, value)| (name, Some(value)));
+            let name = written.trim_start_matches('-');
             let Some((spelling, _)) = self.all_flags().find(|(spelling, _)| name_of(spelling) == name) else {
                 match name {
                     "h" | "help" => files::print(&self.help())?,
@@ -85,6 +93,11 @@ impl Arguments {
     /// The value of each use of an option, in order.
     pub fn all(&self, name: &str) -> impl Iterator<Item = &OsStr> {
         self.options.iter().filter(move |(known, _)| *known == name).map(|(_, value)| value.as_os_str())
+    }
+
+    /// The options that were given, in order.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.options.iter().map(|&(name, _)| name)
     }
 
     pub fn has(&self, name: &str) -> bool {

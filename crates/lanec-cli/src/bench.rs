@@ -3,10 +3,10 @@
 use crate::arguments::{Arguments, Command};
 use crate::calling::{self, Call, Fill, Native, shape_name};
 use crate::failure::{Result, Style, printable};
-use crate::measuring::{Timer, flops, peak};
-use crate::{compiling, files, json};
-use lanec_driver::Pipeline;
-use lanec_target::Machine;
+use crate::measuring::{Timer, peak};
+use crate::{compiling, files};
+use lanec::Compiler;
+use serde_json::json;
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
@@ -38,15 +38,16 @@ fn time_text(seconds: f64) -> String {
     format!("{:.2} {name}", seconds / unit)
 }
 
-fn bench(arguments: &Arguments, pipeline: &mut Pipeline) -> Result<()> {
+fn bench(arguments: &Arguments, compiler: Compiler) -> Result<()> {
     let seconds = arguments.number("seconds")?.unwrap_or(0.5);
     let budget = Duration::try_from_secs_f64(seconds).map_err(|_| format!("{seconds} seconds is no length of time"))?;
-    let machine = compiling::machine(arguments, None, Machine::for_jit)?;
-    let call = Call::from_arguments(arguments, pipeline, Fill::Random)?;
-    let native = Native::new(&call, call.module.clone(), (pipeline, &machine), CACHE_LINE_BYTES)?;
-    let work = flops::count(&call, &machine)?;
+    let target = compiler.jit_target()?;
+    compiling::warn_of_unused_features(arguments, &target);
+    let call = Call::from_arguments(arguments, &compiler, Fill::Random)?;
+    let native = Native::new(&call, compiler, CACHE_LINE_BYTES)?;
+    let flops = calling::count_flops(&call, compiling::unwatched(arguments)?)?;
     let mut timer = Timer::new(native);
-    let mut peak = (work.flops > 0).then(|| peak::timer(work.element)).transpose()?;
+    let mut peak = (flops.count > 0).then(|| peak::timer(flops.lane)).transpose()?;
     // Taking turns gives both the same clock speed.
     let start = Instant::now();
     loop {
@@ -57,34 +58,35 @@ fn bench(arguments: &Arguments, pipeline: &mut Pipeline) -> Result<()> {
         }
     }
     let (best, median) = timer.finish();
-    let rates = peak.map(|(timer, flops)| (work.flops as f64 / best / 1e9, flops as f64 / timer.finish().0 / 1e9));
+    let rates = peak.map(|(timer, most)| (flops.count as f64 / best / 1e9, most as f64 / timer.finish().0 / 1e9));
 
-    let (name, element) = (&call.module[call.entry].name, format!("f{}", work.element.bits()));
+    let name = call.entry.name();
+    let element = format!("f{}", flops.lane.bits());
     if arguments.has("json") {
-        let object = json::object([
-            ("function", json::string(name)),
-            ("target", json::string(compiling::target_name(&machine.target))),
-            ("best_ns", json::number(Some(best * 1e9))),
-            ("median_ns", json::number(Some(median * 1e9))),
-            ("flops", work.flops.to_string()),
-            ("element", rates.map_or("null".into(), |_| json::string(&element))),
-            ("gflops", json::number(rates.map(|(rate, _)| rate))),
-            ("peak_gflops", json::number(rates.map(|(_, peak)| peak))),
-            ("share_of_peak", json::number(rates.map(|(rate, peak)| rate / peak))),
-        ]);
-        return files::print(&(object + "\n"));
+        let object = json!({
+            "function": name,
+            "target": target.name(),
+            "best_ns": best * 1e9,
+            "median_ns": median * 1e9,
+            "flops": flops.count,
+            "element": rates.map(|_| &element),
+            "gflops": rates.map(|(rate, _)| rate),
+            "peak_gflops": rates.map(|(_, peak)| peak),
+            "share_of_peak": rates.map(|(rate, peak)| rate / peak),
+        });
+        return files::print(&format!("{object}\n"));
     }
     let buffers = call.slots.iter().filter(|slot| !slot.is_result && !slot.array.shape.is_empty());
     let buffers: Vec<_> = buffers.map(|slot| format!("{} {}", slot.name, shape_name(&slot.array.shape))).collect();
     let title = Style::of(&std::io::stdout()).bold(&printable(&format!("@{name}")));
-    let mut text = format!("{title} for {}\n", compiling::target_name(&machine.target));
+    let mut text = format!("{title} for {}\n", target.name());
     if !buffers.is_empty() {
         text += &format!("  data  {}\n", printable(&buffers.join(", ")));
     }
     text += &format!("  time  {} per call (median {})\n", time_text(best), time_text(median));
     if let Some((rate, peak)) = rates {
         let share = 100.0 * rate / peak;
-        text += &format!("  rate  {rate:.1} GFLOP/s, for {} operations\n", work.flops);
+        text += &format!("  rate  {rate:.1} GFLOP/s, for {} operations\n", flops.count);
         text += &format!("  peak  {share:.0}% of the {peak:.1} GFLOP/s that one core reaches in {element}\n");
     }
     files::print(&text)
@@ -92,5 +94,5 @@ fn bench(arguments: &Arguments, pipeline: &mut Pipeline) -> Result<()> {
 
 pub fn main(words: Vec<OsString>) -> Result<()> {
     let arguments = COMMAND.parse(words)?;
-    calling::on_large_stack(|| compiling::with_pipeline(&arguments, |pipeline| bench(&arguments, pipeline)))
+    calling::on_large_stack(|| compiling::with_compiler(&arguments, |compiler| bench(&arguments, compiler)))
 }

@@ -3,48 +3,59 @@
 use crate::arguments::{Arguments, Flag};
 use crate::failure::{Failure, Result, note, warn};
 use crate::files;
-use lanec_driver::{Pipeline, Watch, printable_stages};
-use lanec_ir::Module;
-use lanec_target::{Arch, Machine, Request, Target, cpu_names};
+use lanec::{Compiler, Observer, Target};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub const FLAGS: &[Flag] = &[
     ("-mcpu=NAME", "The CPU: native, x86-64-v3, x86-64-v4, znver4, neoverse-v2, ...; `help` lists them"),
     ("-mattr=LIST", "Features to turn on or off, such as +avx512f or -avx512f"),
-    ("--print-after=STAGE", "Show the program after parse, simplify, matrix, legalize, optimize or codegen"),
-    ("--print-after-all", "Show the program after each of those stages"),
+    ("--print-after=STAGE", "Show the program after a stage, such as simplify or codegen; `help` lists them"),
+    ("--print-after-all", "Show the program after each stage"),
     ("--time-passes", "Show the time that each stage takes"),
 ];
 
-/// Makes a machine from `-mcpu` and `-mattr` with one of [`Machine`]'s constructors.
-pub fn machine(
-    arguments: &Arguments,
-    triple: Option<&str>,
-    make: fn(&Request) -> std::result::Result<Machine, String>,
-) -> Result<Machine> {
-    let request = Request { triple, cpu: arguments.text("mcpu")?, features: &arguments.list("mattr") };
-    let machine = make(&request)?;
-    for name in request.unused_features(machine.target.arch) {
-        warn(&format!("lanec makes no use of the feature `{name}` on {}", machine.target.arch.name()));
+/// The compiler for `-mcpu`, `-mattr` and `-mtriple`.
+pub fn unwatched(arguments: &Arguments) -> Result<Compiler> {
+    let mut compiler = Compiler::new().features(&arguments.list("mattr"));
+    if let Some(cpu) = arguments.text("mcpu")? {
+        compiler = compiler.cpu(cpu);
     }
-    Ok(machine)
+    if let Some(triple) = arguments.text("mtriple")? {
+        compiler = compiler.triple(triple);
+    }
+    Ok(compiler)
 }
 
-/// The machine for code that goes to a file. Without a triple of the user's, the module's own decides.
-pub fn machine_for_file(arguments: &Arguments, triple: Option<&str>, module: &Module) -> Result<Machine> {
-    machine(arguments, triple.or(module.triple.as_deref().filter(|triple| !triple.is_empty())), Machine::new)
+pub fn warn_of_unused_features(arguments: &Arguments, target: &Target) {
+    for name in target.unused_features(&arguments.list("mattr")) {
+        warn(&format!("lanec makes no use of the feature `{name}` on {}", target.architecture()));
+    }
 }
 
-pub fn target_name(target: &Target) -> &'static str {
-    match target.vector_bytes() {
-        64 => "AVX-512",
-        32 => "AVX2",
-        _ => "NEON",
+/// Gives `work` a compiler that prints and times what the arguments ask for.
+pub fn with_compiler(arguments: &Arguments, work: impl FnOnce(Compiler) -> Result<()>) -> Result<()> {
+    if arguments.text("mcpu")? == Some("help") {
+        let lines = Target::cpu_names().map(|(architecture, names)| format!("{architecture}: {}\n", names.join(" ")));
+        return files::print(&format!("This machine: native\n{}", lines.collect::<String>()));
     }
+    if arguments.text("print-after")? == Some("help") {
+        return files::print(&(Compiler::stages().join(" ") + "\n"));
+    }
+    let (printed, is_timed) = (printed_stages(arguments)?, arguments.has("time-passes"));
+    if printed.is_empty() && !is_timed {
+        return work(unwatched(arguments)?);
+    }
+    let watch = Arc::new(Watch { printed, times: Mutex::default() });
+    work(unwatched(arguments)?.observer(watch.clone()))?;
+    if is_timed {
+        note(&time_table(&watch.times.lock().expect("no holder panics")));
+    }
+    Ok(())
 }
 
 fn printed_stages(arguments: &Arguments) -> Result<Vec<&'static str>> {
-    let stages = printable_stages();
+    let stages = Compiler::stages();
     if arguments.has("print-after-all") {
         return Ok(stages);
     }
@@ -55,24 +66,28 @@ fn printed_stages(arguments: &Arguments) -> Result<Vec<&'static str>> {
     arguments.list("print-after").split_terminator(',').map(stage).collect()
 }
 
-/// Gives `work` a pipeline that prints and times what the arguments ask for.
-pub fn with_pipeline<T>(arguments: &Arguments, work: impl FnOnce(&mut Pipeline) -> Result<T>) -> Result<T> {
-    if arguments.text("mcpu")? == Some("help") {
-        let line = |arch: Arch| format!("{}: {}\n", arch.name(), cpu_names(arch).collect::<Vec<_>>().join(" "));
-        files::print(&format!("This machine: native\n{}{}", line(Arch::X86), line(Arch::AArch64)))?;
-        return Err(Failure::Finished);
+struct Watch {
+    printed: Vec<&'static str>,
+    /// Each stage's total, in the order of their first runs.
+    times: Mutex<Vec<(&'static str, Duration)>>,
+}
+
+impl Observer for Watch {
+    fn wants_program(&self, stage: &str) -> bool {
+        self.printed.contains(&stage)
     }
-    let watch = Watch {
-        print_after: &printed_stages(arguments)?,
-        printer: Some(&|stage, text| note(&format!("; After {stage}\n{}\n\n", text.trim_end()))),
-        times: arguments.has("time-passes").then(Vec::new),
-    };
-    let mut pipeline = Pipeline { watch, ..Pipeline::default() };
-    let result = work(&mut pipeline)?;
-    if let Some(times) = pipeline.watch.times {
-        note(&time_table(&times));
+
+    fn program(&self, stage: &str, text: &str) {
+        note(&format!("; After {stage}\n{}\n\n", text.trim_end()));
     }
-    Ok(result)
+
+    fn time(&self, stage: &'static str, time: Duration) {
+        let mut times = self.times.lock().expect("no holder panics");
+        match times.iter_mut().find(|(name, _)| *name == stage) {
+            Some((_, total)) => *total += time,
+            None => times.push((stage, time)),
+        }
+    }
 }
 
 fn time_table(times: &[(&str, Duration)]) -> String {

@@ -1,17 +1,18 @@
-//! `lanec explain`: how each matrix expression was planned, and what holds it back.
+//! `lanec explain`: how each matrix expression and loop was planned, and what holds it back.
 
-use crate::arguments::Command;
+use crate::arguments::{Arguments, Command};
+use crate::compiling;
 use crate::failure::{Result, Style, printable};
 use crate::files::{self, Source};
-use crate::{compiling, json};
-use lanec_driver::{Explanation, Lines, Report};
+use lanec::{Compiler, Explanation, ExpressionPlan, FunctionPlan, LoopPlan};
+use serde_json::{Value, json};
 use std::ffi::OsString;
 
 const COMMAND: Command = Command {
     name: "explain",
     about: "\
-Shows each function's matrix expressions, their tile plans, what was fused, the spills and the code size, and says what
-would make the code faster.
+Shows each function's code size and spills, the tile plan of each matrix expression, how each loop was vectorised or
+why it wasn't, and what would make the code faster.
 
 Usage: lanec explain [OPTIONS] [FILE|-]
 ",
@@ -28,84 +29,56 @@ Usage: lanec explain [OPTIONS] [FILE|-]
 ",
 };
 
-fn as_json(reports: &[Report], lines: &Lines) -> String {
-    let strings = |list: &[String]| json::array(list.iter().map(|text| json::string(text)));
-    let expression = |expression: &Explanation| {
-        json::object([
-            ("line", json::number(lines.of(expression.at).map(|line| line as f64))),
-            ("expression", json::string(&expression.expression)),
-            ("flops", expression.flops.to_string()),
-            ("plan", strings(&expression.plan)),
-            ("fused", strings(&expression.fused)),
-            ("advice", strings(&expression.advice)),
-        ])
+const NOTHING_PLANNED: &str = "
+There is no matrix expression or loop. If the source has one, clang's optimiser has unrolled it:
+give clang -Xclang -disable-llvm-passes.
+";
+
+fn as_json(explanation: &Explanation) -> Value {
+    let expression = |ExpressionPlan { line, expression, flops, plan, fused, advice, .. }: &ExpressionPlan| json!({ "line": line, "expression": expression, "flops": flops, "plan": plan, "fused": fused, "advice": advice });
+    let repetition = |LoopPlan { line, plan, .. }: &LoopPlan| json!({ "line": line, "plan": plan });
+    let function = |function: &FunctionPlan| {
+        json!({
+            "name": function.name,
+            "target": function.target.name(),
+            "code_bytes": function.code_bytes,
+            "spills": function.spills,
+            "expressions": Value::from_iter(function.expressions.iter().map(expression)),
+            "loops": Value::from_iter(function.loops.iter().map(repetition)),
+        })
     };
-    let function = |report: &Report| {
-        json::object([
-            ("name", json::string(&report.name)),
-            ("target", json::string(compiling::target_name(&report.target))),
-            ("code_bytes", report.code_bytes.to_string()),
-            ("spills", report.spills.to_string()),
-            ("expressions", json::array(report.expressions.iter().map(expression))),
-        ])
-    };
-    json::object([("functions", json::array(reports.iter().map(function)))]) + "\n"
+    json!({ "functions": Value::from_iter(explanation.functions.iter().map(function)) })
 }
 
-fn as_text(report: &Report, file: &str, lines: &Lines) -> String {
+fn as_text(explanation: &Explanation, file: &str) -> String {
     let style = Style::of(&std::io::stdout());
-    let mut text = format!(
-        "{} for {}: {} bytes of code, {} spills and reloads\n",
-        style.bold(&printable(&format!("@{}", report.name))),
-        compiling::target_name(&report.target),
-        report.code_bytes,
-        report.spills,
-    );
-    if report.expressions.is_empty() {
-        text += "  It has no matrix expression. If its source has one, clang's optimiser has unrolled it:\n  \
-                 give clang -Xclang -disable-llvm-passes.\n";
-    }
-    for expression in &report.expressions {
-        let line = lines.of(expression.at).map_or(String::new(), |line| format!(":{line}"));
-        text += &format!("\n  {file}{line}: {}\n", style.bold(&printable(&expression.expression)));
-        let groups = [
-            ("plan  ".to_owned(), &expression.plan),
-            ("fused ".to_owned(), &expression.fused),
-            (style.yellow("advice"), &expression.advice),
-        ];
-        for (label, entries) in groups {
-            for (index, entry) in entries.iter().enumerate() {
-                text += &format!("    {:6}  {}\n", if index == 0 { &label } else { "" }, printable(entry));
-            }
+    let paint = |line: &str| match line.strip_prefix("    advice") {
+        Some(rest) => format!("    {}{rest}\n", style.yellow("advice")),
+        None if line.is_empty() || line.starts_with("    ") => format!("{line}\n"),
+        None => style.bold(line) + "\n",
+    };
+    let text: String = printable(&explanation.in_file(file).to_string()).lines().map(paint).collect();
+    let is_plain = |function: &FunctionPlan| function.expressions.is_empty() && function.loops.is_empty();
+    if explanation.functions.iter().all(is_plain) { text + NOTHING_PLANNED } else { text }
+}
+
+fn explain(arguments: &Arguments, compiler: &Compiler) -> Result<()> {
+    let (source, module) = Source::read(arguments.only_file()?, compiler)?;
+    compiling::warn_of_unused_features(arguments, &compiler.target(&module)?);
+    let mut explanation = source.locate(compiler.explain(module))?;
+    if let Some(name) = arguments.text("entry")? {
+        explanation.functions.retain(|function| function.name == name.trim_start_matches('@'));
+        if explanation.functions.is_empty() {
+            return Err(format!("no function `{name}` was compiled; it may have been inlined").into());
         }
     }
-    for (at, decision) in &report.loops {
-        let line = lines.of(*at).map_or(String::new(), |line| format!(":{line}"));
-        text += &format!("\n  {file}{line}: {}\n", printable(decision));
+    if arguments.has("json") {
+        return files::print(&format!("{}\n", as_json(&explanation)));
     }
-    text
+    files::print(&as_text(&explanation, &source.name))
 }
 
 pub fn main(words: Vec<OsString>) -> Result<()> {
     let arguments = COMMAND.parse(words)?;
-    compiling::with_pipeline(&arguments, |pipeline| {
-        let source = Source::read(arguments.only_file()?)?;
-        let mut module = pipeline.read(&source.text).map_err(|error| source.failure(error))?;
-        let machine = compiling::machine_for_file(&arguments, arguments.text("mtriple")?, &module)?;
-        pipeline.reports = Some(Default::default());
-        pipeline.object(&mut module, &machine).map_err(|error| source.failure(error))?;
-        let mut reports = Vec::from_iter(pipeline.reports.take().unwrap_or_default().into_values());
-        if let Some(name) = arguments.text("entry")? {
-            reports.retain(|report| &*report.name == name.trim_start_matches('@'));
-            if reports.is_empty() {
-                return Err(format!("no function `{name}` was compiled; it may have been inlined").into());
-            }
-        }
-        let lines = Lines::new(&source.text);
-        if arguments.has("json") {
-            return files::print(&as_json(&reports, &lines));
-        }
-        let texts: Vec<_> = reports.iter().map(|report| as_text(report, &source.name, &lines)).collect();
-        files::print(&texts.join("\n"))
-    })
+    compiling::with_compiler(&arguments, |compiler| explain(&arguments, &compiler))
 }

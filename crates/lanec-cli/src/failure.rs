@@ -1,6 +1,5 @@
 //! Why a command stops early, and how that is shown.
 
-use lanec_driver::Excerpt;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
@@ -10,9 +9,9 @@ pub type Result<T> = std::result::Result<T, Failure>;
 pub enum Failure {
     Error {
         message: String,
-        /// A file's name, or the program's.
+        /// A file's name with the line and column, or the program's name.
         origin: String,
-        excerpt: Option<Box<Excerpt>>,
+        excerpt: Option<String>,
     },
     /// Nothing is wrong and nothing is left to do: help was shown, or the reader of the output has gone.
     Finished,
@@ -23,16 +22,29 @@ impl Failure {
         Self::Error { message: message.into(), origin: "lanec".into(), excerpt: None }
     }
 
-    pub fn report(self) -> ExitCode {
-        let Self::Error { message, mut origin, excerpt } = self else { return ExitCode::SUCCESS };
-        let style = Style::of(&std::io::stderr());
-        let mut lines = String::new();
-        if let Some(excerpt) = excerpt {
-            origin = format!("{origin}:{}:{}", excerpt.line, excerpt.column);
-            lines = format!("{excerpt}\n");
+    /// An error about this file, with its place there.
+    pub fn in_file(file: &str, error: &lanec::Error) -> Self {
+        let origin = match error.span() {
+            Some(span) => format!("{file}:{}:{}", span.line, span.column),
+            None if error.kind() == lanec::ErrorKind::Target => "lanec".into(),
+            None => file.into(),
+        };
+        Self::Error { message: error.message().into(), origin, excerpt: error.excerpt() }
+    }
+
+    pub fn advising(mut self, advice: &str) -> Self {
+        if let Self::Error { message, .. } = &mut self {
+            *message += &format!("; {advice}");
         }
+        self
+    }
+
+    pub fn report(self) -> ExitCode {
+        let Self::Error { message, origin, excerpt } = self else { return ExitCode::SUCCESS };
+        let style = Style::of(&std::io::stderr());
+        let lines = excerpt.map_or(String::new(), |excerpt| excerpt + "\n");
         let message = printable(&message);
-        note(&format!("{}: {} {message}\n{lines}", style.bold(&origin), style.red("error:")));
+        note(&format!("{}: {} {message}\n{lines}", style.bold(&printable(&origin)), style.red("error:")));
         ExitCode::FAILURE
     }
 }
@@ -40,6 +52,12 @@ impl Failure {
 impl From<String> for Failure {
     fn from(message: String) -> Self {
         Self::new(message)
+    }
+}
+
+impl From<lanec::Error> for Failure {
+    fn from(error: lanec::Error) -> Self {
+        Self::new(error.message())
     }
 }
 

@@ -1,55 +1,39 @@
 //! Reading the input, and writing outputs so that a failure leaves the old ones whole.
 
 use crate::failure::{Failure, Result};
-use lanec_driver::Excerpt;
-use rustix::fs::{CWD, RenameFlags, renameat_with};
+use lanec::{Compiler, Module};
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 const MAX_SOURCE_BYTES: u64 = 256 << 20;
 
-/// IR text, and what to call it in messages.
+/// What the input is called in messages.
 pub struct Source {
     pub name: String,
-    pub text: String,
 }
 
 impl Source {
     /// `-` is standard input.
-    pub fn read(path: &OsStr) -> Result<Self> {
+    pub fn read(path: &OsStr, compiler: &Compiler) -> Result<(Self, Module)> {
         let name = if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() };
         let bytes = read_limited(path, MAX_SOURCE_BYTES).map_err(|error| format!("can't read `{name}`: {error}"))?;
-        let refusal = match bytes[..] {
-            [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
-                Some("is bitcode, and lanec reads only text: convert it with llvm-dis, or give clang -S -emit-llvm")
+        let (language, command) = match Path::new(path).extension().and_then(OsStr::to_str) {
+            Some("c" | "cc" | "cpp") => ("C or C++", "clang -S -emit-llvm"),
+            Some("rs") => ("Rust", "rustc --emit=llvm-ir"),
+            _ => {
+                let source = Self { name };
+                let module = source.locate(compiler.read(&bytes))?;
+                return Ok((source, module));
             }
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("is UTF-16 text: save it as UTF-8"),
-            _ if [".c", ".cc", ".cpp"].iter().any(|suffix| name.ends_with(suffix)) => {
-                Some("is C or C++, and lanec reads LLVM IR: make that with clang -S -emit-llvm")
-            }
-            _ if name.ends_with(".rs") => Some("is Rust, and lanec reads LLVM IR: make that with rustc --emit=llvm-ir"),
-            _ => None,
         };
-        if let Some(refusal) = refusal {
-            return Err(format!("`{name}` {refusal}").into());
-        }
-        match String::from_utf8(bytes) {
-            Ok(text) => Ok(Self { name, text }),
-            Err(error) => {
-                let at = lanec_ir::Position(error.utf8_error().valid_up_to() as u32);
-                let source = Self { name, text: String::from_utf8_lossy(error.as_bytes()).into_owned() };
-                Err(source.failure(lanec_ir::Error::new(at, "this isn't UTF-8 text: save the file as UTF-8")))
-            }
-        }
+        Err(format!("`{name}` is {language}, and lanec reads LLVM IR: make that with {command}").into())
     }
 
     /// Gives an error its file, line and column.
-    pub fn failure(&self, error: impl Into<lanec_ir::Error>) -> Failure {
-        let lanec_ir::Error { message, at } = error.into();
-        Failure::Error { message, origin: self.name.clone(), excerpt: Excerpt::new(&self.text, at).map(Box::new) }
+    pub fn locate<T>(&self, result: lanec::Result<T>) -> Result<T> {
+        result.map_err(|error| Failure::in_file(&self.name, &error))
     }
 }
 
@@ -71,10 +55,41 @@ pub fn read_limited(path: &OsStr, limit: u64) -> io::Result<Vec<u8>> {
     if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
 }
 
-/// Whether both paths lead to one regular file.
-pub fn are_same(first: &OsStr, second: &OsStr) -> bool {
-    let identity = |path| fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|file| (file.dev(), file.ino()));
-    identity(first).is_some_and(|first| Some(first) == identity(second))
+/// The one spelling of a path, whether or not its file exists yet. `None` for one that any number of outputs may share.
+fn identity(path: &OsStr) -> Option<PathBuf> {
+    let path = Path::new(path);
+    if path == Path::new("-") || path == Path::new("/dev/stdout") {
+        return Some("-".into());
+    }
+    if fs::metadata(path).is_ok_and(|file| !file.is_file()) {
+        return None;
+    }
+    let path = followed(path);
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::canonicalize(&path).ok().or_else(|| Some(fs::canonicalize(folder).ok()?.join(path.file_name()?)))
+}
+
+/// Where a chain of symbolic links ends, even if nothing is there.
+fn followed(path: &Path) -> PathBuf {
+    const MAX_LINKS: usize = 40;
+    let next = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
+    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last().expect("the path itself")
+}
+
+/// Refuses outputs that would replace the input or each other. Each comes with the option that names it.
+pub fn check_outputs(input: Option<&OsStr>, outputs: &[(&str, &OsStr)]) -> Result<()> {
+    let mut taken = Vec::new();
+    for &(option, path) in outputs {
+        let Some(own) = identity(path) else { continue };
+        if let Some(input) = input.filter(|&input| input != "-" && identity(input).as_ref() == Some(&own)) {
+            return Err(format!("`{}` is the input, and can't also be an output", input.display()).into());
+        }
+        if let Some((other, _)) = taken.iter().find(|(_, known)| *known == own) {
+            return Err(format!("{other} and {option} both name `{}`; give each its own file", path.display()).into());
+        }
+        taken.push((option, own));
+    }
+    Ok(())
 }
 
 pub fn print(text: &str) -> Result<()> {
@@ -108,33 +123,28 @@ impl Draft {
             let mut stdout = io::stdout();
             return stdout.write_all(bytes).and_then(|()| stdout.flush()).map(|()| None);
         }
-        let mut destination = destination.to_owned();
-        let mut old = fs::symlink_metadata(&destination).ok();
-        if old.as_ref().is_some_and(fs::Metadata::is_symlink)
-            && !destination.starts_with("/dev")
-            && let Ok(target) = fs::canonicalize(&destination)
-        {
-            old = fs::metadata(&target).ok();
-            destination = target;
+        let old = fs::metadata(destination).ok();
+        let is_stream =
+            destination.starts_with("/dev") && destination.is_symlink() || destination.starts_with("/dev/fd");
+        if is_stream || old.as_ref().is_some_and(|old| !old.is_file()) {
+            return fs::write(destination, bytes).map(|()| None);
         }
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return fs::write(&destination, bytes).map(|()| None);
-        }
+        let destination = followed(destination);
         let (path, mut file) = create_beside(&destination)?;
         let draft = Self { path: Some(path), destination };
-        if let Some(old) = old {
+        if let Some(old) = &old {
             file.set_permissions(old.permissions())?;
         }
         file.write_all(bytes)?;
+        // A power cut must leave the old file or the new one. With no old file there is nothing to lose by not waiting.
+        if old.is_some() {
+            file.sync_data()?;
+        }
         Ok(Some(draft))
     }
 
     fn commit(mut self) -> io::Result<()> {
-        // ext4 starts writing to the disk when a rename replaces a file, which takes longer than compiling a kernel. An
-        // exchange is as atomic, and leaves the old file where dropping removes it.
-        if let Some(path) = &self.path
-            && renameat_with(CWD, path, CWD, &self.destination, RenameFlags::EXCHANGE).is_err()
-        {
+        if let Some(path) = &self.path {
             fs::rename(path, &self.destination)?;
             self.path = None;
         }

@@ -1,4 +1,4 @@
-//! The `lanec` program.
+//! The `lanec` program. It uses only the public API of the `lanec` crate.
 
 mod arguments;
 mod bench;
@@ -7,8 +7,6 @@ mod compiling;
 mod explain;
 mod failure;
 mod files;
-mod header;
-mod json;
 mod llc;
 mod measuring;
 mod opt;
@@ -27,7 +25,7 @@ Commands:
   llc, compile  Write an object or assembly file
   run           Compile in memory, call a function and print what it computes
   bench         Time a function against this CPU's peak
-  explain       Show how each matrix expression is planned, and what holds it back
+  explain       Show how each matrix expression and loop is planned, and what holds it back
   opt           Lower matrix intrinsics to vector IR, as opt -passes=lower-matrix-intrinsics does
 
 Options:

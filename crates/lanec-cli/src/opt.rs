@@ -3,8 +3,8 @@
 use crate::arguments::{Arguments, Command};
 use crate::failure::{self, Result};
 use crate::files::{self, Source};
-use lanec_ir::Module;
-use lanec_opt::{Options, PASS, Remark};
+use lanec::opt::{self, Context, Options, PASS, Remark};
+use lanec::{Compiler, Module};
 use std::ffi::{OsStr, OsString};
 
 const COMMAND: Command = Command {
@@ -99,22 +99,15 @@ fn options(arguments: &Arguments) -> Result<Options> {
     })
 }
 
-fn read(source: &Source, arguments: &Arguments) -> Result<Module> {
-    let module = lanec_ir::parse(&source.text).and_then(|module| lanec_ir::verify(&module).map(|()| module));
-    let mut module = module.map_err(|error| source.failure(error))?;
-    module.source_filename.get_or_insert_with(|| source.name.as_str().into());
-    if let Some(triple) = arguments.text("mtriple")? {
-        module.triple = Some(triple.into());
-    }
-    let cpu = arguments.text("mcpu")?;
+fn read(arguments: &Arguments) -> Result<(Source, Module)> {
+    let (source, mut module) = Source::read(arguments.only_file()?, &Compiler::new())?;
+    let (triple, cpu) = (arguments.text("mtriple")?, arguments.text("mcpu")?);
     if cpu == Some("native") {
-        return Err("`lanec opt` writes the CPU's name into the IR: give one such as x86-64-v3, not native"
-            .to_owned()
-            .into());
+        let message = "`lanec opt` writes the CPU's name into the IR: give one such as x86-64-v3, not native";
+        return Err(message.to_owned().into());
     }
-    lanec_opt::set_function_targets(&mut module, cpu, &arguments.list("mattr"));
-    lanec_opt::state_alignments(&mut module);
-    Ok(module)
+    opt::prepare(&mut module, &Context { file: Some(&source.name), triple, cpu, features: &arguments.list("mattr") });
+    Ok((source, module))
 }
 
 pub fn main(words: Vec<OsString>) -> Result<()> {
@@ -127,12 +120,12 @@ pub fn main(words: Vec<OsString>) -> Result<()> {
     let remarks_file = arguments.value("pass-remarks-output");
     let saves_remarks = remarks_file.is_some() && selects_pass(&arguments, "pass-remarks-filter")? != Some(false);
 
-    let source = Source::read(arguments.only_file()?)?;
-    let mut module = read(&source, &arguments)?;
+    let (source, mut module) = read(&arguments)?;
     let mut yaml = String::new();
     for minimal in runs {
         let options = Options { minimal, remarks: shows_remarks || saves_remarks, ..options };
-        let report = lanec_opt::lower(&mut module, &options).map_err(|error| source.failure(error))?;
+        let report;
+        (module, report) = source.locate(opt::lower(module, &options))?;
         let shown = report.remarks.iter().filter(|_| shows_remarks).map(|remark| format!("{remark}\n"));
         failure::note(&failure::printable(&(report.dumps + &shown.collect::<String>())));
         yaml.extend(report.remarks.iter().filter(|_| saves_remarks).map(Remark::yaml));
@@ -144,7 +137,14 @@ pub fn main(words: Vec<OsString>) -> Result<()> {
     if is_wanted && !arguments.has("S") {
         return Err("lanec writes no bitcode: add -S for text, or -disable-output".to_owned().into());
     }
-    let text = is_wanted.then(|| lanec_ir::print(&module));
+    if let Some(remarks_file) = remarks_file {
+        // The IR may replace its own input, but the remarks may not.
+        files::check_outputs(Some(arguments.only_file()?), &[("-pass-remarks-output", remarks_file)])?;
+        if is_wanted && output != "-" {
+            files::check_outputs(None, &[("-o", output), ("-pass-remarks-output", remarks_file)])?;
+        }
+    }
+    let text = is_wanted.then(|| module.to_string());
     // The process is about to end, which frees the module faster.
     std::mem::forget(module);
     let outputs =

@@ -1,13 +1,12 @@
 //! `lanec run`: calls one function and shows what it computed.
 
-use crate::arguments::{Arguments, Command};
-use crate::calling::{self, Call, Fill, Native, Slot, interpreted, npy};
+use crate::arguments::{Arguments, Command, split_pair};
+use crate::calling::{self, Call, Fill, Native, Slot, npy};
 use crate::failure::{Result, printable};
 use crate::{compiling, files};
-use lanec_driver::Pipeline;
-use lanec_target::Machine;
+use lanec::Compiler;
+use lanec::dynamic::Buffer;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 
 const COMMAND: Command = Command {
     name: "run",
@@ -45,10 +44,8 @@ Arguments:
 /// Each slot to save, with its file.
 fn saves<'a>(arguments: &'a Arguments, slots: &[Slot]) -> Result<Vec<(usize, &'a OsStr)>> {
     let save = |pair: &'a OsStr| {
-        let mut parts = pair.as_bytes().splitn(2, |&byte| byte == b'=');
-        let name = String::from_utf8_lossy(parts.next().unwrap_or_default());
-        let index = slots.iter().rposition(|slot| slot.name.trim_start_matches('%') == name.trim_start_matches('%'));
-        index.zip(parts.next().map(OsStr::from_bytes)).ok_or_else(|| {
+        let slot = |name: &str| slots.iter().rposition(|slot| slot.name.trim_start_matches('%') == name);
+        split_pair(pair).and_then(|(name, path)| Some((slot(name.trim_start_matches('%'))?, path))).ok_or_else(|| {
             let names: Vec<_> = slots.iter().map(|slot| slot.name.trim_start_matches('%')).collect();
             format!("--save takes NAME=FILE, not `{}`; the names are {}", pair.display(), names.join(", ")).into()
         })
@@ -56,15 +53,20 @@ fn saves<'a>(arguments: &'a Arguments, slots: &[Slot]) -> Result<Vec<(usize, &'a
     arguments.all("save").map(save).collect()
 }
 
-fn execute(arguments: &Arguments, pipeline: &mut Pipeline, call: &mut Call) -> Result<()> {
-    if arguments.has("interpret") {
-        let mut arrays: Vec<_> = call.slots.iter_mut().map(|slot| (&*slot.name, &mut slot.array)).collect();
-        return interpreted::call(&call.module, call.wrapper, &mut arrays, arguments.number("steps")?)
-            .map_err(|fault| call.source.failure(fault));
+fn interpret(call: &mut Call, steps: Option<u64>) -> Result<()> {
+    let mut table = Vec::new();
+    for Slot { name, array, .. } in &mut call.slots {
+        table.push(Buffer { name, lane: array.element.lane, bytes: &mut array.bytes, is_poison: &mut array.is_poison });
     }
-    let machine = compiling::machine(arguments, None, Machine::for_jit)?;
-    let module = std::mem::take(&mut call.module);
-    let mut native = Native::new(call, module, (pipeline, &machine), 1)?;
+    call.source.locate(call.entry.interpret(&mut table, steps))
+}
+
+fn execute(arguments: &Arguments, compiler: Compiler, call: &mut Call) -> Result<()> {
+    if arguments.has("interpret") {
+        return interpret(call, arguments.number("steps")?);
+    }
+    compiling::warn_of_unused_features(arguments, &compiler.jit_target()?);
+    let mut native = Native::new(call, compiler, 1)?;
     native.run(1);
     for (slot, bytes) in call.slots.iter_mut().zip(native.contents()) {
         slot.array.bytes.copy_from_slice(bytes);
@@ -72,11 +74,13 @@ fn execute(arguments: &Arguments, pipeline: &mut Pipeline, call: &mut Call) -> R
     Ok(())
 }
 
-fn run(arguments: &Arguments, pipeline: &mut Pipeline) -> Result<()> {
-    let mut call = Call::from_arguments(arguments, pipeline, Fill::Zeros)?;
+fn run(arguments: &Arguments, compiler: Compiler) -> Result<()> {
+    let mut call = Call::from_arguments(arguments, &compiler, Fill::Zeros)?;
     let saves = saves(arguments, &call.slots)?;
+    let outputs: Vec<_> = saves.iter().map(|&(_, path)| ("--save", path)).collect();
+    files::check_outputs(arguments.positional.first().map(|input| &**input), &outputs)?;
     let before: Vec<_> = call.slots.iter().map(|slot| (!slot.is_output).then(|| slot.array.bytes.clone())).collect();
-    execute(arguments, pipeline, &mut call)?;
+    execute(arguments, compiler, &mut call)?;
 
     let is_shown = |&(index, slot): &(usize, &Slot)| {
         before[index].as_ref() != Some(&slot.array.bytes) && saves.iter().all(|&(saved, _)| saved != index)
@@ -91,12 +95,13 @@ fn run(arguments: &Arguments, pipeline: &mut Pipeline) -> Result<()> {
         text += &(slot.array.text(arguments.has("full")) + "\n");
     }
     let is_fortran = arguments.has("fortran-order");
-    let saved: Vec<_> = saves.iter().map(|&(index, _)| npy::write(&call.slots[index].array, is_fortran)).collect();
+    let saved = saves.iter().map(|&(index, _)| npy::write(&call.slots[index].array, is_fortran));
+    let saved = saved.collect::<std::result::Result<Vec<_>, _>>()?;
     files::write(&saves.iter().zip(&saved).map(|(&(_, path), bytes)| (path, &bytes[..])).collect::<Vec<_>>())?;
     files::print(&text)
 }
 
 pub fn main(words: Vec<OsString>) -> Result<()> {
     let arguments = COMMAND.parse(words)?;
-    calling::on_large_stack(|| compiling::with_pipeline(&arguments, |pipeline| run(&arguments, pipeline)))
+    calling::on_large_stack(|| compiling::with_compiler(&arguments, |compiler| run(&arguments, compiler)))
 }

@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::passes::{IR_PASSES, LOW_PASSES, Pass, Unit};
 use crate::symbols::{self, Destination};
 use crate::watch::{Form, Watch};
-use crate::{Executable, Explanation};
+use crate::{Executable, Explanation, Settings, check_data_layout};
 use lanec_codegen::Compiled;
 use lanec_emit::Image;
 use lanec_ir::{Body, Error, Function, Module, Position, Result, SymbolId};
@@ -28,10 +28,9 @@ pub struct Report {
 #[derive(Default)]
 pub struct Pipeline<'a> {
     pub watch: Watch<'a>,
+    pub settings: Settings,
     /// If present, each compiled function is added to it.
     pub reports: Option<BTreeMap<SymbolId, Report>>,
-    /// About the largest frame of any function so far.
-    pub stack_bytes: u64,
 }
 
 impl Pipeline<'_> {
@@ -72,6 +71,8 @@ impl Pipeline<'_> {
         destination: Destination,
         make_backend: MakeBackend,
     ) -> Result<Image> {
+        check_data_layout(module)?;
+        self.settings.apply(module);
         self.run_ir_passes(module, machine)?;
         symbols::prepare(module, destination)?;
 
@@ -136,8 +137,6 @@ impl Pipeline<'_> {
         let compiled = self.watch.time("codegen", || backend.compile(&low, job.label_prefix.as_deref()))?;
         self.watch.print("codegen", Form::Assembly(name, &compiled.assembly));
 
-        let slots: u64 = low.slots.iter().map(|slot| u64::from(slot.bytes)).sum();
-        self.stack_bytes = self.stack_bytes.max(slots + u64::from(compiled.spills * target.vector_bytes()));
         if let Some(reports) = &mut self.reports {
             let report = report_of(reports, module, function, *target);
             report.code_bytes = compiled.code.len();

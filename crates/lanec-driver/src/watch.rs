@@ -1,5 +1,6 @@
 //! Timing, printing and verifying the stages.
 
+use std::panic::RefUnwindSafe;
 use std::time::{Duration, Instant};
 
 /// The program between two stages. A function comes with its name.
@@ -31,47 +32,47 @@ impl Form<'_> {
     }
 }
 
-/// Is given a stage's name, and the program after it.
-pub type Printer<'a> = &'a (dyn Fn(&str, &str) + 'a);
+/// Is told about the stages of each compilation. Their names and the form of their programs may change between
+/// releases.
+pub trait Observer: Send + Sync + RefUnwindSafe {
+    /// Whether the program after this stage is to be printed for [`Observer::program`].
+    fn wants_program(&self, _stage: &str) -> bool {
+        false
+    }
 
-/// What is to be recorded about the stages. The default records nothing.
+    /// The program after a stage: the whole module, or one function at a time in the later stages.
+    fn program(&self, _stage: &str, _text: &str) {}
+
+    /// How long a stage took. One compilation may run a stage many times.
+    fn time(&self, _stage: &'static str, _time: Duration) {}
+}
+
+/// Tells the observer about the stages, if there is one.
 #[derive(Default)]
 pub struct Watch<'a> {
-    /// The stages whose results go to `printer`.
-    pub print_after: &'a [&'a str],
-    pub printer: Option<Printer<'a>>,
-    /// If present, each stage's time is added to it, in the order of their first runs.
-    pub times: Option<Vec<(&'static str, Duration)>>,
+    pub observer: Option<&'a dyn Observer>,
 }
 
 impl Watch<'_> {
     #[inline]
-    pub(crate) fn time<T>(&mut self, stage: &'static str, work: impl FnOnce() -> T) -> T {
-        let start = self.times.is_some().then(Instant::now);
+    pub(crate) fn time<T>(&self, stage: &'static str, work: impl FnOnce() -> T) -> T {
+        let timed = self.observer.map(|observer| (observer, Instant::now()));
         let result = work();
-        if let Some(start) = start {
-            self.add_time(stage, start.elapsed());
+        if let Some((observer, start)) = timed {
+            observer.time(stage, start.elapsed());
         }
         result
     }
 
-    fn add_time(&mut self, stage: &'static str, time: Duration) {
-        let Some(times) = &mut self.times else { return };
-        match times.iter_mut().find(|(name, _)| *name == stage) {
-            Some((_, total)) => *total += time,
-            None => times.push((stage, time)),
-        }
-    }
-
     pub(crate) fn prints(&self, stage: &str) -> bool {
-        self.print_after.contains(&stage)
+        self.observer.is_some_and(|observer| observer.wants_program(stage))
     }
 
     pub(crate) fn print(&self, stage: &str, form: Form) {
-        if let Some(printer) = self.printer
-            && self.prints(stage)
+        if let Some(observer) = self.observer
+            && observer.wants_program(stage)
         {
-            printer(stage, &form.text());
+            observer.program(stage, &form.text());
         }
     }
 

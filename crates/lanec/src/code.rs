@@ -5,7 +5,7 @@
 use crate::element::Representation;
 use crate::{Element, Error, ErrorKind, Result};
 use lanec_driver::Executable;
-use lanec_ir::{Attributes, Scalar, SymbolId, Type};
+use lanec_ir::{Attributes, Constant, Definition, Scalar, SymbolId, Type};
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -81,6 +81,22 @@ impl Code {
     pub(crate) fn workspace_bytes(&self) -> usize {
         let needs = self.module.functions.iter().map(|function| lanec_driver::workspace_bytes(&function.signature));
         needs.max().unwrap_or(0) as usize
+    }
+
+    /// Whether the module exports a function of this name, or an alias of one.
+    ///
+    /// ```
+    /// let code = lanec::Compiler::new().jit(lanec::Module::parse("@g = global i8 0  define void @f() { ret void }")?)?;
+    /// assert!(code.is_function("f") && !code.is_function("g") && !code.is_function("h"));
+    /// # Ok::<(), lanec::Error>(())
+    /// ```
+    pub fn is_function(&self, name: &str) -> bool {
+        let aliased = |&id: &SymbolId| match self.module[id].definition {
+            Definition::Alias(Constant::Symbol(other)) => Some(other),
+            _ => None,
+        };
+        let chain = std::iter::successors(self.export(name).map(|(id, _)| id), aliased);
+        chain.take(self.module.symbols.len()).any(|id| self.module.function(id).is_some())
     }
 }
 

@@ -49,7 +49,7 @@ pub enum ErrorKind {
     Target,
     /// The program uses something unsupported, passes a limit or lacks a symbol.
     Compile,
-    /// A function is missing or has another signature, or a slice has the wrong length.
+    /// A function is missing or has another signature, an argument doesn't fit, or the call itself failed.
     Call,
 }
 
@@ -125,6 +125,15 @@ impl Error {
     /// ```
     pub fn span(&self) -> Option<&Span> {
         self.0.span.as_ref()
+    }
+
+    /// The line of IR text that holds the place, and under it a mark.
+    ///
+    /// ```
+    /// assert_eq!(lanec::Module::parse(" frob").unwrap_err().excerpt().unwrap(), " frob\n ^~~~");
+    /// ```
+    pub fn excerpt(&self) -> Option<String> {
+        self.0.excerpt.as_ref().map(Excerpt::to_string)
     }
 }
 

@@ -19,11 +19,16 @@
 //! |---|---|
 //! | Run a formula on slices, safely | [`Kernel`] |
 //! | Multiply matrices as BLAS does | [`Gemm`] |
-//! | Compile LLVM IR text | [`Module::parse`], then [`Compiler::jit`] |
+//! | Compile LLVM IR | [`Module::parse`] or [`Module::read`], then [`Compiler::jit`] |
 //! | Build a function with pointers, loops and calls | [`Module::define`] |
 //! | Write an object or assembly, or choose the CPU | [`Compiler`] |
+//! | Declare the functions for C | [`Compiler::header`] |
+//! | See the plans, and what holds them back | [`Compiler::explain`] |
+//! | Call a function whose signature is known only at run time | [`dynamic`] |
 //!
 //! Matrices are column-major everywhere. A row-major matrix is the column-major form of its transpose.
+//!
+//! The feature `interpreter` adds the reference interpreter to [`dynamic`], and `opt` adds the module of that name.
 //!
 //! Compiled code runs with this process's rights. It is `Send + Sync` and is freed on drop, and any number of threads
 //! may compile at once.
@@ -33,20 +38,31 @@
 mod builder;
 mod code;
 mod compiler;
+pub mod dynamic;
 mod element;
 mod error;
+mod explain;
 mod gemm;
+mod header;
 mod kernel;
 mod module;
+#[cfg(feature = "opt")]
+pub mod opt;
+mod target;
+mod usage;
 
 pub use builder::{Builder, FloatMode, FunctionBuilder, Mask, Matrix, Operand, Pointer, Scalar, Values};
 pub use code::{Code, Function, Signature};
 pub use compiler::Compiler;
 pub use element::{Element, Float};
 pub use error::{Error, ErrorKind, Result, Span};
+pub use explain::{Explanation, ExpressionPlan, FunctionPlan, LoopPlan};
 pub use gemm::{Gemm, GemmOptions};
+pub use header::Header;
 pub use kernel::{Kernel, KernelBuilder};
+pub use lanec_driver::{Contraction, Observer};
 pub use module::Module;
+pub use target::Target;
 
 #[cfg(doctest)]
 #[doc = concat!(include_str!("../../../README.md"), include_str!("../../../docs/rust.md"))]

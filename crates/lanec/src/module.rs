@@ -1,7 +1,9 @@
 //! Programs before they are compiled.
 
-use crate::{Error, ErrorKind, FunctionBuilder, Result};
+use crate::{Compiler, Error, ErrorKind, FunctionBuilder, Result};
 use lanec_driver::Pipeline;
+use lanec_ir::Position;
+use std::borrow::Cow;
 use std::fmt;
 
 /// Functions and globals, read from LLVM IR text or built in memory. It prints as IR text.
@@ -36,8 +38,42 @@ impl Module {
     /// assert!(lanec::Module::parse("define i32 @one() { ret float 1.0 }").is_err());
     /// ```
     pub fn parse(text: &str) -> Result<Self> {
-        let ir = Pipeline::default().read(text).map_err(|error| Error::in_text(ErrorKind::Parse, error, text))?;
+        Self::parse_in(text.into(), &mut Pipeline::default())
+    }
+
+    /// Reads and verifies the contents of a file: LLVM IR text in UTF-8, or bitcode.
+    ///
+    /// ```
+    /// assert!(lanec::Module::read(b"define i32 @one() { ret i32 1 }").is_ok());
+    /// assert!(lanec::Module::read(b"; caf\xe9").unwrap_err().message().contains("UTF-8"));
+    /// ```
+    pub fn read(bytes: &[u8]) -> Result<Self> {
+        Compiler::new().read(bytes)
+    }
+
+    pub(crate) fn read_in(bytes: &[u8], pipeline: &mut Pipeline) -> Result<Self> {
+        if let [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] = bytes {
+            return Err(Error::new(ErrorKind::Parse, "this is bitcode: convert it with llvm-dis"));
+        }
+        if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = bytes {
+            return Err(Error::new(ErrorKind::Parse, "this is UTF-16 text: save it as UTF-8"));
+        }
+        let text = str::from_utf8(bytes).map_err(|error| {
+            let error =
+                lanec_ir::Error::new(Position(error.valid_up_to() as u32), "this isn't UTF-8 text: save it as UTF-8");
+            Error::in_text(ErrorKind::Parse, error, &String::from_utf8_lossy(bytes))
+        })?;
+        Self::parse_in(text.into(), pipeline)
+    }
+
+    fn parse_in(text: Cow<str>, pipeline: &mut Pipeline) -> Result<Self> {
+        let ir = pipeline.read(&text).map_err(|error| Error::in_text(ErrorKind::Parse, error, &text))?;
         Ok(Self { ir, text: text.into() })
+    }
+
+    /// Gives an error of a later stage its place in the text.
+    pub(crate) fn refusal(&self, error: lanec_ir::Error) -> Error {
+        Error::in_text(ErrorKind::Compile, error, &self.text)
     }
 
     /// Adds a function with the C calling convention. After an error the module is as it was.

@@ -1,8 +1,7 @@
 //! Numbers as they lie in memory, with the shape in which they are shown.
 
-use lanec_interp::Lane;
-use lanec_ir::Scalar;
-use lanec_ir::bits::little_endian;
+use half::{bf16, f16};
+use lanec::dynamic::Lane;
 
 pub const MAX_BYTES: usize = 1 << 30;
 
@@ -10,10 +9,10 @@ pub const MAX_BYTES: usize = 1 << 30;
 const SHOWN: usize = 32;
 const SHOWN_AT_EACH_END: usize = 4;
 
-/// An integer of 8, 16, 32 or 64 bits, or a half, float or double.
+/// An integer of 8, 16, 32 or 64 bits, or a float.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Element {
-    pub scalar: Scalar,
+    pub lane: Lane,
     pub is_unsigned: bool,
 }
 
@@ -23,70 +22,84 @@ pub enum Number {
     Float(f64),
 }
 
+pub fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
+/// The bits of the nearest float, if the lane is one.
+fn float_bits(lane: Lane, number: f64) -> Option<u64> {
+    match lane {
+        Lane::Half => Some(f16::from_f64_const(number).to_bits().into()),
+        Lane::BFloat => Some(bf16::from_f64(number).to_bits().into()),
+        Lane::Float => Some((number as f32).to_bits().into()),
+        Lane::Double => Some(number.to_bits()),
+        Lane::Int(_) | Lane::Address => None,
+    }
+}
+
 impl Element {
-    pub const BYTE: Self = Self { scalar: Scalar::Int(8), is_unsigned: true };
+    pub const BYTE: Self = Self { lane: Lane::Int(8), is_unsigned: true };
 
     /// The narrowest that holds a lane of this type.
-    pub fn holding(scalar: Scalar) -> Option<Self> {
-        let is_unsigned = matches!(scalar, Scalar::Int(1) | Scalar::Ptr(_));
-        let scalar = match scalar {
-            Scalar::Int(bits @ ..=64) => Scalar::Int(bits.next_power_of_two().max(8)),
-            Scalar::Ptr(_) => Scalar::Int(64),
-            Scalar::Half | Scalar::Float | Scalar::Double => scalar,
-            _ => return None,
-        };
-        Some(Self { scalar, is_unsigned })
+    pub fn holding(lane: Lane) -> Self {
+        let is_unsigned = matches!(lane, Lane::Int(1) | Lane::Address);
+        Self { lane: if lane.is_float() { lane } else { Lane::Int(8 * lane.size() as u16) }, is_unsigned }
     }
 
-    /// `kind` is `f`, `i` or `u`.
+    /// `kind` is `f`, `bf`, `i` or `u`.
     pub fn of_kind(kind: &str, bits: u16) -> Option<Self> {
-        let scalar = match (kind, bits) {
-            ("f", 16) => Scalar::Half,
-            ("f", 32) => Scalar::Float,
-            ("f", 64) => Scalar::Double,
-            ("i" | "u", 8 | 16 | 32 | 64) => Scalar::Int(bits),
+        let lane = match (kind, bits) {
+            ("f", 16) => Lane::Half,
+            ("bf", 16) => Lane::BFloat,
+            ("f", 32) => Lane::Float,
+            ("f", 64) => Lane::Double,
+            ("i" | "u", 8 | 16 | 32 | 64) => Lane::Int(bits),
             _ => return None,
         };
-        Some(Self { scalar, is_unsigned: kind == "u" })
+        Some(Self { lane, is_unsigned: kind == "u" })
     }
 
-    pub fn kind(self) -> char {
-        match self.scalar {
-            Scalar::Int(_) if self.is_unsigned => 'u',
-            Scalar::Int(_) => 'i',
-            _ => 'f',
+    pub fn kind(self) -> &'static str {
+        match self.lane {
+            Lane::BFloat => "bf",
+            lane if lane.is_float() => "f",
+            _ if self.is_unsigned => "u",
+            _ => "i",
         }
     }
 
     pub fn name(self) -> String {
-        format!("{}{}", self.kind(), self.scalar.bits())
+        format!("{}{}", self.kind(), self.lane.bits())
     }
 
     pub fn size(self) -> usize {
-        self.scalar.bits() as usize / 8
+        self.lane.size()
     }
 
     pub fn decode(self, bits: u64) -> Number {
-        let spare = 64 - self.scalar.bits();
-        match Lane::exact(bits).to_f64(self.scalar) {
-            Some(float) => Number::Float(float),
-            None if self.is_unsigned => Number::Integer(bits.into()),
-            None => Number::Integer(((bits << spare) as i64 >> spare).into()),
+        let spare = 64 - self.lane.bits();
+        match self.lane {
+            Lane::Half => Number::Float(f16::from_bits(bits as u16).into()),
+            Lane::BFloat => Number::Float(bf16::from_bits(bits as u16).into()),
+            Lane::Float => Number::Float(f32::from_bits(bits as u32).into()),
+            Lane::Double => Number::Float(f64::from_bits(bits)),
+            _ if self.is_unsigned => Number::Integer(bits.into()),
+            _ => Number::Integer(((bits << spare) as i64 >> spare).into()),
         }
     }
 }
 
 impl Number {
     /// The bits of the nearest float, or of this very integer, read as signed or as unsigned.
-    pub fn encode(self, scalar: Scalar) -> Result<u64, String> {
+    pub fn encode(self, lane: Lane) -> Result<u64, String> {
         let (float, whole) = match self {
             Self::Integer(whole) => (whole as f64, Some(whole)),
             Self::Float(float) => (float, (float.fract() == 0.0).then_some(float as i128)),
         };
-        if let Some(lane) = Lane::from_f64(scalar, float) {
-            return Ok(lane.bits);
+        if let Some(bits) = float_bits(lane, float) {
+            return Ok(bits);
         }
-        let bits = scalar.bits();
+        let bits = lane.bits();
         let fitting = whole.filter(|whole| (-1 << (bits - 1)..1 << bits).contains(whole));
         fitting.map(|whole| whole as u64).ok_or_else(|| format!("{float} isn't an integer of {bits} bits"))
     }
@@ -153,8 +166,8 @@ impl Array {
         let mut state = seed;
         for index in 0..self.len() {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-            let float = Lane::from_f64(self.element.scalar, (state >> 56) as f64 / 128.0 - 1.0);
-            self.set(index, float.map_or(state >> 60, |lane| lane.bits));
+            let float = float_bits(self.element.lane, (state >> 56) as f64 / 128.0 - 1.0);
+            self.set(index, float.unwrap_or(state >> 60));
         }
     }
 
@@ -162,7 +175,7 @@ impl Array {
         match self.element.decode(self.get(index)) {
             _ if self.is_poison.get(self.position(index)) == Some(&true) => "poison".into(),
             Number::Integer(whole) => whole.to_string(),
-            Number::Float(float) if self.element.scalar == Scalar::Double => short(format!("{float:?}")),
+            Number::Float(float) if self.element.lane == Lane::Double => short(format!("{float:?}")),
             Number::Float(float) => short(format!("{:?}", float as f32)),
         }
     }

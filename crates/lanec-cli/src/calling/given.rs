@@ -3,7 +3,7 @@
 use super::array::{Array, Element, MAX_BYTES, Number, Order};
 use super::npy;
 use crate::files;
-use lanec_ir::Scalar;
+use lanec::dynamic::Lane;
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -36,7 +36,7 @@ impl<'a> Given<'a> {
             return Ok(Some(Self { element: None, contents: Contents::File(word.as_ref()) }));
         };
         let typed = text.split_once(':').and_then(|(name, rest)| {
-            let (kind, bits) = name.split_at_checked(1)?;
+            let (kind, bits) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
             Some((Some(Element::of_kind(kind, bits.parse().ok()?)?), rest))
         });
         let (element, text) = typed.unwrap_or((None, text));
@@ -57,17 +57,17 @@ impl<'a> Given<'a> {
 }
 
 /// The bits of a number in a lane of this type.
-fn encode(word: &str, scalar: Scalar) -> Result<u64, String> {
+fn encode(word: &str, lane: Lane) -> Result<u64, String> {
     let (sign, digits) = word.strip_prefix('-').map_or((1, word), |digits| (-1, digits));
     let whole = match digits.strip_prefix("0x") {
         Some(hex) => u64::from_str_radix(hex, 16).ok().map(|whole| sign * i128::from(whole)),
         None if word == "true" || word == "false" => Some((word == "true").into()),
         // As a float, `-0` has a sign.
-        None => word.parse().ok().filter(|_| !scalar.is_float()),
+        None => word.parse().ok().filter(|_| !lane.is_float()),
     };
-    let float = if scalar == Scalar::Float { word.parse::<f32>().map(f64::from) } else { word.parse() };
+    let float = if lane == Lane::Float { word.parse::<f32>().map(f64::from) } else { word.parse() };
     let number = whole.map(Number::Integer).or(float.ok().map(Number::Float));
-    number.ok_or_else(|| format!("`{word}` isn't a number; {FORMS}"))?.encode(scalar)
+    number.ok_or_else(|| format!("`{word}` isn't a number; {FORMS}"))?.encode(lane)
 }
 
 /// The shape of nested lists, and their numbers in order.
@@ -113,7 +113,7 @@ fn split(text: &str) -> Result<(Vec<usize>, Vec<&str>), String> {
 }
 
 /// `lane` is the type whose range the numbers must be in, and `element` holds it.
-pub fn literal(text: &str, lane: Scalar, element: Element, order: Order) -> Result<Array, String> {
+pub fn literal(text: &str, lane: Lane, element: Element, order: Order) -> Result<Array, String> {
     let (shape, words) = split(text)?;
     let mut array = Array::zeros(element, shape, order)?;
     for (index, word) in words.into_iter().enumerate() {
@@ -127,7 +127,7 @@ pub fn file(path: &Path, order: Order) -> Result<Array, String> {
     bytes.and_then(|bytes| npy::read(&bytes, order)).map_err(|why| format!("can't read `{}`: {why}", path.display()))
 }
 
-pub fn convert(array: &Array, lane: Scalar, element: Element) -> Result<Array, String> {
+pub fn convert(array: &Array, lane: Lane, element: Element) -> Result<Array, String> {
     let mut converted = Array::zeros(element, array.shape.clone(), array.order)?;
     for index in 0..array.len() {
         converted.set(index, array.element.decode(array.get(index)).encode(lane)?);

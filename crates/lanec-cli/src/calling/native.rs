@@ -5,9 +5,8 @@
 use super::guarded::{self, Buffer};
 use super::{Call, Slot};
 use crate::failure::Result;
-use lanec_driver::{Executable, Pipeline};
-use lanec_ir::{Module, SymbolId};
-use lanec_target::Machine;
+use lanec::Compiler;
+use lanec::dynamic::{Callable, Flops};
 use std::ffi::CString;
 use std::time::{Duration, Instant};
 
@@ -27,71 +26,67 @@ extern "C" fn never_returns() {
     guarded::fail("the function called a handler that never returns, such as a panic or a failed assertion");
 }
 
-/// A symbol of the C library, or a stand-in for a missing function that would end the program anyway.
-fn resolve(name: &str, endings: &[String]) -> Option<usize> {
-    let text = CString::new(name).ok()?;
-    // SAFETY: the name ends in a zero byte.
-    let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, text.as_ptr()) } as usize;
-    let ends = || endings.iter().any(|ending| ending == name).then_some(never_returns as *const () as usize);
-    (address != 0).then_some(address).or_else(ends)
+/// Lets the code use the C library, with a stand-in for each missing function that would end the program anyway.
+fn with_c_library(compiler: Compiler, call: &Call) -> Compiler {
+    let endings: Vec<_> = call.entry.endings().map(str::to_owned).collect();
+    compiler.find_symbols(move |name| {
+        let stand_in = endings.iter().any(|ending| ending == name).then_some(never_returns as *const ());
+        guarded::find_in_c_library(&CString::new(name).ok()?).or(stand_in)
+    })
 }
 
-/// A compiled wrapper with its buffers.
-pub struct Native {
-    code: Executable,
-    wrapper: SymbolId,
-    buffers: Vec<Buffer>,
-}
+/// Guarded copies of a call's slots.
+struct Buffers(Vec<Buffer>);
 
-impl Native {
-    /// `module` holds the call's wrapper. Each buffer is aligned to at least `align`.
-    pub fn new(
-        call: &Call,
-        mut module: Module,
-        (pipeline, machine): (&mut Pipeline, &Machine),
-        align: usize,
-    ) -> Result<Self> {
-        let endings = module.functions.iter().filter(|function| function.signature.attributes.has("noreturn"));
-        let endings: Vec<_> = endings.map(|function| module[function.symbol].name.to_string()).collect();
-        let code = pipeline.jit(&mut module, machine, &|name| resolve(name, &endings));
+impl Buffers {
+    fn new(call: &Call, align: usize) -> Result<Self> {
         let buffer = |slot: &Slot| {
             Buffer::new(&slot.name, &slot.array.bytes, slot.align.max(align))
                 .map_err(|error| format!("can't get memory for {}: {error}", slot.name).into())
         };
-        Ok(Self {
-            code: code.map_err(|error| call.source.failure(error))?,
-            wrapper: call.wrapper,
-            buffers: call.slots.iter().map(buffer).collect::<Result<_>>()?,
-        })
+        call.slots.iter().map(buffer).collect::<Result<_>>().map(Self)
     }
 
-    /// Calls the function this many times, and at least once.
+    /// Gives `work` their table, and ends the process with a message if it faults.
+    fn lend<T>(&mut self, work: impl FnOnce(&[*mut u8]) -> T) -> T {
+        let table: Vec<_> = self.0.iter().map(Buffer::start).collect();
+        let result = guarded::reporting_faults(|| work(&table));
+        // What the function printed must come before our own output.
+        guarded::flush_c_streams();
+        result
+    }
+}
+
+/// A compiled function with its buffers.
+pub struct Native {
+    callable: Callable,
+    buffers: Buffers,
+}
+
+impl Native {
+    /// Each buffer is aligned to at least `align`.
+    pub fn new(call: &Call, compiler: Compiler, align: usize) -> Result<Self> {
+        let callable = call.source.locate(call.entry.compile(&with_c_library(compiler, call)))?;
+        Ok(Self { callable, buffers: Buffers::new(call, align)? })
+    }
+
     pub fn run(&mut self, calls: u64) -> Duration {
-        let table: Vec<_> = self.buffers.iter().map(Buffer::start).collect();
-        let address = self.code.address(self.wrapper).expect("the wrapper is defined");
-        // SAFETY: the wrapper has this signature.
-        let wrapper = unsafe { std::mem::transmute::<*const u8, unsafe extern "C" fn(*const *mut u8, u64)>(address) };
-        let mut time = Duration::ZERO;
-        guarded::reporting_faults(|| {
+        self.buffers.lend(|table| {
             let start = Instant::now();
-            // SAFETY: the table is as the wrapper expects. What the function itself does is the user's to answer for.
-            unsafe { wrapper(table.as_ptr(), calls.max(1)) };
-            time = start.elapsed();
-        });
-        // SAFETY: a null stream means all of them. What the function printed must come before our own output.
-        unsafe { libc::fflush(std::ptr::null_mut()) };
-        time
+            // SAFETY: each slot fits its parameter. What the function itself does is the user's to answer for.
+            unsafe { self.callable.call_repeatedly(table, calls) };
+            start.elapsed()
+        })
     }
 
     /// What each of the call's slots holds now.
     pub fn contents(&self) -> impl Iterator<Item = &[u8]> {
-        self.buffers.iter().map(Buffer::bytes)
+        self.buffers.0.iter().map(Buffer::bytes)
     }
+}
 
-    /// The value of a global `i64` of the module.
-    pub fn counter(&self, global: SymbolId) -> u64 {
-        let address = self.code.address(global).expect("a defined global");
-        // SAFETY: the caller defined it with this type, and no code is running.
-        unsafe { address.cast::<u64>().read() }
-    }
+pub fn count_flops(call: &Call, compiler: Compiler) -> Result<Flops> {
+    let mut counter = call.source.locate(call.entry.flop_counter(&with_c_library(compiler, call)))?;
+    // SAFETY: as in `Native::run`.
+    Ok(Buffers::new(call, 1)?.lend(|table| unsafe { counter.count(table) }))
 }

@@ -1,7 +1,8 @@
 //! NumPy's `.npy` files, versions 1 to 3: a header that is a Python dictionary, and then the elements.
 
-use super::array::{Array, Element, Order};
-use lanec_ir::bits::little_endian;
+use super::array::{Array, Element, Order, little_endian};
+use super::given::convert;
+use lanec::dynamic::Lane;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit.
@@ -68,7 +69,11 @@ pub fn read(file: &[u8], order: Order) -> Result<Array, String> {
     Ok(array)
 }
 
-pub fn write(array: &Array, is_fortran: bool) -> Vec<u8> {
+pub fn write(array: &Array, is_fortran: bool) -> Result<Vec<u8>, String> {
+    // NumPy lacks the type, and a float holds each of its values.
+    if array.element.lane == Lane::BFloat {
+        return write(&convert(array, Lane::Float, Element::holding(Lane::Float))?, is_fortran);
+    }
     let size = array.element.size();
     let lengths: String = array.shape.iter().map(|len| format!("{len},")).collect();
     let mut header = format!(
@@ -86,5 +91,5 @@ pub fn write(array: &Array, is_fortran: bool) -> Vec<u8> {
         let position = if is_fortran { fortran_position(&array.shape, index) } else { index };
         file[start + position * size..][..size].copy_from_slice(&array.get(index).to_le_bytes()[..size]);
     }
-    file
+    Ok(file)
 }

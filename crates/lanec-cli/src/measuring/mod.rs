@@ -1,6 +1,5 @@
-//! What `lanec bench` measures: time, work, and the most that the CPU can do.
+//! What `lanec bench` measures: time, and the most that the CPU can do.
 
-pub mod flops;
 pub mod peak;
 
 use crate::calling::Native;

@@ -4,21 +4,20 @@ use super::Timer;
 use crate::calling::{Call, Native};
 use crate::failure::Result;
 use crate::files::Source;
-use lanec_driver::Pipeline;
-use lanec_ir::Scalar;
-use lanec_target::{Machine, Request};
+use lanec::dynamic::Lane;
+use lanec::{Compiler, Module};
 
-const TRIPS: u32 = 4096;
+const TRIPS: usize = 4096;
 
 /// The kernel's timer, and the operations in each call.
-pub fn timer(element: Scalar) -> Result<(Timer, u64)> {
-    let machine = Machine::for_jit(&Request::default())?;
-    let lanes = machine.target.vector_bytes() * 8 / element.bits();
+pub fn timer(lane: Lane) -> Result<(Timer, u64)> {
+    let target = Compiler::new().jit_target()?;
+    let lanes = target.vector_bytes() / lane.size();
     // More chains than any core's ports times latency, and still no spill.
-    let chains = machine.target.vector_registers() * 3 / 4;
-    let (name, suffix) = if element == Scalar::Double { ("double", "f64") } else { ("float", "f32") };
-    let (ty, fma) = (format!("<{lanes} x {name}>"), format!("@llvm.fma.v{lanes}{suffix}"));
-    let each = |line: &dyn Fn(u32) -> String| (0..chains).map(line).collect::<String>();
+    let chains = target.vector_registers() * 3 / 4;
+    let ty = format!("<{lanes} x {lane}>");
+    let fma = format!("@llvm.fma.v{lanes}f{}", lane.bits());
+    let each = |line: &dyn Fn(usize) -> String| (0..chains).map(line).collect::<String>();
     let loads = each(&|i| format!("%p{i} = getelementptr {ty}, ptr %in, i64 {i}\n%start{i} = load {ty}, ptr %p{i}\n"));
     let phis = each(&|i| format!("%sum{i} = phi {ty} [%start{i}, %entry], [%next{i}, %loop]\n"));
     let steps = each(&|i| format!("%next{i} = call {ty} {fma}({ty} %x, {ty} %y, {ty} %sum{i})\n"));
@@ -40,7 +39,6 @@ pub fn timer(element: Scalar) -> Result<(Timer, u64)> {
            ret void
          }}"
     );
-    let call = Call::of_only_function(Source { name: "<peak>".into(), text })?;
-    let native = Native::new(&call, call.module.clone(), (&mut Pipeline::default(), &machine), 1)?;
-    Ok((Timer::new(native), u64::from(2 * lanes * chains * TRIPS)))
+    let call = Call::of_only_function(Source { name: "<peak>".into() }, Module::parse(&text)?)?;
+    Ok((Timer::new(Native::new(&call, Compiler::new(), 1)?), (2 * lanes * chains * TRIPS) as u64))
 }

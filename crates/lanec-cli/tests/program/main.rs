@@ -1,10 +1,16 @@
 //! The program, as a user runs it.
 
+// The commands are for a POSIX shell and GNU's tools.
+#![cfg(target_os = "linux")]
+
 mod examples;
+mod flags;
 mod measuring;
 mod opt;
 mod outputs;
 mod running;
+mod shapes;
+mod targets;
 
 use std::fs;
 use std::path::{Path, PathBuf};

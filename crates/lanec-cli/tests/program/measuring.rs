@@ -67,12 +67,12 @@ fn stages_are_printed_and_timed_on_standard_error() {
     let watch = |flags: &str| folder.run(&format!(r#"lanec llc "$EXAMPLES/gemm.ll" -o k.o {flags} 2>&1 >/dev/null"#));
     let (before, after) = (watch("--print-after=simplify"), watch("--print-after=matrix"));
     assert!(before.contains("= call contract <1024 x float>") && !after.contains("= call contract <1024 x float>"));
-    assert_eq!(watch("--print-after-all").matches("; After ").count(), 6);
-    assert!(
-        watch("--time-passes")
-            .lines()
-            .map(|line| line.split(' ').next().unwrap())
-            .eq(["parse", "verify", "simplify", "matrix", "legalize", "optimize", "codegen", "emit", "total"])
-    );
+    let stages = folder.run("lanec llc --print-after=help");
+    let all = watch("--print-after-all");
+    assert!(all.lines().filter_map(|line| line.strip_prefix("; After ")).eq(stages.split_whitespace()));
+    let times = watch("--time-passes");
+    for stage in stages.split_whitespace().chain(["verify", "emit", "total"]) {
+        assert!(times.lines().any(|line| line.starts_with(stage)), "{stage}: {times}");
+    }
     folder.refuses("lanec llc --print-after=frob", "the stages are parse");
 }

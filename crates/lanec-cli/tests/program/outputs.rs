@@ -66,6 +66,28 @@ fn a_failure_leaves_the_old_outputs_whole() {
 }
 
 #[test]
+fn two_outputs_need_two_files() {
+    let folder = Folder::with("k.ll", kalman());
+    folder.run("mkdir folder; ln -s x link");
+    for header in ["x", "./x", "folder/../x", "link"] {
+        folder.refuses(&format!("lanec llc k.ll -o x --header {header}"), "-o and --header both name");
+    }
+    folder.refuses("lanec llc k.ll --header k.s", "-o and --header both name");
+    folder.refuses("lanec llc k.ll -o - --header -", "-o and --header both name");
+    folder.refuses("lanec opt -S k.ll -o x -pass-remarks-output=x", "both name");
+    folder.run("lanec llc k.ll -o /dev/null --header /dev/null");
+    assert_eq!(folder.names(), ["folder", "k.ll", "link"]);
+}
+
+#[needs("strace")]
+#[test]
+fn an_output_is_on_disk_before_it_replaces_the_old_one() {
+    let folder = Folder::with("k.ll", kalman());
+    let calls = folder.run(r#"echo old >k.o; strace -e trace=/sync,/rename "$LANEC" llc k.ll -o k.o 2>&1"#);
+    assert!(calls.find("sync(").unwrap() < calls.find("rename").unwrap(), "{calls}");
+}
+
+#[test]
 fn devices_links_and_pipes_stay_what_they_are() {
     let folder = Folder::with("k.ll", kalman());
     folder.run("lanec llc k.ll -o /dev/null; test -c /dev/null");

@@ -80,10 +80,13 @@ fn arguments_and_results_have_one_spelling_compiled_or_interpreted() {
 fn a_bad_call_says_what_is_wrong() {
     let folder = kernels();
     let calls = [
-        ("", "name a function with --entry; the file has half, divide"),
+        ("", "name the function to call; the module has half, divide"),
         ("--entry half", "%x needs a value"),
         ("--entry half 1 2", "`2` is one argument too many: @half takes (i8 %x)"),
         ("--entry half y=1", "there is no parameter `y`"),
+        ("--entry half x=1 x=2", "`x` is given twice"),
+        ("--entry transpose --save in=x.npy --save out=./x.npy", "--save and --save both name"),
+        ("--entry transpose --save out=k.ll", "`k.ll` is the input"),
         ("--entry half 256", "256 isn't an integer of 8 bits"),
         ("--entry half 1.5", "1.5 isn't an integer"),
         ("--entry half one", "`one` isn't a number"),

@@ -7,12 +7,22 @@ use std::collections::HashMap;
 /// Rows and columns.
 pub type Shape = (usize, usize);
 
-#[derive(Clone, Default)]
+/// A matrix that a parameter is used as.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MatrixUse {
+    /// With a stride, that stands for the rows.
+    pub shape: Shape,
+    /// Whether it is a block of a taller matrix, whose width the function doesn't show.
+    pub is_block: bool,
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Usage {
     /// What is loaded and stored through a pointer, if that is clear.
     pub element: Option<Scalar>,
-    /// The matrix that a vector is, or the first that a pointer's buffer holds.
-    pub shape: Option<Shape>,
+    /// In the order of their first uses.
+    pub matrices: Vec<MatrixUse>,
+    pub is_noalias: bool,
     pub is_written: bool,
     /// Whether it is certain that nothing is written through it.
     pub is_read_only: bool,
@@ -26,6 +36,9 @@ pub struct Usage {
     pub align: u64,
     elements: Vec<Scalar>,
 }
+
+/// A buffer that is used in more shapes than this is scratch memory, and may have any.
+const MAX_MATRICES: usize = 16;
 
 pub struct Usages {
     pub params: Vec<Usage>,
@@ -75,6 +88,22 @@ fn shapes(body: &Body) -> HashMap<Value, Shape> {
 }
 
 impl Usage {
+    /// Whether the function sees the elements of this column-major matrix where they belong.
+    pub fn takes_matrix(&self, (rows, columns): Shape) -> bool {
+        let size = self.element.map_or(1, |element| u64::from(element.bits().div_ceil(8)));
+        let fits = |&MatrixUse { shape: (own_rows, own_columns), is_block }: &MatrixUse| {
+            let len = own_rows.saturating_mul(own_columns);
+            let has_more = self.is_open_ended || self.extent > (len as u64).saturating_mul(size);
+            let is_same = (rows, columns) == (own_rows, own_columns);
+            let is_same_vector = rows.min(columns) == 1 && own_rows.min(own_columns) == 1 && rows * columns == len;
+            let is_wider = rows == own_rows && columns > own_columns && (has_more || is_block);
+            // Each column holds whole vectors, or one whole matrix.
+            let is_batch = has_more && (rows == len || own_rows.min(own_columns) == 1 && rows.is_multiple_of(len));
+            is_same || is_same_vector || is_wider || is_batch
+        };
+        self.matrices.len() > MAX_MATRICES || self.matrices.iter().any(fits)
+    }
+
     fn record(&mut self, body: &Body, value: Value, location: Location, shapes: &HashMap<Value, Shape>) {
         let inst = &body[value];
         let moved = match inst.op {
@@ -84,13 +113,17 @@ impl Usage {
             _ => value,
         };
         self.elements.extend(body[moved].ty.element().filter(|element| !self.elements.contains(element)));
-        let shape = match (&inst.op, &inst.args[..]) {
-            (Op::Intrinsic(Intrinsic::MatrixLoad | Intrinsic::MatrixStore), &[.., stride, _, _, columns]) => {
-                body.splat(stride).zip(body.splat(columns)).map(|(rows, columns)| (rows as usize, columns as usize))
+        let matrix = match (&inst.op, &inst.args[..]) {
+            (Op::Intrinsic(Intrinsic::MatrixLoad | Intrinsic::MatrixStore), &[.., stride, _, rows, columns]) => {
+                let is_block = body.splat(stride) != body.splat(rows);
+                let shape = body.splat(stride).zip(body.splat(columns));
+                shape.map(|(rows, columns)| MatrixUse { shape: (rows as usize, columns as usize), is_block })
             }
-            _ => shapes.get(&moved).copied(),
+            _ => shapes.get(&moved).map(|&shape| MatrixUse { shape, is_block: false }),
         };
-        self.shape = self.shape.or(shape);
+        if self.matrices.len() <= MAX_MATRICES {
+            self.matrices.extend(matrix.filter(|matrix| !self.matrices.contains(matrix)));
+        }
         let claims = (0..inst.args.len()).filter_map(|index| inst.argument_align(index));
         let claim = match inst.op {
             Op::Load(access) | Op::Store(access) => access.align.map_or(body[moved].ty.bits() / 8, u64::from),
@@ -109,8 +142,16 @@ fn end(body: &Body, location: Location) -> Option<u64> {
     matches!(body[location.base].op, Op::Param(_)).then_some(location.size?.checked_add_signed(location.offset)?)
 }
 
-/// `function` has been simplified, so its parameters no longer pass through stack slots and small callees.
-pub fn find(module: &Module, function: &Function, body: &Body) -> Usages {
+/// A copy whose parameters no longer pass through stack slots and small callees.
+pub fn simplified(module: &Module) -> lanec_ir::Result<Module> {
+    let mut module = module.clone();
+    lanec_simplify::simplify(&mut module)?;
+    Ok(module)
+}
+
+/// `function` is defined in a [`simplified`] module.
+pub fn find(module: &Module, function: &Function) -> Usages {
+    let body = function.body.as_ref().expect("a definition");
     let (aliases, shapes) = (Aliases::new(module, &function.signature, body), shapes(body));
     let mut params = vec![Usage::default(); function.signature.params.len()];
     let (mut is_anything_reached, mut is_anything_written) = (false, false);
@@ -138,7 +179,8 @@ pub fn find(module: &Module, function: &Function, body: &Body) -> Usages {
     }
     for (index, (usage, (ty, attributes))) in params.iter_mut().zip(&function.signature.params).enumerate() {
         usage.is_open_ended |= is_anything_reached;
-        usage.is_read_only = !usage.is_written && !is_anything_written;
+        usage.is_read_only = attributes.has("readonly") || !usage.is_written && !is_anything_written;
+        usage.is_noalias = attributes.has("noalias");
         usage.align = usage.align.max(attributes.number("align").unwrap_or(1));
         // Floats are often copied as integers, and narrow integers as wide ones.
         let floats: Vec<_> = usage.elements.iter().filter(|element| element.is_float()).collect();
@@ -148,7 +190,7 @@ pub fn find(module: &Module, function: &Function, body: &Body) -> Usages {
             _ => None,
         };
         if *ty != Type::PTR {
-            usage.shape = shapes.get(&Value::new(index)).copied();
+            usage.matrices.extend(shapes.get(&Value::new(index)).map(|&shape| MatrixUse { shape, is_block: false }));
         }
     }
     let mut returned = body.insts().filter(|&value| body[value].op == Op::Return).flat_map(|value| &body[value].args);

@@ -1,14 +1,14 @@
 //! A function in IR that calls the user's, so that any signature can be called the same way.
 
-use super::array::Element;
+use super::Lane;
 use lanec_ir::{
     Access, Attribute, BinaryOp, Block, Body, Builder, CallSite, Callee, CastOp, Flags, IntPredicate, Module, Notes,
     Op, Scalar, Signature, SymbolId, Type, Value,
 };
 
-/// The type in which a value lies in its array.
+/// The type in which a value lies in its buffer.
 fn stored(ty: Type) -> Type {
-    ty.with_element(ty.element().and_then(Element::holding).expect("a type that an array holds").scalar)
+    ty.with_element(ty.element().and_then(Lane::of).expect("a type that a call passes").stored())
 }
 
 /// The scalars and vectors of a result: itself, or the members of an aggregate.
@@ -23,7 +23,7 @@ pub fn result_parts(module: &Module, result: Type) -> Vec<Type> {
     }
 }
 
-/// Adds `void (ptr table, i64 calls)`. The table has the address of an array for each parameter, and then for each
+/// Adds `void (ptr table, i64 calls)`. The table has the address of a buffer for each parameter, and then for each
 /// part of the result.
 pub fn add(module: &mut Module, entry: SymbolId) -> SymbolId {
     let mut callee = module.function(entry).expect("a function").signature.clone();

@@ -1,21 +1,31 @@
 //! Counts a call's floating-point operations, by running a copy in which each block adds its own to a counter.
 
-use crate::calling::{Call, Native, unused_name};
-use crate::failure::Result;
-use lanec_driver::Pipeline;
+use super::{Callable, Entry, Lane, unused_name};
+use crate::{Compiler, Result};
 use lanec_ir::{
     Access, BinaryOp, Body, Builder, Constant, Definition, Flags, Global, Intrinsic, Module, Op, Scalar, Symbol,
     SymbolId, Type, Value,
 };
-use lanec_target::Machine;
 
-pub struct Work {
-    pub flops: u64,
-    /// The type that most of them have.
-    pub element: Scalar,
+/// The floating-point operations of one call. A multiply-add is two, and a matrix product is 2·M·N·K, which covers one
+/// addition to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Flops {
+    /// How many there were.
+    pub count: u64,
+    /// `Double` if most of them had that type, and otherwise `Float`.
+    pub lane: Lane,
 }
 
-/// A multiply-add is two, and a matrix product 2·M·N·K.
+/// A slower copy of a compiled [`Entry`] that counts its work.
+#[derive(Debug)]
+pub struct FlopCounter {
+    callable: Callable,
+    /// The globals for doubles and for narrower floats.
+    counters: [String; 2],
+}
+
 fn flops(body: &Body, value: Value) -> u64 {
     let inst = &body[value];
     let lanes = u64::from(inst.ty.lanes());
@@ -70,17 +80,36 @@ fn instrument(body: &mut Body, counters: [SymbolId; 2]) {
     }
 }
 
-pub fn count(call: &Call, machine: &Machine) -> Result<Work> {
-    let mut module = call.module.clone();
-    // Work that is dead or repeated in the text is never done.
-    lanec_simplify::simplify(&mut module).map_err(|error| call.source.failure(error))?;
-    let counters = [add_counter(&mut module), add_counter(&mut module)];
-    for function in &mut module.functions {
-        function.signature.attributes.0.retain(|attribute| attribute.name() != "memory");
-        function.body.iter_mut().for_each(|body| instrument(body, counters));
+impl Entry {
+    /// Compiles a copy of the function that counts its floating-point operations.
+    pub fn flop_counter(&self, compiler: &Compiler) -> Result<FlopCounter> {
+        let mut module = self.module.clone();
+        // Work that is dead or repeated in the text is never done.
+        lanec_simplify::simplify(&mut module.ir).map_err(|error| self.module.refusal(error))?;
+        let counters = [add_counter(&mut module.ir), add_counter(&mut module.ir)];
+        for function in &mut module.ir.functions {
+            function.signature.attributes.0.retain(|attribute| attribute.name() != "memory");
+            function.body.iter_mut().for_each(|body| instrument(body, counters));
+        }
+        let counters = counters.map(|counter| module.ir[counter].name.to_string());
+        Ok(FlopCounter { callable: self.compile_variant(module, compiler)?, counters })
     }
-    let mut native = Native::new(call, module, (&mut Pipeline::default(), machine), 1)?;
-    native.run(1);
-    let [doubles, floats] = counters.map(|counter| native.counter(counter));
-    Ok(Work { flops: doubles + floats, element: if doubles > floats { Scalar::Double } else { Scalar::Float } })
+}
+
+impl FlopCounter {
+    /// Calls the function once.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Callable::call`].
+    pub unsafe fn count(&mut self, table: &[*mut u8]) -> Flops {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.callable.call(table) };
+        let [doubles, floats] = self.counters.each_ref().map(|name| {
+            let counter = self.callable.code.address(name).expect("an exported global").cast::<u64>().cast_mut();
+            // SAFETY: `add_counter` made it a writable `i64`, and no other call is running.
+            unsafe { counter.replace(0) }
+        });
+        Flops { count: doubles + floats, lane: if doubles > floats { Lane::Double } else { Lane::Float } }
+    }
 }
