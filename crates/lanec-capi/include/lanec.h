@@ -29,7 +29,7 @@ size_t lanec_error_line(const lanec_error *error);
 size_t lanec_error_column(const lanec_error *error);
 void lanec_error_free(lanec_error *error);
 
-/* Reads and verifies `size` bytes of LLVM IR text. */
+/* Reads and verifies `size` bytes of LLVM IR, as text or bitcode. */
 lanec_error *lanec_module_parse(const char *text, size_t size, lanec_module **module);
 
 enum {
@@ -51,22 +51,28 @@ lanec_error *lanec_compiler_new(const char *triple, const char *cpu, const char 
 
 typedef void (*lanec_function)(void);
 
-/* These give lanec_jit what a module only declares. C's math functions, memcpy, memmove and memset need no entry. */
+/* These give lanec_jit what a module only declares. C's math functions, memcpy, memmove and memset need no entry.
+ * A NULL address is an error. */
 lanec_error *lanec_compiler_add_function(lanec_compiler *compiler, const char *name, lanec_function function);
 lanec_error *lanec_compiler_add_global(lanec_compiler *compiler, const char *name, const void *address);
 void lanec_compiler_free(lanec_compiler *compiler);
 
 /* Compiles into this process. With a NULL compiler, the code is for this CPU. It doesn't refer to the module. */
 lanec_error *lanec_jit(const lanec_compiler *compiler, const lanec_module *module, lanec_code **code);
-/* An export, valid until the code is freed, or NULL. Cast a function to its own type before calling it. */
+/* An export, valid until the code is freed, or NULL if there is none of that name and kind. Cast a function to its own
+ * type before calling it. */
 lanec_function lanec_code_function(const lanec_code *code, const char *name);
 void *lanec_code_global(const lanec_code *code, const char *name);
 void lanec_code_free(lanec_code *code);
 
-/* Compile to a position-independent ELF object, or to assembly. With a NULL compiler, the code is for the module's
- * triple or else this machine's, and for x86-64-v3 or a generic AArch64 core. */
+/* Compile to a position-independent object, or to assembly. With a NULL compiler, the code is for the module's triple
+ * or else this machine's, and for x86-64-v3 or a generic AArch64 core. */
 lanec_error *lanec_object(const lanec_compiler *compiler, const lanec_module *module, lanec_bytes **object);
 lanec_error *lanec_assembly(const lanec_compiler *compiler, const lanec_module *module, lanec_bytes **assembly);
+/* C declarations of the exported functions, apart from any that C can't name or call. */
+lanec_error *lanec_header(const lanec_compiler *compiler, const lanec_module *module, lanec_bytes **header);
+/* How lanec_object compiles each function and what holds it back, as text for people. */
+lanec_error *lanec_explain(const lanec_compiler *compiler, const lanec_module *module, lanec_bytes **explanation);
 /* A zero byte follows the data, and the size doesn't count it. */
 const char *lanec_bytes_data(const lanec_bytes *bytes);
 size_t lanec_bytes_size(const lanec_bytes *bytes);

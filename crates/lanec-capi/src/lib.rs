@@ -4,6 +4,9 @@
 
 #![allow(unsafe_code, clippy::missing_safety_doc)]
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod libm;
+
 use lanec::{Code, Compiler, Element, FloatMode, Gemm, Module};
 use std::ffi::{CStr, CString, c_char, c_uint};
 use std::mem::MaybeUninit;
@@ -104,7 +107,7 @@ pub unsafe extern "C" fn lanec_module_parse(text: *const c_char, size: usize, mo
         let text = required((!text.is_null()).then_some(text), "the text")?;
         // SAFETY: the header asks for this many bytes there.
         let bytes = unsafe { std::slice::from_raw_parts(text.cast(), size) };
-        Ok(Module::parse(utf8(bytes, "the IR")?)?)
+        Ok(Module::read(bytes)?)
     })
 }
 
@@ -172,6 +175,7 @@ pub extern "C" fn lanec_compiler_add_function(
 pub extern "C" fn lanec_compiler_add_global(compiler: Option<&mut Compiler>, name: Text, address: *const ()) -> Status {
     guarded(|| {
         let (compiler, name) = (required(compiler, "the compiler")?, name.get("the name")?);
+        required((!address.is_null()).then_some(()), &format!("the address for `{name}`"))?;
         *compiler = std::mem::take(compiler).symbol(name, address);
         Ok(())
     })
@@ -192,12 +196,17 @@ pub extern "C" fn lanec_jit(compiler: Option<&Compiler>, module: Option<&Module>
 
 #[unsafe(no_mangle)]
 pub extern "C" fn lanec_code_function(code: Option<&Code>, name: Text) -> *const () {
-    lanec_code_global(code, name)
+    export(code, name, true)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn lanec_code_global(code: Option<&Code>, name: Text) -> *const () {
-    code.zip(name.get("the name").ok()).and_then(|(code, name)| code.address(name)).unwrap_or_default()
+    export(code, name, false)
+}
+
+fn export(code: Option<&Code>, name: Text, is_function: bool) -> *const () {
+    let named = code.zip(name.get("the name").ok()).filter(|(code, name)| code.is_function(name) == is_function);
+    named.and_then(|(code, name)| code.address(name)).unwrap_or_default()
 }
 
 impl Bytes {
@@ -216,6 +225,16 @@ pub extern "C" fn lanec_object(compiler: Option<&Compiler>, module: Option<&Modu
 #[unsafe(no_mangle)]
 pub extern "C" fn lanec_assembly(compiler: Option<&Compiler>, module: Option<&Module>, text: Output<Bytes>) -> Status {
     compile((compiler, module), text, |compiler, module| compiler.assembly(module).map(Bytes::new))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn lanec_header(compiler: Option<&Compiler>, module: Option<&Module>, text: Output<Bytes>) -> Status {
+    compile((compiler, module), text, |compiler, module| Ok(Bytes::new(compiler.header(&module)?.text)))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn lanec_explain(compiler: Option<&Compiler>, module: Option<&Module>, text: Output<Bytes>) -> Status {
+    compile((compiler, module), text, |compiler, module| Ok(Bytes::new(compiler.explain(module)?.to_string())))
 }
 
 #[unsafe(no_mangle)]

@@ -39,17 +39,22 @@ static void host_symbols(void) {
   lanec_compiler *compiler;
   lanec_code *code;
   assert(!parse("@base = external global i32\n@last = global i32 0\ndeclare i32 @twice(i32)\n"
+                "@other = alias i32 (i32), ptr @f\n"
                 "define i32 @f(i32 %x) {\n %b = load i32, ptr @base\n %s = add i32 %b, %x\n"
                 " %r = call i32 @twice(i32 %s)\n store i32 %r, ptr @last\n ret i32 %r\n}",
                 &module));
   refused(lanec_jit(NULL, module, &code), "@base");
   assert(!lanec_compiler_new(NULL, "native", NULL, &compiler));
+  refused(lanec_compiler_add_function(compiler, "twice", NULL), "`twice` is NULL");
+  refused(lanec_compiler_add_global(compiler, "base", NULL), "`base` is NULL");
   assert(!lanec_compiler_add_function(compiler, "twice", (lanec_function)twice));
   assert(!lanec_compiler_add_global(compiler, "base", &base));
   assert(!lanec_jit(compiler, module, &code));
   lanec_module_free(module), lanec_compiler_free(compiler);
   assert(((int (*)(int))lanec_code_function(code, "f"))(1) == 42);
   assert(*(int *)lanec_code_global(code, "last") == 42 && !lanec_code_function(code, "twice"));
+  assert(!lanec_code_function(code, "last") && !lanec_code_global(code, "f"));
+  assert(lanec_code_function(code, "other") == lanec_code_function(code, "f"));
   lanec_code_free(code);
 }
 
@@ -70,6 +75,10 @@ static void gemm_and_files(void) {
   assert(!lanec_module_gemm("g", 4, 4, 4, 1, 0, leading, LANEC_GEMM_TRANSPOSE_B, &module));
   assert(!lanec_object(NULL, module, &bytes) && lanec_bytes_size(bytes) > 64);
   assert(!memcmp(lanec_bytes_data(bytes), "\177ELF", 4));
+  lanec_bytes_free(bytes);
+  assert(!lanec_header(NULL, module, &bytes) && strstr(lanec_bytes_data(bytes), "void g(const void *"));
+  lanec_bytes_free(bytes);
+  assert(!lanec_explain(NULL, module, &bytes) && strstr(lanec_bytes_data(bytes), "bytes of code"));
   lanec_bytes_free(bytes);
   assert(!lanec_compiler_new("aarch64-unknown-linux-gnu", NULL, "", &compiler));
   assert(!lanec_assembly(compiler, module, &bytes) && strstr(lanec_bytes_data(bytes), "fmla"));
