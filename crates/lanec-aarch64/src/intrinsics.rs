@@ -5,14 +5,16 @@
 
 use crate::isa::Code::{self, *};
 use crate::isa::{Field, Inst, View};
+use lanec_ir::{NeonOp, NeonTransfer, TargetOp, TransferForm};
 use lanec_lir::{Binary, Block, Class, Convert, Function, Lane, Memory, Op, Ty, Value};
-use lanec_target::{Features, Target};
+use lanec_target::Features;
 use smallvec::SmallVec;
 
 type Values = SmallVec<[Value; 4]>;
 
 pub struct Call<'a> {
-    pub target: &'a Target,
+    /// Those that the call may use.
+    pub features: Features,
     pub args: &'a [(Value, Ty)],
     pub results: &'a [Ty],
     pub function: &'a mut Function,
@@ -30,47 +32,92 @@ fn packed(inst: Inst, touches_memory: bool) -> Op {
     Op::Native { code: inst.code as u16, immediate, touches_memory }
 }
 
-#[rustfmt::skip]
-const SAME_AS_BINARY: &[(&str, Binary)] = &[
-    ("smin", Binary::SMin), ("smax", Binary::SMax), ("umin", Binary::UMin), ("umax", Binary::UMax),
-    ("sabd", Binary::SAbsDiff), ("uabd", Binary::UAbsDiff), ("urhadd", Binary::UAverage),
-    ("fmin", Binary::Minimum), ("fmax", Binary::Maximum), ("fminnm", Binary::MinNum), ("fmaxnm", Binary::MaxNum),
-];
-
-#[rustfmt::skip]
-const REDUCTIONS: &[(&str, Binary)] = &[
-    ("saddv", Binary::Add), ("uaddv", Binary::Add), ("faddv", Binary::Add),
-    ("sminv", Binary::SMin), ("smaxv", Binary::SMax), ("uminv", Binary::UMin), ("umaxv", Binary::UMax),
-    ("fminv", Binary::Minimum), ("fmaxv", Binary::Maximum), ("fminnmv", Binary::MinNum), ("fmaxnmv", Binary::MaxNum),
-];
-
-/// Those named after their mnemonic.
-const ROWS: &[Code] = &[
-    Abs, Addp, Sqadd, Uqadd, Sqsub, Uqsub, Suqadd, Usqadd, Sqabs, Sqneg, Sshl, Ushl, Sqshl, Uqshl, Srshl, Urshl,
-    Sqrshl, Uqrshl, Shadd, Uhadd, Srhadd, Shsub, Uhsub, Smaxp, Umaxp, Sminp, Uminp, Pmul, Pmull, Sqdmulh, Sqrdmulh,
-    Sqdmull, Cls, Urecpe, Ursqrte, Sdot, Udot, Saddlp, Uaddlp, Sqxtn, Uqxtn, Sqxtun, Addhn, Subhn, Raddhn, Rsubhn,
-    Rshrn, Sqshrn, Sqrshrn, Uqshrn, Uqrshrn, Sqshrun, Sqrshrun, Sqshlu, Fmulx, Fabd, Faddp, Fmaxp, Fminp, Fmaxnmp,
-    Fminnmp, Facge, Facgt, Frecps, Frsqrts, Frecpe, Frsqrte, Frintn, Fcvtzs, Fcvtzu, Fcvtns, Fcvtnu, Fcvtms, Fcvtmu,
-    Fcvtps, Fcvtpu, Fcvtas, Fcvtau, Fcvtxn,
-];
-
-#[rustfmt::skip]
-const RENAMED_ROWS: &[(&str, Code)] = &[
-    ("vsli", Sli), ("vsri", Sri), ("vcvtfp2hf", Fcvtn), ("vcvthf2fp", Fcvtl),
-    ("tbl1", Tbl1), ("tbl2", Tbl2), ("tbl3", Tbl3), ("tbl4", Tbl4),
-    ("tbx1", Tbx1), ("tbx2", Tbx2), ("tbx3", Tbx3), ("tbx4", Tbx4),
-];
-
-/// The forms for a result in a general register.
-const TO_GPR: &[Code] =
-    &[FcvtzsGpr, FcvtzuGpr, FcvtnsGpr, FcvtnuGpr, FcvtmsGpr, FcvtmuGpr, FcvtpsGpr, FcvtpuGpr, FcvtasGpr, FcvtauGpr];
-
-fn named<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
-    table.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+/// What an intrinsic becomes.
+#[derive(Clone, Copy)]
+enum Meaning {
+    Binary(Binary),
+    Reduce {
+        how: Binary,
+        signed: bool,
+    },
+    MulLong {
+        signed: bool,
+    },
+    SumLong {
+        signed: bool,
+    },
+    Row(Code),
+    /// The rows for a result in lanes and for one in a general register.
+    ToInteger(Code, Code),
+    Checksum(Code),
+    /// An instruction with an effect, and a number for its only operand.
+    Numbered(Code),
 }
 
-fn by_mnemonic(codes: &[Code], name: &str) -> Option<Code> {
-    codes.iter().copied().find(|code| code.row().mnemonic == name)
+macro_rules! meanings {
+    (rows: $($row:ident)*; $($op:ident => $meaning:expr,)*) => {
+        fn meaning(op: NeonOp) -> Meaning {
+            use Meaning::{Checksum, MulLong, Numbered, Reduce, Row, SumLong, ToInteger};
+            match op { $(NeonOp::$row => Row(Code::$row),)* $(NeonOp::$op => $meaning,)* }
+        }
+    };
+}
+
+meanings! {
+    rows: Abs Addp Sqadd Uqadd Sqsub Uqsub Suqadd Usqadd Sqabs Sqneg Sshl Ushl Sqshl Uqshl Srshl Urshl Sqrshl Uqrshl
+        Shadd Uhadd Srhadd Shsub Uhsub Smaxp Umaxp Sminp Uminp Pmul Pmull Pmull64 Sqdmulh Sqrdmulh Sqdmull Cls Urecpe
+        Ursqrte Sdot Udot Usdot Bfdot Saddlp Uaddlp Sqxtn Uqxtn Sqxtun Addhn Subhn Raddhn Rsubhn Rshrn Sqshrn Sqrshrn
+        Uqshrn Uqrshrn Sqshrun Sqrshrun Sqshlu Fmulx Fabd Faddp Fmaxp Fminp Fmaxnmp Fminnmp Facge Facgt Frecps Frsqrts
+        Frecpe Frsqrte Frintn Fcvtxn Tbl1 Tbl2 Tbl3 Tbl4 Tbx1 Tbx2 Tbx3 Tbx4;
+    Vsli => Row(Sli), Vsri => Row(Sri), Vcvtfp2hf => Row(Fcvtn), Vcvthf2fp => Row(Fcvtl),
+
+    Smin => Meaning::Binary(Binary::SMin), Smax => Meaning::Binary(Binary::SMax),
+    Umin => Meaning::Binary(Binary::UMin), Umax => Meaning::Binary(Binary::UMax),
+    Sabd => Meaning::Binary(Binary::SAbsDiff), Uabd => Meaning::Binary(Binary::UAbsDiff),
+    Fmin => Meaning::Binary(Binary::Minimum), Fmax => Meaning::Binary(Binary::Maximum),
+    Fminnm => Meaning::Binary(Binary::MinNum), Fmaxnm => Meaning::Binary(Binary::MaxNum),
+    Urhadd => Meaning::Binary(Binary::UAverage),
+    Smull => MulLong { signed: true }, Umull => MulLong { signed: false },
+    Saddlv => SumLong { signed: true }, Uaddlv => SumLong { signed: false },
+
+    Saddv => Reduce { how: Binary::Add, signed: true }, Uaddv => Reduce { how: Binary::Add, signed: false },
+    Sminv => Reduce { how: Binary::SMin, signed: true }, Uminv => Reduce { how: Binary::UMin, signed: false },
+    Smaxv => Reduce { how: Binary::SMax, signed: true }, Umaxv => Reduce { how: Binary::UMax, signed: false },
+    Faddv => Reduce { how: Binary::Add, signed: true },
+    Fminv => Reduce { how: Binary::Minimum, signed: true }, Fminnmv => Reduce { how: Binary::MinNum, signed: true },
+    Fmaxv => Reduce { how: Binary::Maximum, signed: true }, Fmaxnmv => Reduce { how: Binary::MaxNum, signed: true },
+
+    Fcvtzs => ToInteger(Fcvtzs, FcvtzsGpr), Fcvtzu => ToInteger(Fcvtzu, FcvtzuGpr),
+    Fcvtns => ToInteger(Fcvtns, FcvtnsGpr), Fcvtnu => ToInteger(Fcvtnu, FcvtnuGpr),
+    Fcvtms => ToInteger(Fcvtms, FcvtmsGpr), Fcvtmu => ToInteger(Fcvtmu, FcvtmuGpr),
+    Fcvtps => ToInteger(Fcvtps, FcvtpsGpr), Fcvtpu => ToInteger(Fcvtpu, FcvtpuGpr),
+    Fcvtas => ToInteger(Fcvtas, FcvtasGpr), Fcvtau => ToInteger(Fcvtau, FcvtauGpr),
+
+    Crc32b => Checksum(Crc32b), Crc32h => Checksum(Crc32h), Crc32w => Checksum(Crc32w), Crc32x => Checksum(Crc32x),
+    Crc32cb => Checksum(Crc32cb), Crc32ch => Checksum(Crc32ch), Crc32cw => Checksum(Crc32cw),
+    Crc32cx => Checksum(Crc32cx),
+    Hint => Numbered(NumberedHint), Isb => Numbered(Isb), Dmb => Numbered(Dmb),
+}
+
+fn needed_features(op: NeonOp) -> Features {
+    match (op, meaning(op)) {
+        (NeonOp::Sdot | NeonOp::Udot, _) => Features::DOT_PRODUCT,
+        (NeonOp::Usdot, _) => Features::I8MM,
+        (NeonOp::Bfdot, _) => Features::BF16,
+        (NeonOp::Pmull64, _) => Features::AES,
+        (_, Meaning::Checksum(_)) => Features::CRC,
+        _ => Features::empty(),
+    }
+}
+
+/// Whether the first argument has float lanes. Halves are held as integers, so this also keeps them out.
+fn takes_floats(op: NeonOp) -> bool {
+    use NeonOp::*;
+    match meaning(op) {
+        Meaning::Row(code) => code.row().mnemonic.starts_with('f') && op != Vcvthf2fp || op == Bfdot,
+        Meaning::ToInteger(..) => true,
+        _ => matches!(op, Fmin | Fmax | Fminnm | Fmaxnm | Faddv | Fminv | Fmaxv | Fminnmv | Fmaxnmv),
+    }
 }
 
 fn log2(number: u32) -> u8 {
@@ -78,39 +125,55 @@ fn log2(number: u32) -> u8 {
 }
 
 impl Call<'_> {
-    pub fn lower(mut self, name: &str) -> Option<Values> {
-        let name = name.strip_prefix("llvm.aarch64.neon.")?.split('.').next()?;
-        if let Some(form) = name.strip_prefix("ld") {
-            return self.structure(true, form);
-        }
-        if let Some(form) = name.strip_prefix("st") {
-            return self.structure(false, form);
-        }
-        let &[ty] = self.results else { return None };
-        let &(_, from) = self.args.first()?;
-        // A name that begins with an `f` is for floats; `addp` once served for both.
-        let name = if name == "addp" && from.lane.is_float() { "faddp" } else { name };
-        if from.lane.is_float() != (name.starts_with('f') || name == "vcvtfp2hf") {
+    /// `None` if the call does not fit the intrinsic, or needs a feature that is missing.
+    pub fn lower(mut self, op: TargetOp) -> Option<Values> {
+        let op = match op {
+            TargetOp::Neon(op) if self.features.contains(needed_features(op)) => op,
+            TargetOp::NeonTransfer(transfer) => return self.structure(transfer),
+            _ => return None,
+        };
+        let &(first, from) = self.args.first()?;
+        // `addp` once served for floats too.
+        let op = if op == NeonOp::Addp && from.lane.is_float() { NeonOp::Faddp } else { op };
+        if from.lane.is_float() != takes_floats(op) {
             return None;
         }
-        let result = if let Some(op) = named(SAME_AS_BINARY, name) {
-            let fits = matches!(self.args, [(_, left), (_, right)] if *left == ty && *right == ty);
-            (fits && ty.class == Class::Vector && ty.lane != Lane::I64).then(|| self.with_args(Op::Binary(op), ty))?
-        } else if let "smull" | "umull" = name {
-            self.shaped(Smull)?;
-            self.with_args(Op::MulLong { signed: name == "smull", from }, ty)
-        } else if let Some(how) = named(REDUCTIONS, name) {
-            crate::select::reduces(how, from).then_some(())?;
-            self.across(Op::Reduce(how, from), from.lane, name.starts_with('s'))?
-        } else if let "saddlv" | "uaddlv" = name {
-            let (signed, lane) =
-                (name == "saddlv", (from.lane != Lane::I64).then(|| Lane::int(2 * from.lane.bytes()))?);
-            self.across(Op::SumLong { signed, from }, lane, signed)?
-        } else if let Some(code) = by_mnemonic(TO_GPR, name).filter(|_| ty.class == Class::Int) {
-            let inst = code.at(log2(from.lane.bytes()), ty == Ty::I64);
-            (self.args.len() == 1 && from.count == 1).then(|| self.with_args(packed(inst, false), ty))?
-        } else {
-            self.row(by_mnemonic(ROWS, name).or_else(|| named(RENAMED_ROWS, name))?)?
+        if let (Meaning::Numbered(code), []) = (meaning(op), self.results) {
+            let limit = if code == NumberedHint { 128 } else { 16 };
+            let number = self.function.int(first).filter(|number| (0..limit).contains(number))?;
+            self.append(packed(code.x().imm(number as i32), true), Ty::VOID, &[]);
+            return Some(Values::new());
+        }
+        let &[ty] = self.results else { return None };
+        let types = || self.args.iter().map(|&(_, ty)| ty);
+        let result = match meaning(op) {
+            Meaning::Binary(op) if types().eq([ty; 2]) && ty.class == Class::Vector && ty.lane != Lane::I64 => {
+                self.with_args(Op::Binary(op), ty)
+            }
+            Meaning::MulLong { signed } if self.shaped(Smull).is_some() => {
+                self.with_args(Op::MulLong { signed, from }, ty)
+            }
+            Meaning::Reduce { how, signed } if crate::select::reduces(how, from) => {
+                self.across(Op::Reduce(how, from), from.lane, signed)?
+            }
+            Meaning::SumLong { signed } if from.lane != Lane::I64 => {
+                self.across(Op::SumLong { signed, from }, Lane::int(2 * from.lane.bytes()), signed)?
+            }
+            Meaning::ToInteger(_, code) if ty.class == Class::Int => {
+                let inst = code.at(log2(from.lane.bytes()), ty == Ty::I64);
+                (self.args.len() == 1 && from.count == 1).then(|| self.with_args(packed(inst, false), ty))?
+            }
+            Meaning::Checksum(code) => {
+                let data = if code.x().exists() { Ty::I64 } else { Ty::I32 };
+                let inst = code.sized(log2(data.bytes()));
+                (types().eq([Ty::I32, data]) && ty == Ty::I32).then(|| self.with_args(packed(inst, false), ty))?
+            }
+            Meaning::Row(Pmull64) if types().eq([Ty::I64; 2]) && ty.bytes() == 16 => {
+                let words = [first, self.args[1].0].map(|word| self.append(Op::FromInt, Ty::F64, &[word]));
+                self.append(packed(Pmull64.x(), false), ty, &words)
+            }
+            Meaning::Row(code) | Meaning::ToInteger(code, _) => self.row(code)?,
+            _ => return None,
         };
         Some(SmallVec::from_slice(&[result]))
     }
@@ -149,7 +212,7 @@ impl Call<'_> {
     /// stands for the first lane.
     fn shaped(&self, code: Code) -> Option<Inst> {
         let types = || self.results.iter().copied().chain(self.args.iter().map(|&(_, ty)| ty));
-        let reads_neighbours = code.row().mnemonic.ends_with('p') || matches!(code, Sdot | Udot);
+        let reads_neighbours = code.row().mnemonic.ends_with('p') || matches!(code, Sdot | Udot | Usdot | Bfdot);
         let is_scalar = self.results[0].count == 1 && !reads_neighbours;
         let has_upper_form = code.row().form.has_upper_form();
         let shapes = (0..8).map(|shape| code.at(shape / 2, shape % 2 == 1));
@@ -175,9 +238,6 @@ impl Call<'_> {
 
     fn row(&mut self, code: Code) -> Option<Value> {
         let (mut inst, ty, mut args) = (self.shaped(code)?, self.results[0], self.args);
-        if matches!(code, Sdot | Udot) && !self.target.has(Features::DOT_PRODUCT) {
-            return None;
-        }
         if let Some(&shift @ (Field::LaneShiftLeft | Field::LaneShiftRight)) = inst.form().fields.last() {
             let (&(count, _), rest) = args.split_last()?;
             let least = i64::from(shift == Field::LaneShiftRight);
@@ -203,20 +263,18 @@ impl Call<'_> {
         is_splat.then(|| bytes[0].into())
     }
 
-    /// `form` is what follows `ld` or `st`: `2`, `3lane`, `4r` or `1x2`.
-    fn structure(&mut self, loads: bool, form: &str) -> Option<Values> {
-        let (is_plain, form) = form.strip_prefix("1x").map_or((false, form), |rest| (true, rest));
-        let (count, kind) = form.split_at_checked(1)?;
-        let count = count.parse().ok().filter(|count| (2..=4).contains(count))?;
+    fn structure(&mut self, NeonTransfer { is_store, registers, form }: NeonTransfer) -> Option<Values> {
+        use TransferForm::{Consecutive, Interleaved, Replicated};
+        let (loads, count, is_lane) = (!is_store, usize::from(registers), form == TransferForm::Lane);
         let (&(address, Ty::I64), mut inputs) = self.args.split_last()? else { return None };
         let mut lane = 0;
-        if kind == "lane" {
+        if is_lane {
             let (&(index, _), rest) = inputs.split_last()?;
             (lane, inputs) = (u8::try_from(self.function.int(index)?).ok()?, rest);
         }
         let ty = self.results.first().copied().or(inputs.first().map(|input| input.1))?;
         let is_alike = self.results.iter().chain(inputs.iter().map(|input| &input.1)).all(|&other| other == ty);
-        let counts = [loads, !loads || kind == "lane"].map(|has| usize::from(has) * count);
+        let counts = [loads, !loads || is_lane].map(|has| usize::from(has) * count);
         if !is_alike
             || [self.results.len(), inputs.len()] != counts
             || ty.class != Class::Vector
@@ -227,8 +285,8 @@ impl Call<'_> {
         }
         let args: SmallVec<[Value; 5]> = inputs.iter().map(|input| input.0).chain([address]).collect();
         let (size, pick) = (log2(ty.lane.bytes()), |codes: [Code; 3]| codes[count - 2]);
-        let op = match (kind, loads) {
-            ("", _) if is_plain || ty.count == 1 => {
+        let op = match (form, loads) {
+            (Consecutive | Interleaved, _) if form == Consecutive || ty.count == 1 => {
                 let access = |index: usize| {
                     let memory =
                         Memory { offset: index as i32 * ty.bytes() as i32, bytes: ty.bytes() as u8, volatile: false };
@@ -239,12 +297,11 @@ impl Call<'_> {
                 };
                 return Some((0..count).map(access).filter(|_| loads).collect());
             }
-            _ if is_plain => return None,
-            ("", true) => Op::LoadInterleaved(count as u8),
-            ("", false) => Op::StoreInterleaved,
-            ("r", true) => packed(pick([Ld2r, Ld3r, Ld4r]).at(size, ty.bytes() == 16), true),
-            ("lane", true) => packed(pick([Ld2Lane, Ld3Lane, Ld4Lane]).sized(size).aux(lane), true),
-            ("lane", false) => packed(pick([St2Lane, St3Lane, St4Lane]).sized(size).aux(lane), true),
+            (Interleaved, true) => Op::LoadInterleaved(count as u8),
+            (Interleaved, false) => Op::StoreInterleaved,
+            (Replicated, true) => packed(pick([Ld2r, Ld3r, Ld4r]).at(size, ty.bytes() == 16), true),
+            (TransferForm::Lane, true) => packed(pick([Ld2Lane, Ld3Lane, Ld4Lane]).sized(size).aux(lane), true),
+            (TransferForm::Lane, false) => packed(pick([St2Lane, St3Lane, St4Lane]).sized(size).aux(lane), true),
             _ => return None,
         };
         let made = self.append(op, ty, &args);

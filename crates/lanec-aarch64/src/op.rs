@@ -2,7 +2,7 @@
 
 use crate::isa::Inst;
 use lanec_codegen::RegisterFile;
-use lanec_lir::{SlotId, SymbolId};
+use lanec_lir::{Atomic, SlotId, SymbolId};
 
 /// Holds a number or a page for the very next instruction.
 pub const SCRATCH: u8 = 16;
@@ -48,6 +48,11 @@ pub enum Op {
         size: u8,
     },
     Address(SymbolId),
+    /// A loop around an exclusive load and store of `1 << size` bytes. Operands: the old value, then the arguments.
+    Exclusive {
+        access: Atomic,
+        size: u8,
+    },
     /// Operands: the address of the new stack, and its size.
     StackAllocate {
         align: u32,

@@ -60,14 +60,22 @@ impl<O: Copy + Eq + Hash> Selector<'_, O> {
 
     /// The register for one of several results of `value`; a temporary of type `ty` if nothing uses it.
     pub fn nth_result(&mut self, value: Value, index: u8, ty: Ty) -> VReg {
+        match self.find_result(value, index) {
+            Some(result) => VReg(result.0),
+            None => self.temporary(ty),
+        }
+    }
+
+    pub fn is_result_wanted(&self, value: Value, index: u8) -> bool {
+        self.find_result(value, index).is_some_and(|result| self.is_wanted(result))
+    }
+
+    fn find_result(&self, value: Value, index: u8) -> Option<Value> {
         let function = self.function;
         let insts = &function.blocks[self.block.index()].insts;
         let place = insts[..=self.cursor].iter().rposition(|&inst| inst == value).unwrap_or(self.cursor);
         let mut results = insts[place + 1..].iter().take_while(|&&next| matches!(function[next].op, Op::Result(_)));
-        match results.find(|&&result| function[result].op == Op::Result(index)) {
-            Some(result) => VReg(result.0),
-            None => self.temporary(ty),
-        }
+        results.find(|&&result| function[result].op == Op::Result(index)).copied()
     }
 
     /// Instead of defining `value`, says that it is in another register of the same class, with no copy.

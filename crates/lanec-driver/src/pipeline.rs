@@ -87,6 +87,7 @@ impl Pipeline<'_> {
                 let job = Job {
                     module,
                     function,
+                    machine,
                     target: target_of(function, machine),
                     make_backend,
                     label_prefix: label_stem.as_ref().map(|stem| format!("{stem}{number}")),
@@ -122,12 +123,12 @@ impl Pipeline<'_> {
 
     /// Takes one function from IR without matrices to machine code.
     fn generate(&mut self, job: &Job, body: Body, context: &mut Context) -> Result<Compiled> {
-        let Job { module, function, target, .. } = job;
+        let Job { module, function, machine, target, .. } = job;
         let name = &*module[function.symbol].name;
         context.most_values = context.most_values.max(body.values.len());
         let backend = context.backend(*target, job.make_backend);
-        let mut low =
-            self.watch.time("legalize", || lanec_legalize::legalize(module, function, &body, target, backend))?;
+        let legalize = || lanec_legalize::legalize(module, function, &body, machine, target, backend);
+        let mut low = self.watch.time("legalize", legalize)?;
         drop(body);
         self.watch.after("legalize", Form::Low(name, &low));
         for (stage, pass) in LOW_PASSES {
@@ -150,6 +151,7 @@ impl Pipeline<'_> {
 struct Job<'a> {
     module: &'a Module,
     function: &'a Function,
+    machine: &'a Machine,
     target: Target,
     make_backend: MakeBackend,
     /// Present if assembly is wanted too.

@@ -50,7 +50,10 @@ impl Lowering<'_> {
                 _ => self.members(id).try_for_each(|(member, _)| self.check_members(member, seen)),
             },
             (Type::Vector(Scalar::Int(bits @ 65..), _), _) => self.refuse(format_args!("a vector of `i{bits}`")),
-            (_, Some(Scalar::Int(_) | Scalar::Half | Scalar::Float | Scalar::Double | Scalar::Ptr(0))) => Ok(()),
+            (
+                _,
+                Some(Scalar::Int(_) | Scalar::Half | Scalar::BFloat | Scalar::Float | Scalar::Double | Scalar::Ptr(0)),
+            ) => Ok(()),
             (_, Some(Scalar::Ptr(space))) => self.refuse(format_args!("a pointer in `addrspace({space})`")),
             (_, element) => {
                 let name = self.module.types.display(element.map_or(ty, Type::Scalar));
@@ -83,7 +86,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn register_count(&self, ty: Type) -> usize {
+    pub(crate) fn register_count(&self, ty: Type) -> usize {
         let Type::Compound(id) = ty else { return self.registers.shape(ty).parts as usize };
         match self.module.types.get(id) {
             Compound::Array { len: 0, .. } => 0,

@@ -1,6 +1,8 @@
 //! The walk over blocks, with their phis and branches. An IR block begins in the low-level block of its number.
 
 use crate::facts::Facts;
+use crate::likelihood::{favours_second, find_cold_blocks};
+use crate::memory::moving_allocas;
 use crate::quick::Quick;
 use crate::shape::{Kind, Parts, Values};
 use crate::{Lowering, MAX_OPERATIONS};
@@ -26,7 +28,13 @@ impl Lowering<'_> {
         self.receive_arguments()?;
         let cfg = (body.blocks.len() > 1).then(|| body.cfg());
         let order = cfg.as_ref().map_or(&[Block(0)][..], |cfg| &cfg.order);
-        let loops = std::cell::OnceCell::new();
+        self.moving_allocas = moving_allocas(body, cfg.as_ref());
+        self.b.function_mut().moves_stack = !self.moving_allocas.is_empty();
+        if let Some(cfg) = &cfg {
+            find_cold_blocks(self.module, body, cfg, |block| {
+                self.b.function_mut().blocks[block.index()].is_cold = true
+            });
+        }
         // For each low-level block, the IR block that it is a piece of.
         let mut owners: Vec<Block> = body.block_ids().collect();
         for &block in order {
@@ -38,11 +46,6 @@ impl Lowering<'_> {
                 let inst = &body[value];
                 if inst.at != ir::Position::NONE {
                     self.at = inst.at;
-                }
-                if let (ir::Op::Alloca { .. }, Some(cfg), 1..) = (&inst.op, &cfg, block.0)
-                    && loops.get_or_init(|| cfg.loops()).depth(block) > 0
-                {
-                    return self.refuse("an `alloca` inside a loop");
                 }
                 match self.quick(value, inst) {
                     Quick::Value(part) => {
@@ -100,6 +103,9 @@ impl Lowering<'_> {
         let mut arriving = Vec::new();
         for &block in order {
             for &phi in &body[block].insts {
+                if let ir::Op::LandingPad { .. } = body[phi].op {
+                    self.connect_landing_pad(phi, block);
+                }
                 let Inst { op: ir::Op::Phi(sources), ty, args, at, .. } = &body[phi] else { break };
                 self.at = *at;
                 arriving.resize(body.blocks.len(), phi);
@@ -133,6 +139,25 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    /// A further piece of the current block.
+    pub(crate) fn add_block(&self) -> Block {
+        let (block, current) = (self.b.add_block(), self.b.block());
+        let blocks = &mut self.b.function_mut().blocks;
+        blocks[block.index()].is_cold = blocks[current.index()].is_cold;
+        block
+    }
+
+    /// Puts the likelier successor first, which is the one that is laid out next.
+    pub(crate) fn branch_instruction(&self, inst: &Inst, [taken, other]: [Block; 2]) {
+        let condition = self.scalar(inst.args[0]);
+        let is_cold = |block: Block| self.b.function().blocks[block.index()].is_cold;
+        if favours_second(self.module, inst) || is_cold(taken) && !is_cold(other) {
+            self.branch(self.b.invert(Ty::I32, condition), [other, taken]);
+        } else {
+            self.branch(condition, [taken, other]);
+        }
+    }
+
     pub(crate) fn branch(&self, condition: Value, [taken, other]: [Block; 2]) {
         if taken == other {
             self.b.terminate(Op::Jump, &[], &[taken]);
@@ -143,7 +168,7 @@ impl Lowering<'_> {
 
     /// A trap that more instructions follow.
     pub(crate) fn trap(&self) {
-        let (trap, rest) = (self.b.add_block(), self.b.add_block());
+        let (trap, rest) = (self.add_block(), self.add_block());
         self.branch(self.number(Ty::I32, 1), [trap, rest]);
         self.b.enter(trap);
         self.b.terminate(Op::Trap, &[], &[]);
@@ -153,7 +178,13 @@ impl Lowering<'_> {
     pub(crate) fn switch(&self, inst: &Inst, blocks: &[Block]) -> Result<()> {
         let selector = self.get(inst.args[0]);
         if selector.shape.is_wide_int() {
-            return self.refuse(format_args!("a `switch` on `i{}`", selector.shape.bits));
+            for (&case, &to) in inst.args[1..].iter().zip(&blocks[1..]) {
+                let next = self.add_block();
+                self.branch(self.int_compare(IntPredicate::Eq, &selector, &self.get(case))?[0], [to, next]);
+                self.b.enter(next);
+            }
+            self.b.terminate(Op::Jump, &[], &blocks[..1]);
+            return Ok(());
         }
         let cases = inst.args[1..].iter().zip(&blocks[1..]).filter(|(_, to)| **to != blocks[0]);
         let mut ranges: Vec<Range> =
@@ -173,7 +204,7 @@ impl Lowering<'_> {
         let test = |predicate, left, right| self.compare(predicate, ty, left, self.number(ty, right));
         if ranges.len() > LINEAR_RANGES {
             let (below, above) = ranges.split_at(ranges.len() / 2);
-            let blocks = [self.b.add_block(), self.b.add_block()];
+            let blocks = [self.add_block(), self.add_block()];
             self.branch(test(IntPredicate::Ult, selector, above[0].low), blocks);
             for (block, ranges) in blocks.into_iter().zip([below, above]) {
                 self.b.enter(block);
@@ -187,7 +218,7 @@ impl Lowering<'_> {
         } else {
             test(IntPredicate::Ule, self.sub(ty, selector, self.number(ty, range.low)), range.high - range.low)
         };
-        let next = if rest.is_empty() { default } else { self.b.add_block() };
+        let next = if rest.is_empty() { default } else { self.add_block() };
         self.branch(is_inside, [range.to, next]);
         if !rest.is_empty() {
             self.b.enter(next);

@@ -1,6 +1,6 @@
 //! What the lowering of a value needs to know about its users.
 
-use crate::lanes::{deinterleave_factor, stride_of};
+use crate::lanes::stride_of;
 use crate::shape::lane_for;
 use lanec_ir::{BinaryOp, Body, CastOp, Inst, Intrinsic, Op, Scalar, Type, Value};
 use lanec_lir::Lane;
@@ -89,7 +89,7 @@ fn note_uses(body: &Body, inst: &Inst, block: u32, facts: &mut [Facts]) {
             stride = stride_of(mask, body[inst.args[0]].ty.lanes()).map_or(stride, Stride::Every);
         }
         Op::Shuffle(mask) => facts[inst.args[0].index()].is_continued = splatted_scalar(body, inst, mask).is_some(),
-        Op::Intrinsic(intrinsic) => stride = deinterleave_factor(*intrinsic).map_or(stride, Stride::Every),
+        Op::Intrinsic(intrinsic) => stride = intrinsic.deinterleave_factor().map_or(stride, Stride::Every),
         Op::ExtractElement if constant_lane(body, inst).is_some() => stride = Stride::Unknown,
         Op::Load(_) => facts[inst.args[0].index()].address_uses += 1,
         Op::Store(_) => facts[inst.args[1].index()].address_uses += 1,
@@ -111,8 +111,10 @@ fn note_wishes(body: &Body, facts: &mut [Facts]) {
         let inst = &body[value];
         let data = match inst.op {
             Op::Select | Op::Cast(CastOp::SExt | CastOp::ZExt) | Op::Shuffle(_) | Op::InsertElement => inst.ty,
-            Op::Intrinsic(Intrinsic::MaskedLoad | Intrinsic::Gather) => inst.ty,
-            Op::Intrinsic(Intrinsic::MaskedStore | Intrinsic::Scatter) => body[inst.args[0]].ty,
+            Op::Intrinsic(Intrinsic::MaskedLoad | Intrinsic::Gather | Intrinsic::ExpandLoad) => inst.ty,
+            Op::Intrinsic(Intrinsic::MaskedStore | Intrinsic::Scatter | Intrinsic::CompressStore) => {
+                body[inst.args[0]].ty
+            }
             Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor) | Op::Freeze | Op::Phi(_) => inst.ty,
             _ => continue,
         };

@@ -3,7 +3,7 @@
 use crate::Lowering;
 use crate::facts::constant_lane;
 use crate::shape::{Kind, Parts, Values};
-use lanec_ir::{self as ir, BinaryOp, Callee, CastOp, Inst, Op, Result, Type};
+use lanec_ir::{self as ir, BinaryOp, CastOp, Class, Inst, Intrinsic, Op, Result, Scalar, Type};
 use lanec_lir::{self as lir, Origin};
 
 /// What an instruction gives.
@@ -18,22 +18,7 @@ impl<'a> Lowering<'a> {
     #[inline(never)]
     pub(crate) fn lower(&mut self, value: ir::Value, inst: &'a Inst) -> Result<()> {
         if let Op::Other(other) = &inst.op {
-            let atomic = if matches!(other.opcode, "load" | "store") { "an atomic " } else { "" };
-            return self.refuse(format_args!("{atomic}`{}`", other.opcode));
-        }
-        if let Op::AtomicLoad(_)
-        | Op::AtomicStore(_)
-        | Op::AtomicRmw(..)
-        | Op::CmpXchg { .. }
-        | Op::Fence(_)
-        | Op::Invoke(..)
-        | Op::LandingPad { .. }
-        | Op::Resume = inst.op
-        {
-            return self.refuse(format_args!("`{}`", inst.op.name()));
-        }
-        if let Op::Barrier(_) = inst.op {
-            return self.refuse("`inline assembly`");
+            return self.refuse(format_args!("`{}`", other.opcode));
         }
         if self.is_hint(inst) && self.facts[value.index()].uses == 0 {
             return Ok(());
@@ -42,6 +27,7 @@ impl<'a> Lowering<'a> {
         for &arg in &inst.args {
             self.check_type(self.body[arg].ty)?;
         }
+        self.check_bfloat(inst)?;
         match self.outcome(value, inst)? {
             Outcome::Nothing => {}
             Outcome::Value(parts) => {
@@ -52,6 +38,25 @@ impl<'a> Lowering<'a> {
                 self.facts[value.index()].mask_lane = None;
                 self.define(value, &values);
             }
+        }
+        Ok(())
+    }
+
+    /// A `bfloat` is held like a `half`, so it must not reach anything that would take it for one.
+    fn check_bfloat(&self, inst: &Inst) -> Result<()> {
+        let computes = match inst.op {
+            Op::Binary(_) | Op::FCmp(_) => true,
+            Op::Cast(op) => op != CastOp::Bitcast,
+            Op::AtomicRmw(op, _) => op.is_float(),
+            Op::Intrinsic(Intrinsic::FAbs | Intrinsic::CopySign) => false,
+            Op::Intrinsic(intrinsic) => {
+                matches!(intrinsic.class(), Class::Float | Class::Math | Class::FloatPair | Class::Reduction)
+            }
+            _ => false,
+        };
+        let mut types = inst.args.iter().map(|&arg| self.body[arg].ty).chain([inst.ty]);
+        if computes && types.any(|ty| ty.element() == Some(Scalar::BFloat)) {
+            return self.refuse(format_args!("this `{}` on `bfloat`", inst.op.name()));
         }
         Ok(())
     }
@@ -97,13 +102,24 @@ impl<'a> Lowering<'a> {
                 let indices = args[1..].iter().map(|&index| self.get(index));
                 self.element_address(*element, shape(), self.get(args[0]), indices)?
             }
-            Op::Alloca { allocated, align } => Parts::one(shape(), self.alloca(*allocated, *align, args.first())?),
-            &Op::Call(Callee::Symbol(symbol)) if self.module[symbol].name.starts_with("llvm.") => {
-                return self.named_intrinsic(&self.module[symbol].name, inst).map(Outcome::Flattened);
-            }
-            Op::Call(callee) => return Ok(Outcome::Flattened(self.call_instruction(*callee, inst, None)?.values)),
             Op::Splat => self.splat(shape(), self.scalar(args[0])),
-            Op::Target(intrinsic) => return self.named_intrinsic(&intrinsic.name, inst).map(Outcome::Flattened),
+            Op::Alloca { allocated, align } => Parts::one(shape(), self.alloca(value, inst, *allocated, *align)?),
+            Op::AtomicLoad(atomic) => {
+                self.atomic_load(self.cell(args[0], inst.ty, atomic.access.align)?, atomic.ordering)
+            }
+            Op::AtomicRmw(op, atomic) => {
+                let cell = self.cell(args[0], inst.ty, atomic.access.align)?;
+                self.atomic_update(cell, *op, self.get(args[1]), facts.uses > 0)
+            }
+            Op::CmpXchg { atomic, .. } => {
+                let cell = self.cell(args[0], self.body[args[1]].ty, atomic.access.align)?;
+                return Ok(Outcome::Flattened(self.compare_exchange_instruction(cell, inst)));
+            }
+            Op::Target(intrinsic) => return self.target_intrinsic(value, intrinsic, inst).map(Outcome::Flattened),
+            Op::Barrier(barrier) => return self.barrier(barrier, inst).map(Outcome::Flattened),
+            Op::LandingPad { .. } => return self.landing_pad(inst).map(Outcome::Flattened),
+            Op::Invoke(callee, blocks) => return self.invoke(*callee, inst, *blocks).map(Outcome::Flattened),
+            Op::Call(callee) => return Ok(Outcome::Flattened(self.call_instruction(*callee, inst, None)?.values)),
             _ if inst.ty == Type::Void => return self.effect(inst).map(|()| Outcome::Nothing),
             _ => return Ok(Outcome::Flattened(self.on_aggregate(inst))),
         }))
@@ -113,13 +129,30 @@ impl<'a> Lowering<'a> {
         match &inst.op {
             Op::Store(access) => self.store_instruction(inst.args[0], self.place(inst.args[1], access.volatile)),
             Op::Jump(to) => self.b.terminate(lir::Op::Jump, &[], &[*to]),
-            Op::Branch(blocks) => self.branch(self.scalar(inst.args[0]), *blocks),
+            Op::Branch(blocks) => self.branch_instruction(inst, *blocks),
+            Op::AtomicStore(atomic) => {
+                let cell = self.cell(inst.args[1], self.body[inst.args[0]].ty, atomic.access.align)?;
+                self.atomic_store(cell, atomic.ordering, self.get(inst.args[0]));
+            }
+            Op::Fence(atomic) => self.fence(*atomic),
+            Op::Resume => self.resume(inst.args[0])?,
             Op::Switch(blocks) => self.switch(inst, blocks)?,
             Op::Return => self.return_instruction(inst.args.first().copied()),
             Op::Unreachable => self.b.terminate(lir::Op::Trap, &[], &[]),
             other => unreachable!("`{}` gives a value", other.name()),
         }
         Ok(())
+    }
+
+    /// Inline assembly with no instructions, whose outputs are its inputs.
+    fn barrier(&self, barrier: &ir::Barrier, inst: &Inst) -> Result<Values> {
+        let outputs = || barrier.outputs.iter().map(|&index| inst.args[index as usize]);
+        let shapes = |ty| self.leaves(ty).into_iter().map(|leaf| leaf.shape);
+        if !outputs().flat_map(|arg| shapes(self.body[arg].ty)).eq(shapes(inst.ty)) {
+            return self.refuse("inline assembly whose output has another type than its input");
+        }
+        self.b.emit(lir::Op::Fence(lir::Fence::Compiler), lir::Ty::VOID, &[]);
+        Ok(outputs().flat_map(|arg| self.flattened(arg)).collect())
     }
 
     fn on_aggregate(&self, inst: &Inst) -> Values {

@@ -1,83 +1,116 @@
-//! Sends each intrinsic to its lowering, and each target intrinsic to the back end.
+//! Sends each target-neutral intrinsic to its lowering.
 
 use crate::Lowering;
 use crate::instruction::Outcome;
-use crate::lanes::{deinterleave_factor, interleave_factor};
-use crate::shape::{Parts, Shape, Values};
-use lanec_ir::{self as ir, Callee, Class, Inst, Intrinsic, Result, Type};
-use lanec_lir::{Op, Ty, Value};
+use crate::shape::{Parts, Shape};
+use lanec_ir::{self as ir, Callee, Class, Inst, Intrinsic, Result};
+use lanec_lir::{Binary, Lane, Op, Origin, Ty};
 use smallvec::SmallVec;
 
-/// Intrinsics that only inform an optimiser or a debugger.
-const HINTS: [&str; 7] =
-    ["dbg.", "donothing", "sideeffect", "invariant.start", "invariant.end", "var.annotation", "fake.use"];
-/// Intrinsics that give their first argument.
-const IDENTITIES: [&str; 5] = ["expect.", "ssa.copy", "launder.invariant", "strip.invariant", "arithmetic.fence"];
+/// Intrinsics for debuggers and tools, which stay calls of their declarations since they take metadata.
+const ANNOTATIONS: [&str; 3] = ["llvm.dbg.", "llvm.var.annotation", "llvm.fake.use"];
 
 impl Lowering<'_> {
     #[inline]
     pub(crate) fn is_hint(&self, inst: &Inst) -> bool {
         match inst.op {
             ir::Op::Intrinsic(intrinsic) => intrinsic.class() == Class::Hint,
-            ir::Op::Call(Callee::Symbol(symbol)) => (self.module[symbol].name.strip_prefix("llvm."))
-                .is_some_and(|name| HINTS.iter().any(|hint| name.starts_with(hint))),
+            ir::Op::Call(Callee::Symbol(symbol)) => {
+                ANNOTATIONS.iter().any(|stem| self.module[symbol].name.starts_with(stem))
+            }
             _ => false,
         }
     }
 
     pub(crate) fn intrinsic(&self, value: ir::Value, intrinsic: Intrinsic, inst: &Inst) -> Result<Outcome> {
-        use Intrinsic::*;
+        use Intrinsic::{FMulAdd, Fma};
         let args = &inst.args[..];
-        if intrinsic == FMulAdd && inst.ty.element() == Some(ir::Scalar::Half) {
-            let product = self.float_binary(ir::BinaryOp::FMul, &self.get(args[0]), &self.get(args[1]));
-            return Ok(Outcome::Value(self.float_binary(ir::BinaryOp::FAdd, &product, &self.get(args[2]))));
-        }
-        if let Fma | FMulAdd = intrinsic {
-            return Ok(Outcome::Value(self.multiply_add(&self.get(args[0]), &self.get(args[1]), &self.get(args[2]))));
-        }
-        if matches!(intrinsic.class(), Class::FloatPair | Class::Identity)
-            || matches!(intrinsic, DebugTrap | UbsanTrap | IsConstant | InvariantStart | ObjectSize | PtrMask)
-        {
-            return self.named_intrinsic(&format!("llvm.{}.", intrinsic.name()), inst).map(Outcome::Flattened);
-        }
         let shape = || self.registers.shape_with_mask_lane(inst.ty, self.facts[value.index()].mask_lane);
-        let types = args.iter().map(|&arg| self.body[arg].ty).chain([inst.ty]);
-        if let Some(bits) = types.filter_map(|ty| Some(ty.element()?.bits())).find(|&bits| bits > 64) {
-            return self.refuse(format_args!("`llvm.{}` on `i{bits}`, which is over 64 bits", intrinsic.name()));
-        }
-        Ok(Outcome::Value(match intrinsic {
-            SMulHigh
-            | UMulHigh
-            | SAverage
-            | UAverage
-            | ClMul
-            | ReciprocalEstimate
-            | ReciprocalRootEstimate
-            | Canonicalize => {
-                return self.refuse(format_args!("`llvm.{}`", intrinsic.name()));
+        let operands = || args.iter().map(|&arg| self.get(arg)).collect::<SmallVec<[Parts; 3]>>();
+        let is_wide = |ty: ir::Type| ty.element().is_some_and(|element| element.bits() > 64);
+        let has_wide = is_wide(inst.ty) || args.iter().any(|&arg| is_wide(self.body[arg].ty));
+        Ok(Outcome::Value(match intrinsic.class() {
+            Class::Identity => return Ok(Outcome::Flattened(self.flattened(args[0]))),
+            Class::Integer if has_wide => self.wide_intrinsic(intrinsic, &operands(), shape())?,
+            Class::Overflow if has_wide => {
+                return self.wide_with_overflow(intrinsic, &self.alike(args[0], args[1])).map(Outcome::Flattened);
             }
-            _ if matches!(intrinsic.class(), Class::Float | Class::Math) => {
-                let operands: SmallVec<[Parts; 2]> = args.iter().map(|&arg| self.get(arg)).collect();
-                self.float_intrinsic(intrinsic, inst.flags, &operands, shape())
+            _ if has_wide => {
+                return self.refuse(format_args!("`llvm.{}` on integers of over 64 bits", intrinsic.name()));
             }
-            _ if intrinsic.class() == Class::Overflow => {
+            Class::Float if intrinsic == FMulAdd && inst.ty.element() == Some(ir::Scalar::Half) => {
+                let product = self.float_binary(ir::BinaryOp::FMul, &self.get(args[0]), &self.get(args[1]));
+                self.float_binary(ir::BinaryOp::FAdd, &product, &self.get(args[2]))
+            }
+            Class::Float if matches!(intrinsic, Fma | FMulAdd) => {
+                self.multiply_add(&self.get(args[0]), &self.get(args[1]), &self.get(args[2]))
+            }
+            Class::Float | Class::Math => self.float_intrinsic(intrinsic, inst.flags, &operands(), shape()),
+            Class::FloatPair => {
+                let second = self.leaves(inst.ty)[1].shape;
+                return Ok(Outcome::Flattened(self.float_pair(intrinsic, &self.get(args[0]), second)));
+            }
+            Class::Integer => self.int_intrinsic(intrinsic, inst, shape()),
+            Class::Overflow => {
                 return Ok(Outcome::Flattened(self.with_overflow(intrinsic, &self.alike(args[0], args[1]))));
             }
-            _ if intrinsic.class() == Class::Integer => self.int_intrinsic(intrinsic, inst, shape()),
-            _ if intrinsic.class() == Class::Reduction => self.reduce_instruction(intrinsic, inst),
-            _ if deinterleave_factor(intrinsic).is_some() => {
+            Class::Grouping => self.grouping(intrinsic, &operands(), shape())?,
+            Class::Reduction => self.reduce_instruction(intrinsic, inst),
+            Class::Lanes if intrinsic.deinterleave_factor().is_some() => {
                 return Ok(Outcome::Flattened(self.deinterleave(inst.ty, &self.get(args[0]))));
             }
-            _ if interleave_factor(intrinsic).is_some() => self.rearranged_by(inst, shape()),
-            Reverse | Splice | VectorInsert | VectorExtract => self.rearranged_by(inst, shape()),
-            StepVector => self.constant_from(shape(), |lane| Some(lane.into())),
-            ActiveLaneMask => self.active_lanes(&self.get(args[0]), &self.get(args[1]), inst.ty.lanes()),
-            MaskedLoad | Gather => {
-                let (mask, rest) = (self.get_mask(args[1], shape()), self.get(args[2]));
-                self.masked_load(intrinsic == Gather, args[0], &mask, &rest)?
-            }
-            _ => return self.intrinsic_effect(intrinsic, inst).map(|()| Outcome::Nothing),
+            Class::Lanes => self.lanes_intrinsic(intrinsic, inst, shape())?,
+            _ if inst.ty == ir::Type::Void => return self.intrinsic_effect(intrinsic, inst).map(|()| Outcome::Nothing),
+            _ => self.special_intrinsic(intrinsic, inst, shape())?,
         }))
+    }
+
+    fn lanes_intrinsic(&self, intrinsic: Intrinsic, inst: &Inst, shape: Shape) -> Result<Parts> {
+        use Intrinsic::*;
+        let arg = |index: usize| self.get(inst.args[index]);
+        Ok(match intrinsic {
+            Reverse | Splice | VectorInsert | VectorExtract => self.rearranged_by(inst, shape),
+            _ if intrinsic.interleave_factor().is_some() => self.rearranged_by(inst, shape),
+            StepVector => self.constant_from(shape, |lane| Some(lane.into())),
+            ActiveLaneMask => self.active_lanes(&arg(0), &arg(1), inst.ty.lanes()),
+            ByteLookup => {
+                let table = arg(0)[0];
+                arg(1).map(|ty, indices| {
+                    let whole = Ty::vector(Lane::I8, ty.bytes().max(16));
+                    let tables = self.shuffle_by(whole, whole.count, |byte| Origin::Lane(table, byte % 16));
+                    self.b.pure(Op::ByteLookup, ty, &[tables, indices])
+                })
+            }
+            Compress => {
+                let [data, rest] = self.alike(inst.args[0], inst.args[2]);
+                self.compress(&data, &self.get_mask(inst.args[1], data.shape), &rest)?
+            }
+            _ => return self.refuse(format_args!("`llvm.{}` here", intrinsic.name())),
+        })
+    }
+
+    fn special_intrinsic(&self, intrinsic: Intrinsic, inst: &Inst, shape: Shape) -> Result<Parts> {
+        use Intrinsic::*;
+        let args = &inst.args[..];
+        Ok(match intrinsic {
+            MaskedLoad | Gather => {
+                self.masked_load(intrinsic == Gather, args[0], &self.get_mask(args[1], shape), &self.get(args[2]))?
+            }
+            ExpandLoad => {
+                self.expand_load(self.place(args[0], false), &self.get_mask(args[1], shape), &self.get(args[2]))?
+            }
+            StackSave => Parts::one(shape, self.stack_save()),
+            IsConstant | InvariantStart => self.numbers(shape, 0),
+            ObjectSize => self.numbers(shape, if self.body.splat(args[1]) == Some(1) { 0 } else { u64::MAX }),
+            PtrMask if self.body[args[1]].ty.bits() == inst.ty.bits() => {
+                self.each_op(Binary::And, &self.get(args[0]), &self.get(args[1]))
+            }
+            EhTypeIdFor => {
+                let type_info = self.body.constant(args[0]).unwrap_or(&ir::Constant::Undef);
+                self.numbers(shape, self.type_number(type_info)?.into())
+            }
+            _ => return self.refuse(format_args!("`llvm.{}` here", intrinsic.name())),
+        })
     }
 
     fn intrinsic_effect(&self, intrinsic: Intrinsic, inst: &Inst) -> Result<()> {
@@ -88,7 +121,11 @@ impl Lowering<'_> {
                 let data = self.get(args[0]);
                 self.masked_store(intrinsic == Scatter, args[1], &self.get_mask(args[2], data.shape), &data)?;
             }
-            MemCpy | MemCpyInline | MemMove | MemSet | MemSetInline => self.bulk_instruction(intrinsic, inst),
+            CompressStore => {
+                let data = self.get(args[0]);
+                self.compress_store(&data, &self.get_mask(args[2], data.shape), self.place(args[1], false))?;
+            }
+            _ if intrinsic.class() == Class::Bulk => self.bulk_instruction(intrinsic, inst),
             Prefetch => {
                 let [write, locality, is_data] = [1, 2, 3].map(|index| self.body.splat(args[index]).unwrap_or(0));
                 let op = Op::Prefetch { write: write != 0, locality: locality as u8 };
@@ -96,68 +133,11 @@ impl Lowering<'_> {
                     self.b.emit(op, Ty::VOID, &[self.scalar(args[0])]);
                 }
             }
-            Trap => self.trap(),
+            StackRestore => self.stack_restore(self.scalar(args[0])),
+            Trap | UbsanTrap => self.trap(),
+            DebugTrap => drop(self.b.emit(Op::Breakpoint, Ty::VOID, &[])),
             _ => return self.refuse(format_args!("`llvm.{}` here", intrinsic.name())),
         }
         Ok(())
-    }
-
-    /// An intrinsic that [`Intrinsic`] lacks.
-    pub(crate) fn named_intrinsic(&self, name: &str, inst: &Inst) -> Result<Values> {
-        let is = |stem: &str| name["llvm.".len()..].starts_with(stem);
-        let number = |bits| Ok(self.numbers(self.registers.shape(inst.ty), bits).values);
-        let ty = |value: ir::Value| self.body[value].ty;
-        if let (&[operand], Type::Compound(id)) = (&inst.args[..], inst.ty)
-            && let Some(stem) = ["modf", "sincos", "frexp"].into_iter().find(|stem| is(&format!("{stem}.")))
-        {
-            let second = if stem == "frexp" { ty(operand).with_element(ir::Scalar::Int(32)) } else { ty(operand) };
-            if ty(operand).is_float() && self.members(id).map(|member| member.0).eq([ty(operand), second]) {
-                return Ok(self.float_pair(stem, &self.get(operand)));
-            }
-        }
-        match inst.args[..] {
-            [] | [_] if (is("ubsantrap") || is("debugtrap")) && inst.ty == Type::Void => {
-                self.trap();
-                Ok(Values::new())
-            }
-            [same, ..] if ty(same) == inst.ty && IDENTITIES.into_iter().any(is) => Ok(self.flattened(same)),
-            [_] if is("is.constant") && inst.ty == Type::I1 => number(0),
-            [_, _] if is("invariant.start") && inst.ty == Type::PTR => number(0),
-            [_, is_minimum, ..] if is("objectsize") && matches!(inst.ty, Type::I32 | Type::I64) => {
-                number(if self.body.splat(is_minimum) == Some(1) { 0 } else { u64::MAX })
-            }
-            [address, mask]
-                if is("ptrmask") && [inst.ty, ty(address), ty(mask)] == [Type::PTR, Type::PTR, Type::I64] =>
-            {
-                Ok(self.get(address).zip(&self.get(mask), |ty, address, mask| self.and(ty, address, mask)).values)
-            }
-            _ => match self.target_intrinsic(name, inst) {
-                Some(values) => Ok(values),
-                None if is("x86.") || is("aarch64.") => {
-                    self.refuse(format_args!("`{name}` for this {} CPU", self.arch.name()))
-                }
-                None => self.refuse(format_args!("`{name}`")),
-            },
-        }
-    }
-
-    fn target_intrinsic(&self, name: &str, inst: &Inst) -> Option<Values> {
-        let argument = |&arg: &ir::Value| {
-            let shape = self.registers.shape(Some(self.body[arg].ty).filter(|ty| ty.element().is_some())?);
-            Some((self.get_as(arg, shape)[0], self.sole_register(shape)?))
-        };
-        let args: SmallVec<[(Value, Ty); 6]> = inst.args.iter().map(argument).collect::<Option<_>>()?;
-        let results: SmallVec<[Ty; 4]> =
-            self.leaves(inst.ty).iter().map(|leaf| self.sole_register(leaf.shape)).collect::<Option<_>>()?;
-        let values = self.backend.intrinsic(name, &args, &results, &mut self.b.function_mut(), self.b.block())?;
-        self.b.note_effect();
-        Some(values)
-    }
-
-    fn sole_register(&self, shape: Shape) -> Option<Ty> {
-        // NEON's intrinsics tell `<1 x i64>` from `<2 x i64>`.
-        let is_narrowest = shape.is_plain() && shape.total_bits() == 8 * self.registers.narrowest;
-        (shape.parts == 1)
-            .then(|| if is_narrowest { Ty::vector(shape.lane(), self.registers.narrowest) } else { shape.last })
     }
 }

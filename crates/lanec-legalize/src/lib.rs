@@ -12,14 +12,17 @@ mod facts;
 mod instruction;
 mod intrinsic;
 mod lanes;
+mod likelihood;
 mod memory;
 mod quick;
 mod shape;
+mod target_intrinsic;
+mod unwind;
 
 use facts::Facts;
 use lanec_ir::{self as ir, Body, Error, Function, Module, Position, Result};
 use lanec_lir::{Block, Builder, Capabilities, Op, ShuffleId, SlotId, SymbolId, Ty, Value};
-use lanec_target::{Arch, Target};
+use lanec_target::{Arch, Machine, Target};
 use lanes::Permutation;
 use rustc_hash::FxHashMap;
 use shape::{Parts, Registers};
@@ -36,6 +39,7 @@ pub fn legalize(
     module: &Module,
     function: &Function,
     body: &Body,
+    machine: &Machine,
     target: &Target,
     backend: &dyn Capabilities,
 ) -> Result<lanec_lir::Function> {
@@ -44,6 +48,7 @@ pub fn legalize(
         module,
         function,
         body,
+        machine,
         target,
         arch: target.arch,
         registers: Registers::of(target),
@@ -61,6 +66,8 @@ pub fn legalize(
         permutations: RefCell::default(),
         last_relaned: Cell::new(None),
         scratch: Cell::new(None),
+        moving_allocas: Vec::new(),
+        exceptions: RefCell::default(),
         refusal: OnceCell::new(),
     };
     lowering.lower_body()?;
@@ -71,6 +78,7 @@ struct Lowering<'a> {
     module: &'a Module,
     function: &'a Function,
     body: &'a Body,
+    machine: &'a Machine,
     target: &'a Target,
     arch: Arch,
     registers: Registers,
@@ -96,6 +104,10 @@ struct Lowering<'a> {
     /// The last mask that got other lanes, after and before, so that changing it back in that block costs nothing.
     last_relaned: Cell<Option<(Block, Box<[Parts; 2]>)>>,
     scratch: Cell<Option<SlotId>>,
+    /// Sorted.
+    moving_allocas: Vec<ir::Value>,
+    /// For each block that ends in an `invoke`, the exception and the selector.
+    exceptions: RefCell<FxHashMap<Block, [Value; 2]>>,
     /// An operand that can't be compiled is noted here, and reported after its instruction.
     refusal: OnceCell<Error>,
 }

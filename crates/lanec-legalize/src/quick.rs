@@ -82,6 +82,9 @@ impl Lowering<'_> {
                 Some((load, lane)) => self.b.emit(Op::Shuffle(self.b.splat_id(ty, lane)), ty, &[load]),
                 None => return Quick::Declined,
             },
+            ir::Op::Splat if ty.lane.is_float() && matches!(self.b.op(self.scalar(args[0])), Op::Load(_)) => {
+                self.b.emit(Op::Shuffle(self.b.splat_id(ty, 0)), ty, &[self.scalar(args[0])])
+            }
             ir::Op::Phi(_) => self.b.emit(Op::Phi, ty, &[]),
             _ => return Quick::Declined,
         })

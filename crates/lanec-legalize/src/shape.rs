@@ -16,7 +16,7 @@ pub enum Kind {
     /// Pointers too. A scalar of over 64 bits takes one register for each 64.
     Int,
     Float,
-    /// Held as `I16` lanes of a vector register.
+    /// Held as `I16` lanes of a vector register. So is `bfloat`, which is only ever moved here.
     Half,
     /// A vector of `i1`. Its lane size is that of the vectors that it was made from or is meant for.
     Mask,
@@ -272,7 +272,7 @@ impl Registers {
         let (kind, lane) = match element {
             Scalar::Float => (Kind::Float, Lane::F32),
             Scalar::Double => (Kind::Float, Lane::F64),
-            Scalar::Half => (Kind::Half, Lane::I16),
+            Scalar::Half | Scalar::BFloat => (Kind::Half, Lane::I16),
             _ => (Kind::Int, lane_for(bits)),
         };
         match ty {

@@ -22,7 +22,7 @@ pub use function::{
 };
 pub use lanec_ir::bits::{low_bits, sign_extended};
 pub use lanec_ir::{Block, FloatPredicate, IntPredicate};
-pub use op::{Binary, Convert, Memory, Op, Rounding, Shift, Unary};
+pub use op::{Atomic, Binary, Convert, Fence, Memory, Op, Rounding, Shift, Unary};
 pub use shuffle::{Pick, Shuffle};
 pub use ty::{Class, Lane, Ty};
 
@@ -38,15 +38,37 @@ pub trait Capabilities {
         None
     }
 
-    /// Appends to `block` the ops for a call of a target intrinsic, such as `llvm.x86.ssse3.pshuf.b.128`, and gives
-    /// its results, one for each member of a struct. Each argument is one register, as the legaliser holds its type.
-    /// `None` if the intrinsic is unknown, needs a missing feature, or is called with the wrong types or immediates.
+    /// Appends to `block` the ops for a call of a target intrinsic, and gives its results, one for each member of a
+    /// struct. Each argument is one register, as the legaliser holds its type; an `i8` or an `i16` says so in its lane.
     fn intrinsic(
         &self,
-        name: &str,
+        op: lanec_ir::TargetOp,
         args: &[(Value, Ty)],
         results: &[Ty],
         function: &mut Function,
         block: Block,
-    ) -> Option<smallvec::SmallVec<[Value; 4]>>;
+    ) -> Result<smallvec::SmallVec<[Value; 4]>, Unfit>;
+}
+
+/// Why a back end declines a target intrinsic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unfit {
+    /// The CPU lacks these.
+    Features(lanec_target::Features),
+    /// The types or the immediates are not those of an instruction that lanec has.
+    Operands,
+}
+
+impl Unfit {
+    /// `fits` says whether the call would do for a CPU with some features.
+    pub fn explain(present: lanec_target::Features, mut fits: impl FnMut(lanec_target::Features) -> bool) -> Self {
+        let all = lanec_target::Features::all();
+        if !fits(all) {
+            return Self::Operands;
+        }
+        // Where several would each do, the one that is listed first stays.
+        let missing: Vec<_> = (all - present).iter().collect();
+        let needed = missing.into_iter().rev().fold(all, |kept, one| if fits(kept - one) { kept - one } else { kept });
+        Self::Features(needed - present)
+    }
 }

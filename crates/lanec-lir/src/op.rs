@@ -22,6 +22,10 @@ pub enum Unary {
     CountOnes,
     ByteSwap,
     BitReverse,
+    /// `1 / x` to 8 bits at least.
+    ReciprocalEstimate,
+    /// The same for `1 / sqrt(x)`.
+    ReciprocalRootEstimate,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,6 +73,7 @@ pub enum Binary {
     UMulHigh,
     /// `(left + right + 1) / 2` without overflow.
     UAverage,
+    SAverage,
     SAbsDiff,
     UAbsDiff,
     /// `left < right ? left : right` on floats.
@@ -80,6 +85,10 @@ pub enum Binary {
     Minimum,
     Maximum,
     CopySign,
+    /// The low bits of `left`, spread to where `right` has ones. Scalars, as is the next.
+    DepositBits,
+    /// The bits of `left` where `right` has ones, packed.
+    CollectBits,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -112,6 +121,36 @@ pub enum Convert {
     FromHalf,
     /// From `F32` to `I16` lanes of a vector.
     ToHalf,
+}
+
+/// An indivisible access. Each orders the accesses around it as a sequentially consistent one does. Bits of a result
+/// past the bytes accessed are unspecified.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    /// address. *Optional*, as is the next: without them, plain accesses are ordered enough to acquire and release.
+    Load,
+    /// address, value
+    Store,
+    /// address, value: the old value
+    Exchange,
+    /// address, new value, expected value with zeros above: the old value
+    CompareExchange,
+    /// address, operand: the old value. *Optional*, as is the next.
+    Fetch(Binary),
+    /// address, operand
+    Update(Binary),
+}
+
+/// Which accesses may not pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fence {
+    /// Only lanec's own passes are held back.
+    Compiler,
+    /// No later access passes an earlier load.
+    Acquire,
+    /// Only a later load may pass, and only an earlier store.
+    AcquireRelease,
+    Full,
 }
 
 /// The place `address + offset`.
@@ -156,6 +195,15 @@ pub enum Op {
     Binary(Binary),
     /// operand. The count is above zero and below the lane's width. *Optional* on vectors.
     ShiftBy(Shift, u8),
+    /// operand, a vector whose first 64 bits count for all lanes. *Optional*.
+    ShiftAll(Shift),
+    /// two words for each place of two long integers, lowest first. Its `Result`s are the words of their sum or
+    /// difference, and then the carry or borrow as a condition.
+    CarryChain {
+        subtracts: bool,
+    },
+    /// left, right: the low and the high word of their unsigned product, as `Result`s. *Optional*.
+    WideProduct,
     /// a, b, c: `±(a * b) ± c`, rounded once
     Fma {
         negate_product: bool,
@@ -193,6 +241,23 @@ pub enum Op {
         signed: bool,
         from: Ty,
     },
+    /// left, right: in each `I16` lane, the saturated sum of two products of an unsigned and a signed byte.
+    /// *Optional*, as are the next four.
+    MulAddBytes,
+    /// vector: in each lane, the sum of its two halves
+    AddHalves {
+        signed: bool,
+    },
+    /// left, right: in each `I64` lane, the sum of the distances between its unsigned bytes
+    SumOfDistances,
+    /// sums, left, right: adds to each lane the products of the `narrow` lanes in its place
+    Dot {
+        narrow: Lane,
+        left_signed: bool,
+        right_signed: bool,
+    },
+    /// sums, left, right: the same for `F32` sums and pairs of `bfloat`
+    BFloatDot,
 
     /// left, right, read as the given type. Scalars give a condition and vectors a lane mask.
     ICmp(IntPredicate, Ty),
@@ -216,6 +281,14 @@ pub enum Op {
 
     /// sources. Splats, inserts and extracts of floats, halves, concatenations and truncations are all this.
     Shuffle(ShuffleId),
+    /// a table in each 16 bytes, indices into it. One from 128 up gives zero, and any other past 15 anything.
+    ByteLookup,
+    /// vector, the number of a lane of it for each lane, whose upper bits don't count. *Optional*, as are the next two.
+    Permute,
+    /// vector, lane mask, rest: the lanes that are on, packed, and then the rest's from there on
+    Compress,
+    /// vector, lane mask, rest: its first lanes in the places that are on, and the rest's elsewhere
+    Expand,
     /// integer: its low bits in every lane
     Splat,
     /// integer: its low bits in lane 0, which may be a float; other lanes are unspecified
@@ -258,6 +331,13 @@ pub enum Op {
         write: bool,
         locality: u8,
     },
+    Atomic {
+        access: Atomic,
+        bytes: u8,
+    },
+    Fence(Fence),
+    /// Stops in a debugger, and goes on.
+    Breakpoint,
 
     /// one value for each of the call's argument registers, then the address for an indirect call
     Call(CallId),
@@ -285,6 +365,7 @@ impl Op {
             Self::Native { touches_memory, .. } => *touches_memory,
             Self::Store(_) | Self::MaskedStore { .. } | Self::Scatter { .. } | Self::StoreInterleaved => true,
             Self::StackAllocate { .. } | Self::StackSave | Self::StackRestore => true,
+            Self::Atomic { .. } | Self::Fence(_) | Self::Breakpoint => true,
             Self::Prefetch { .. } | Self::Call(_) | Self::Jump | Self::Branch | Self::Return | Self::Trap => true,
             _ => false,
         }

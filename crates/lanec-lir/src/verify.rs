@@ -65,6 +65,9 @@ impl Function {
         match inst.op {
             Op::Phi => classes.iter().all(|&class| class == own),
             Op::Unary(_) | Op::ShiftBy(..) => classes == [own],
+            Op::CarryChain { .. } | Op::WideProduct | Op::Atomic { .. } => classes.iter().all(|&class| class == Int),
+            Op::Dot { .. } | Op::BFloatDot => classes == [Vector; 3],
+            Op::Compress | Op::Expand => classes == [Vector, Mask, Vector],
             Op::Binary(_) => classes == [own; 2],
             Op::Fma { .. } | Op::FmaAlternating { .. } => classes == [Vector; 3],
             Op::Convert { from, .. } | Op::MaskToBits(from) | Op::Reduce(_, from) => classes == [from.class],

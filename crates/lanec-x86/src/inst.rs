@@ -67,6 +67,8 @@ pub enum Form {
     Indexed {
         has_mask: bool,
     },
+    /// An indivisible change of memory. The operand before the address is the instruction's other one.
+    Locked,
     /// The number whose low half is the immediate and whose high half is the displacement.
     Number,
     Zeros,

@@ -10,7 +10,8 @@ mod support;
 mod table;
 
 use lanec_codegen::Compiled;
-use lanec_lir::{Block, Function, Op, Shuffle, Ty, Value};
+use lanec_ir::TargetOp;
+use lanec_lir::{Block, Function, Op, Shuffle, Ty, Unfit, Value};
 use lanec_target::{Features, Target};
 use select::X86;
 use shuffle::{Plan, Setting};
@@ -51,17 +52,21 @@ impl lanec_lir::Capabilities for Backend {
 
     fn intrinsic(
         &self,
-        name: &str,
+        op: TargetOp,
         args: &[(Value, Ty)],
         results: &[Ty],
         function: &mut Function,
         block: Block,
-    ) -> Option<SmallVec<[Value; 4]>> {
+    ) -> Result<SmallVec<[Value; 4]>, Unfit> {
         let result = match *results {
             [] => Ty::VOID,
             [only] => only,
-            _ => return None,
+            _ => return Err(Unfit::Operands),
         };
-        intrinsic::Call { target: &self.target, args, result, function, block }.lower(name)
+        let mut lower = |features| {
+            intrinsic::Call { target: Target { features, ..self.target }, args, result, function, block }.lower(op)
+        };
+        let present = self.target.features;
+        lower(present).ok_or_else(|| Unfit::explain(present, |features| lower(features).is_some()))
     }
 }

@@ -29,6 +29,11 @@ impl Native {
         Op::Native { code: self.code as u16, immediate, touches_memory: false }
     }
 
+    /// An instruction without operands that must stay in its place.
+    pub fn effect(code: Code) -> Op {
+        Op::Native { code: code as u16, immediate: 0, touches_memory: true }
+    }
+
     pub fn of(op: Op) -> Option<Self> {
         let Op::Native { code, immediate, .. } = op else { return None };
         let [immediate, width, controls, masking] = immediate.to_le_bytes();

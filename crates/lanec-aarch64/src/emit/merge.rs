@@ -24,7 +24,7 @@ fn advance_pointer(lines: &mut [Line], pointer: u8, step: i32) -> Option<()> {
     let mut recent = lines.iter_mut().rev().take(REACH);
     while let Some(line) = recent.next() {
         let Line::Inst(inst, registers, Link::None) = line else { return None };
-        if matches!(inst.code, Code::Blr | Code::Ret | Code::Prfm) {
+        if matches!(inst.code, Code::Blr | Code::Ret | Code::Prfm | Code::Brk) {
             return None;
         }
         if !registers.contains(&pointer) {

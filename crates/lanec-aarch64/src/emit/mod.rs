@@ -3,6 +3,7 @@
 mod frame;
 mod layout;
 mod merge;
+mod sequence;
 
 use crate::isa::immediate::{arithmetic, is_access_offset, is_pair_offset, materialized};
 use crate::isa::{Code, Extend, Field, Inst, Mode, Registers, SP, ZR};
@@ -123,6 +124,7 @@ impl Emitter<'_> {
         match op {
             Op::Inst { inst, zeros } => self.any(inst, numbered(places, zeros)),
             Op::Local { inst, zeros, area } => self.local(inst, numbered(places, zeros), area),
+            Op::Exclusive { access, size } => self.exclusive(access, size, numbered(places, 0)),
             Op::Number(number) => self.number(first(), number),
             Op::FromNumber { inst, number } => {
                 self.number(SCRATCH, number);

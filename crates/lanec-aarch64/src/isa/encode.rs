@@ -68,6 +68,7 @@ impl Inst {
                 register(0) << 5 | mode << 23 | (imm >> size & 127) << 15
             }
             Field::StructureAddress => register(0) << 5 | if self.mode == Mode::PostIndex { 0x9f << 16 } else { 0 },
+            Field::BareAddress => register(0) << 5,
             Field::Arithmetic if imm < 4096 => imm << 10,
             Field::Arithmetic => 1 << 22 | imm >> 12 << 10,
             Field::Shift => aux << 22 | imm << 10,

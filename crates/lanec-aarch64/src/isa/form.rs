@@ -124,6 +124,8 @@ pub enum Field {
     Address,
     PairAddress,
     StructureAddress,
+    /// A register alone, with no offset or step.
+    BareAddress,
     /// Twelve bits of `imm`, perhaps shifted by twelve.
     Arithmetic,
     /// Of kind `aux`, by `imm`.
@@ -184,7 +186,7 @@ impl Field {
     }
 
     pub fn is_address(self) -> bool {
-        matches!(self, Self::Address | Self::PairAddress | Self::StructureAddress)
+        matches!(self, Self::Address | Self::PairAddress | Self::StructureAddress | Self::BareAddress)
     }
 }
 
@@ -242,6 +244,7 @@ forms! {
     GPR3 Gpr 1 [RD, RN, RM]
     GPR4 Gpr 1 [RD, RN, RM, Gpr(10, BySize)]
     GPR_LONG Gpr 1 [RD, Gpr(5, W), Gpr(16, W), Gpr(10, X)]
+    CHECKSUM Fixed 1 [Gpr(0, W), Gpr(5, W), RM]
     CHOOSE Gpr 1 [RD, RN, RM, Condition]
     SET Gpr 1 [RD, InvertedCondition]
     CHAIN Gpr 0 [RN, RM, Flags, Condition]
@@ -249,6 +252,8 @@ forms! {
 
     BARE Fixed 0 []
     BREAK Fixed 0 [Number(5, 16)]
+    BARRIER Fixed 0 [Number(8, 4)]
+    NUMBERED_HINT Fixed 0 [Number(5, 7)]
     JUMP Fixed 0 [Target(0, 26)]
     JUMP_REGISTER Fixed 0 [Gpr(5, X)]
     JUMP_IF Fixed 0 Condition [BranchCondition, Target(5, 19)]
@@ -259,6 +264,9 @@ forms! {
     LOAD Access 1 Access [RD, Address]
     LOAD_SIGNED Access 1 SignedAccess [Gpr(0, X), Address]
     STORE Access 0 Access [RD, Address]
+    LOAD_ORDERED Access 1 Access [RD, BareAddress]
+    STORE_ORDERED Access 0 Access [RD, BareAddress]
+    STORE_EXCLUSIVE Access 1 Access [Gpr(16, W), RD, BareAddress]
     LOAD_VECTOR Access 1 [FD, Address]
     STORE_VECTOR Access 0 [FD, Address]
     PREFETCH Access 0 [PrefetchKind, Address]
@@ -308,6 +316,7 @@ forms! {
     BY_ELEMENT Lanes 1 [VD, VN, Multiplier]
     ACCUMULATE_BY_ELEMENT Lanes 1 [VD, OLD, VN, Multiplier]
     DOT Lanes 1 [VD, OLD, BN, BM]
+    DOT_PAIRS Lanes 1 [Vector(0, Paired), OLD, VN, VM]
     BITS2 Width 1 [BD, BN]
     COPY Width 1 [BD, Twice]
     BITS3 Width 1 [BD, BN, BM]

@@ -71,7 +71,7 @@ impl Printed<'_> {
                 }
                 if field == Field::LaneList(count) { write!(f, "}}[{aux}]") } else { f.write_str("}") }
             }
-            Field::Address | Field::PairAddress | Field::StructureAddress => self.address(f, registers),
+            _ if field.is_address() => self.address(f, registers),
             Field::Arithmetic if imm >= 4096 => write!(f, "#{}, lsl #12", imm >> 12),
             Field::Shift => write!(f, "{} #{imm}", ["lsl", "lsr", "asr"][usize::from(aux)]),
             Field::Bitmask => write!(f, "#{:#x}", bitmask_value(imm, size)),

@@ -64,6 +64,10 @@ table! {
     CmnImm "cmn" 0x3100_001f COMPARE_IMMEDIATE WX;
     AddGpr "add" 0x0b00_0000 SHIFTED WX;
     SubGpr "sub" 0x4b00_0000 SHIFTED WX;
+    Adds "adds" 0x2b00_0000 GPR3 WX;
+    Subs "subs" 0x6b00_0000 GPR3 WX;
+    Adcs "adcs" 0x3a00_0000 GPR3 WX;
+    Sbcs "sbcs" 0x7a00_0000 GPR3 WX;
     AndGpr "and" 0x0a00_0000 SHIFTED WX;
     BicGpr "bic" 0x0a20_0000 SHIFTED WX;
     OrrGpr "orr" 0x2a00_0000 SHIFTED WX;
@@ -108,6 +112,14 @@ table! {
     Msub "msub" 0x1b00_8000 GPR4 WX;
     Smaddl "smaddl" 0x1b20_0000 GPR_LONG X;
     Umaddl "umaddl" 0x1ba0_0000 GPR_LONG X;
+    Crc32b "crc32b" 0x1ac0_4000 CHECKSUM W;
+    Crc32h "crc32h" 0x1ac0_4400 CHECKSUM W;
+    Crc32w "crc32w" 0x1ac0_4800 CHECKSUM W;
+    Crc32x "crc32x" 0x9ac0_4c00 CHECKSUM X;
+    Crc32cb "crc32cb" 0x1ac0_5000 CHECKSUM W;
+    Crc32ch "crc32ch" 0x1ac0_5400 CHECKSUM W;
+    Crc32cw "crc32cw" 0x1ac0_5800 CHECKSUM W;
+    Crc32cx "crc32cx" 0x9ac0_5c00 CHECKSUM X;
     Csel "csel" 0x1a80_0000 CHOOSE WX;
     Csinc "csinc" 0x1a80_0400 CHOOSE WX;
     Csinv "csinv" 0x5a80_0000 CHOOSE WX;
@@ -137,6 +149,13 @@ table! {
     Str "str" 0x3800_0000 STORE SCALARS;
     LdrVector "ldr" 0x3c40_0000 LOAD_VECTOR SCALARS | Q;
     StrVector "str" 0x3c00_0000 STORE_VECTOR SCALARS | Q;
+    Ldar "ldar" 0x08df_fc00 LOAD_ORDERED SCALARS;
+    Stlr "stlr" 0x089f_fc00 STORE_ORDERED SCALARS;
+    Ldaxr "ldaxr" 0x085f_fc00 LOAD_ORDERED SCALARS;
+    Stlxr "stlxr" 0x0800_fc00 STORE_EXCLUSIVE SCALARS;
+    Dmb "dmb" 0xd503_30bf BARRIER X;
+    Isb "isb" 0xd503_30df BARRIER X;
+    NumberedHint "hint" 0xd503_201f NUMBERED_HINT X;
     Prfm "prfm" 0x3880_0000 PREFETCH X;
     Ldp "ldp" 0x2840_0000 LOAD_PAIR WX;
     Stp "stp" 0x2800_0000 STORE_PAIR WX;
@@ -276,6 +295,8 @@ table! {
     MlsElement "mls" 0x2f00_4000 ACCUMULATE_BY_ELEMENT HS;
     Sdot "sdot" 0x0e00_9400 DOT S;
     Udot "udot" 0x2e00_9400 DOT S;
+    Usdot "usdot" 0x0e00_9c00 DOT S;
+    Bfdot "bfdot" 0x2e00_fc00 DOT_PAIRS H;
     Mvn "mvn" 0x2e20_5800 BITS2 B;
     Cnt "cnt" 0x0e20_5800 BITS2 B;
     Rbit "rbit" 0x2e60_5800 BITS2 B;
@@ -368,6 +389,7 @@ table! {
     Umull "umull" 0x2e20_c000 LONG BHS;
     Sqdmull "sqdmull" 0x0e20_d000 LONG HS;
     Pmull "pmull" 0x0e20_e000 LONG B;
+    Pmull64 "pmull" 0x0e20_e000 LONG X;
     Saddw "saddw" 0x0e20_1000 WIDE BHS;
     Uaddw "uaddw" 0x2e20_1000 WIDE BHS;
     Ssubw "ssubw" 0x0e20_3000 WIDE BHS;

@@ -95,13 +95,13 @@ fn check_against(assembler: &str, flags: &[&str]) {
 #[lanec_testing::needs("llvm-mc-22")]
 #[test]
 fn every_row_matches_llvm_mc() {
-    check_against("llvm-mc-22", &["-triple=aarch64", "-mattr=+dotprod", "-filetype=obj"]);
+    check_against("llvm-mc-22", &["-triple=aarch64", "-mattr=+dotprod,+i8mm,+bf16,+crc,+aes", "-filetype=obj"]);
 }
 
 #[lanec_testing::needs("aarch64-linux-gnu-as")]
 #[test]
 fn every_row_matches_gnu_as() {
-    check_against("aarch64-linux-gnu-as", &["-march=armv8.2-a+dotprod"]);
+    check_against("aarch64-linux-gnu-as", &["-march=armv8.2-a+dotprod+i8mm+bf16+crc+aes"]);
 }
 
 /// Numbers whose bytes are mostly alike, as those that fit an immediate are.

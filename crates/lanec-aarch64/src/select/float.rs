@@ -21,6 +21,8 @@ impl Lowering<'_, '_> {
             (Unary::Neg, Some((Lir::Binary(Binary::Mul), &[left, right]))) if ty.count == 1 => {
                 return self.apply(FnmulScalar.scalar(ty), [left, right]);
             }
+            (Unary::ReciprocalEstimate, _) => return self.apply(Frecpe.lanes(ty), [operand]),
+            (Unary::ReciprocalRootEstimate, _) => return self.apply(Frsqrte.lanes(ty), [operand]),
             (Unary::Neg, _) => [FnegScalar, Fneg],
             (Unary::Abs, _) => [FabsScalar, Fabs],
             (Unary::Sqrt, _) => [FsqrtScalar, Fsqrt],

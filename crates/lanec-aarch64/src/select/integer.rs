@@ -63,6 +63,24 @@ impl Lowering<'_, '_> {
         }
     }
 
+    pub(super) fn carry_chain(&mut self, value: Value, subtracts: bool) {
+        let args = &self.function[value].args;
+        let words = (args.len() / 2) as u8;
+        let last = (0..=words).rfind(|&index| self.selector.is_result_wanted(value, index)).expect("some is wanted");
+        let codes = if subtracts { [Code::Subs, Code::Sbcs] } else { [Code::Adds, Code::Adcs] };
+        for (index, pair) in (0..=last).zip(args.chunks(2)) {
+            let word = self.selector.nth_result(value, index, Ty::I64);
+            let registers = [word, self.register_or_zero(pair[0]), self.register_or_zero(pair[1])];
+            self.emit(codes[usize::from(index > 0)].x(), &registers);
+        }
+        if last == words {
+            // A borrow clears the carry flag.
+            let condition = if subtracts { Condition::Lo } else { Condition::Hs };
+            let carry = self.selector.nth_result(value, words, Ty::I32);
+            self.emit(Code::Cset.sized(2).aux(condition as u8), &[carry]);
+        }
+    }
+
     /// `code` with whatever shift made its last operand, and what is left of that operand.
     pub(super) fn shifted(&self, code: Code, ty: Ty, operand: Value) -> (Inst, Value) {
         let (inst, made) = (code.scalar(ty), &self.function[operand]);

@@ -74,6 +74,7 @@ impl Lowering<'_, '_> {
             Binary::SSubSat => Sqsub,
             Binary::USubSat => Uqsub,
             Binary::UAverage => Urhadd,
+            Binary::SAverage => Srhadd,
             Binary::SAbsDiff => Sabd,
             Binary::UAbsDiff => Uabd,
             _ => unreachable!("{op:?} is not supported on integer lanes"),
@@ -225,6 +226,12 @@ impl Lowering<'_, '_> {
             }
             Lir::Convert { how: Convert::ZeroExtend, .. } => {
                 ([Sabal, Uabal], self.distance(self.extended(term, ty)?.1, size_of(ty.lane) - 1)?)
+            }
+            Lir::Dot { left_signed, right_signed, .. } if left_signed == right_signed && self.is_zero(args[0]) => {
+                return Some(self.apply(by_sign(left_signed, [Sdot, Udot]).lanes(ty), [sum, args[1], args[2]]));
+            }
+            Lir::AddHalves { signed } => {
+                return Some(self.apply(by_sign(signed, [Sadalp, Uadalp]).halves(ty), [sum, args[0]]));
             }
             Lir::Native { code, immediate, .. } if self.function[term].ty == ty => {
                 let inst = intrinsics::unpacked(code, immediate);

@@ -2,6 +2,7 @@
 //!
 //! Each method emits what a value needs and gives back the register that then holds it.
 
+mod atomic;
 mod condition;
 mod constant;
 mod convert;
@@ -92,6 +93,11 @@ impl Code {
         self.at(size_of(ty.lane), ty.bytes() == 16 || ty.lane.bytes() == 8)
     }
 
+    /// On the halves of the lanes of `ty`.
+    fn halves(self, ty: Ty) -> Inst {
+        self.at(size_of(ty.lane) - 1, ty.bytes() == 16)
+    }
+
     fn bytes(self, ty: Ty) -> Inst {
         self.at(0, ty.bytes() == 16)
     }
@@ -123,6 +129,10 @@ impl<'f> Lowering<'_, 'f> {
             Lir::Call(call) => return self.call(value, call),
             Lir::Native { code, immediate, .. } => return self.native(value, intrinsics::unpacked(code, immediate)),
             Lir::StackAllocate { .. } | Lir::StackSave | Lir::StackRestore => return self.stack(value),
+            Lir::Atomic { access, bytes } => return self.atomic(value, access, bytes),
+            Lir::Fence(fence) => return self.fence(fence),
+            Lir::Breakpoint => return self.emit(Code::Brk.x().imm(0xf000), &[]),
+            Lir::CarryChain { subtracts } => return self.carry_chain(value, subtracts),
             Lir::Branch => return self.branch(args[0]),
             Lir::Return => return self.leave(args),
             Lir::Trap => return self.emit(Code::Brk.x().imm(1), &[]),
@@ -146,6 +156,19 @@ impl<'f> Lowering<'_, 'f> {
             Lir::Convert { how, from } => self.convert(how, from, ty, args[0]),
             Lir::NarrowSaturating { from, from_signed, to_signed } => self.saturate(from, args, from_signed, to_signed),
             Lir::MulLong { signed, from } => self.multiply_long(signed, size_of(from.lane), args[0], args[1]),
+            Lir::AddHalves { signed } => {
+                self.apply(by_sign(signed, [Code::Saddlp, Code::Uaddlp]).halves(ty), [args[0]])
+            }
+            Lir::Dot { left_signed, right_signed, .. } => {
+                let code = if left_signed == right_signed {
+                    by_sign(left_signed, [Code::Sdot, Code::Udot])
+                } else {
+                    Code::Usdot
+                };
+                self.apply(code.lanes(ty), [args[0], args[1], args[2]])
+            }
+            Lir::BFloatDot => self.apply(Code::Bfdot.halves(ty), [args[0], args[1], args[2]]),
+            Lir::ByteLookup => self.apply(Code::Tbl1.bytes(ty), [args[0], args[1]]),
             Lir::SumLong { signed, from } => self.sum_long(signed, from, args[0]),
             Lir::Reduce(how, from) => self.reduce(how, from, args[0]),
             Lir::MaskToBits(from) => self.mask_to_bits(from, args[0]),

@@ -46,11 +46,18 @@ fn int_register(number: u8) -> Register {
 impl Lowering<'_> {
     pub(crate) fn call_instruction(&self, callee: Callee, inst: &Inst, landing: Option<Landing>) -> Result<Returned> {
         let symbol = if let Callee::Symbol(symbol) = callee { Some(symbol) } else { None };
+        if let Some(name) = symbol.map(|symbol| &*self.module[symbol].name).filter(|name| name.starts_with("llvm.")) {
+            return self.refuse(format_args!("`{name}`, an intrinsic that it doesn't have"));
+        }
         let declared = symbol.and_then(|symbol| self.module.function(symbol));
         let signature = self.call_signature(inst, declared)?;
         // A function of this module is known to expect what its own attributes say.
         let usual = match declared.filter(|callee| callee.body.is_some()) {
-            Some(callee) => Convention::of(self.target, &callee.signature.attributes),
+            Some(callee) => {
+                let attributes = &callee.signature.attributes;
+                let own = self.machine.for_function(attributes.text("target-cpu"), attributes.text("target-features"));
+                Convention::of(&own, attributes).within(self.target)
+            }
             None => self.usual_convention,
         };
         let is_local = symbol.is_some_and(|symbol| self.module[symbol].linkage.is_local());

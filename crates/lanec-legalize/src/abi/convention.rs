@@ -2,7 +2,7 @@
 
 use lanec_ir::Attributes;
 use lanec_lir::Preserved;
-use lanec_target::{Arch, Features, System, Target, switches};
+use lanec_target::{Arch, Features, System, Target};
 
 /// How the arguments after a variadic function's fixed ones travel.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,10 +87,6 @@ const AAPCS64: Rules = Rules {
 const APPLE_ARM64: Rules =
     Rules { pairs_are_even: false, least_stack_bytes: 1, variadic: Variadic::OnStack, ..AAPCS64 };
 
-/// The CPUs that have AVX and are too old for lanec's own code.
-const ONLY_AVX: [&str; 9] =
-    ["sandybridge", "corei7-avx", "ivybridge", "core-avx-i", "btver2", "bdver1", "bdver2", "bdver3", "bdver4"];
-
 /// All that the passing of values depends on, at one function or call.
 #[derive(Clone, Copy)]
 pub struct Convention {
@@ -110,7 +106,7 @@ impl Convention {
             Arch::AArch64 if target.system == System::MacOs => &APPLE_ARM64,
             Arch::AArch64 => &AAPCS64,
         };
-        let declared = declared_vector_bytes(target, attributes);
+        let declared = target.argument_bytes.into();
         let has_masks = declared == 64;
         let width = |name| attributes.text(name).and_then(|bits| bits.parse::<u32>().ok());
         // LLVM leaves 512-bit registers alone where it prefers shorter ones and the function says that it needs none.
@@ -118,6 +114,13 @@ impl Convention {
             && width("min-legal-vector-width").is_some_and(|bits| bits <= 256)
             && width("prefer-vector-width").map_or(target.tuning.prefers_256_bits, |bits| bits < 512);
         Self { rules, arch: target.arch, vector_bytes: if avoids_512_bits { 32 } else { declared }, has_masks }
+            .within(target)
+    }
+
+    /// The nearest convention that code for `target` can follow.
+    pub fn within(self, target: &Target) -> Self {
+        let vector_bytes = self.vector_bytes.min(target.vector_bytes());
+        Self { vector_bytes, has_masks: self.has_masks && target.has(Features::AVX512), ..self }
     }
 
     /// The convention that the IR calls `name`, if lanec has it. `self` is the system's own.
@@ -130,30 +133,4 @@ impl Convention {
         };
         Some(Self { rules, ..self })
     }
-}
-
-/// The widest vector register of the CPU that a function was written for. Its callers were written for the same,
-/// whatever CPU its body is compiled for.
-fn declared_vector_bytes(target: &Target, attributes: &Attributes) -> u32 {
-    if target.arch != Arch::X86 || attributes.0.is_empty() {
-        return target.vector_bytes();
-    }
-    let mut bytes = match attributes.text("target-cpu") {
-        None | Some("" | "native") => target.vector_bytes(),
-        Some(cpu) if ONLY_AVX.contains(&cpu) => 32,
-        Some("x86-64" | "generic") => 16,
-        Some(cpu) => Target::named(Arch::X86, cpu).map_or(16, |own| if own.has(Features::AVX512) { 64 } else { 32 }),
-    };
-    for (is_on, name) in switches(attributes.text("target-features").unwrap_or_default()) {
-        let is_avx512 = name.starts_with("avx512") || name.starts_with("avx10");
-        let needs_avx = name.starts_with("avx") || matches!(name, "fma" | "fma4" | "f16c" | "xop" | "vaes");
-        bytes = match (is_on, name) {
-            (true, _) if is_avx512 => 64,
-            (true, _) if needs_avx => bytes.max(32),
-            (false, "avx") => 16,
-            (false, "avx2" | "avx512f" | "fma" | "f16c") => bytes.min(32),
-            _ => bytes,
-        };
-    }
-    bytes.min(target.vector_bytes())
 }

@@ -25,7 +25,7 @@ impl Lowering<'_> {
             let [low, high] = runs(value, width);
             self.or(ty, self.shift_by(Shift::Left, ty, low, width), high)
         };
-        let on_bytes = |value| (ty.class == Class::Vector).then(|| self.on_each_byte(op, bytes, value))?;
+        let on_bytes = |value| (ty.class == Class::Vector).then(|| self.on_each_byte(op, bytes, value));
         match op {
             Unary::CountOnes => {
                 let summed = |value, width| {
@@ -77,24 +77,23 @@ impl Lowering<'_> {
     }
 
     /// A count or a reversal within each byte, by an instruction or by a table for each half of a byte.
-    fn on_each_byte(&self, op: Unary, bytes: Ty, operand: Value) -> Option<Value> {
+    fn on_each_byte(&self, op: Unary, bytes: Ty, operand: Value) -> Value {
         if self.supports(Op::Unary(op), bytes) {
-            return Some(self.b.unary(op, bytes, operand));
+            return self.b.unary(op, bytes, operand);
         }
         let half = |shift: u32| {
-            self.look_up(
-                bytes,
-                self.masked(bytes, self.shift_by(Shift::Logical, bytes, operand, shift), 15),
-                |nibble| {
-                    let byte = nibble << shift;
-                    match op {
-                        Unary::CountOnes => byte.count_ones() as u8,
-                        Unary::LeadingZeros => byte.leading_zeros() as u8,
-                        _ => byte.reverse_bits(),
-                    }
-                },
-            )
+            let entry = |lane: usize| {
+                let byte = (lane as u8 % 16) << shift;
+                match op {
+                    Unary::CountOnes => byte.count_ones().into(),
+                    Unary::LeadingZeros => byte.leading_zeros().into(),
+                    _ => byte.reverse_bits().into(),
+                }
+            };
+            let table = self.b.constant_lanes(Ty::vector(Lane::I8, bytes.bytes().max(16)), entry);
+            let nibbles = self.masked(bytes, self.shift_by(Shift::Logical, bytes, operand, shift), 15);
+            self.b.pure(Op::ByteLookup, bytes, &[table, nibbles])
         };
-        Some(self.int_op(if op == Unary::LeadingZeros { Binary::UMin } else { Binary::Add }, bytes, half(0)?, half(4)?))
+        self.int_op(if op == Unary::LeadingZeros { Binary::UMin } else { Binary::Add }, bytes, half(0), half(4))
     }
 }

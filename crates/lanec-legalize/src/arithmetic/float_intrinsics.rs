@@ -31,6 +31,9 @@ impl Lowering<'_> {
             }
             FAbs => a.map(|ty, part| self.b.unary(Unary::Abs, ty, part)),
             Sqrt => Parts::each(shape, |_, index| self.b.unary(Unary::Sqrt, working_type(shape, index), a[index])),
+            ReciprocalEstimate => a.map(|ty, part| self.estimate(Unary::ReciprocalEstimate, ty, part)),
+            ReciprocalRootEstimate => a.map(|ty, part| self.estimate(Unary::ReciprocalRootEstimate, ty, part)),
+            Canonicalize => a.map(|ty, part| self.b.binary(Binary::Mul, ty, part, self.real(ty, 1.0))),
             Floor => self.round(Rounding::Down, a),
             Ceil => self.round(Rounding::Up, a),
             Trunc => self.round(Rounding::TowardZero, a),
@@ -60,12 +63,21 @@ impl Lowering<'_> {
         }
     }
 
-    /// The registers of the two results of `llvm.modf`, `llvm.sincos` or `llvm.frexp`, whose exponent is an `i32`.
-    pub(crate) fn float_pair(&self, name: &str, operand: &Parts) -> Values {
+    /// Without an instruction for it, an estimate is exact.
+    fn estimate(&self, op: Unary, ty: Ty, operand: Value) -> Value {
+        if self.supports(Op::Unary(op), ty) {
+            return self.b.unary(op, ty, operand);
+        }
+        let divisor = if op == Unary::ReciprocalEstimate { operand } else { self.b.unary(Unary::Sqrt, ty, operand) };
+        self.b.binary(Binary::Div, ty, self.real(ty, 1.0), divisor)
+    }
+
+    /// The registers of the two results of `llvm.modf`, `llvm.sincos` or `llvm.frexp`. The second has this shape.
+    pub(crate) fn float_pair(&self, intrinsic: Intrinsic, operand: &Parts, second_shape: Shape) -> Values {
         let (shape, floats) = (operand.shape, self.computable(operand));
         let rounded = |parts| self.float_resized(parts, shape);
-        let (first, second) = match name {
-            "modf" => {
+        let (first, second) = match intrinsic {
+            Intrinsic::Modf => {
                 let whole = self.round(Rounding::TowardZero, &floats);
                 let fraction = floats.zip(&whole, |ty, part, whole| {
                     // An infinity has no fraction, though its difference from itself is a NaN.
@@ -74,7 +86,7 @@ impl Lowering<'_> {
                 });
                 (fraction, rounded(whole))
             }
-            "sincos" => {
+            Intrinsic::SinCos => {
                 let args = [floats];
                 (self.math_library("sin", &args), rounded(self.math_library("cos", &args)))
             }
@@ -86,7 +98,8 @@ impl Lowering<'_> {
                     exponents.push(self.load_piece(Ty::I32, self.scratch(4), 4));
                     fraction
                 });
-                (fractions, self.build(self.registers.with_int(shape, 32), |lane| exponents[lane as usize]))
+                let exponents = self.build(self.registers.with_int(shape, 32), |lane| exponents[lane as usize]);
+                (fractions, self.conformed(self.resized(true, exponents, second_shape), second_shape))
             }
         };
         rounded(first).values.into_iter().chain(second.values).collect()

@@ -54,6 +54,13 @@ impl Lowering<'_> {
                 let ones = |predicate| self.resized(true, self.each_compare(predicate, &a, &operand(1)), shape);
                 self.each_op(Binary::Sub, &ones(below), &ones(below.swapped()))
             }
+            SAverage => on_exact(true, Binary::SAverage),
+            UAverage => on_exact(false, Binary::UAverage),
+            SMulHigh | UMulHigh if 2 * bits <= a.shape.lane().bits() => on_exact(intrinsic == SMulHigh, Binary::Mul)
+                .map(|ty, part| self.shift_by(Shift::Logical, ty, part, bits)),
+            SMulHigh => self.each_op(Binary::SMulHigh, &raised(&a), &self.exact(true, &operand(1))),
+            UMulHigh => self.each_op(Binary::UMulHigh, &raised(&a), &self.exact(false, &operand(1))),
+            ClMul => a.zip(&operand(1), |ty, left, right| self.carryless_product(ty, left, right)),
             CtPop => on_bits(Unary::CountOnes, &self.exact(false, &a)),
             Ctlz => {
                 let zeros = on_bits(Unary::LeadingZeros, &self.exact(false, &a));

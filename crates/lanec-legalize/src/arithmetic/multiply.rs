@@ -45,6 +45,17 @@ impl Lowering<'_> {
         }
     }
 
+    /// The low half of the product without carries. Factors that keep only every fourth bit leave room between the
+    /// bits of an ordinary product for its carries.
+    pub(super) fn carryless_product(&self, ty: Ty, left: Value, right: Value) -> Value {
+        let every_fourth = |value, first: u32| self.masked(ty, value, (u64::MAX / 15) << (first % 4));
+        let place = |place: u32| {
+            let term = |first| self.multiply(ty, every_fourth(left, first), every_fourth(right, 4 + place - first));
+            every_fourth((1..4).fold(term(0), |sum, first| self.xor(ty, sum, term(first))), place)
+        };
+        (1..4).fold(place(0), |all, first| self.or(ty, all, place(first)))
+    }
+
     /// A product whose factors fit half a lane.
     fn widening_product(&self, ty: Ty, left: Value, right: Value) -> Option<Value> {
         let half = ty.lane.bits() / 2;

@@ -2,7 +2,7 @@
 
 use crate::Lowering;
 use crate::shape::{Parts, as_ints, scalar_register};
-use lanec_lir::{Binary, Class, IntPredicate, Lane, Op, Origin, Shift, Ty, Unary, Value, low_bits};
+use lanec_lir::{Binary, Class, IntPredicate, Lane, Op, Origin, Pick, Shift, Ty, Unary, Value, low_bits};
 use lanec_target::Arch;
 
 /// The same register in lanes twice as wide.
@@ -159,6 +159,34 @@ impl Lowering<'_> {
         }
     }
 
+    /// A shift of 8-bit or 16-bit lanes, if all have the same count.
+    fn uniform_shift(&self, shift: Shift, ty: Ty, operand: Value, counts: Value) -> Option<Value> {
+        let def = self.b.def(counts);
+        let is_uniform = match def.op {
+            Op::Splat => def.ty.lane == ty.lane,
+            Op::Shuffle(id) => {
+                let shuffle = &self.b.function().shuffles[id.index()];
+                let first = shuffle.picks[0];
+                u32::from(shuffle.lane_bytes) == ty.lane.bytes()
+                    && first != Pick::Any
+                    && shuffle.picks.iter().all(|&pick| pick == first)
+            }
+            _ => false,
+        };
+        let words = Ty::vector(Lane::I16, ty.bytes());
+        let suits = ty.lane == Lane::I16 || ty.lane == Lane::I8 && shift != Shift::Arithmetic;
+        if !is_uniform || !suits || !self.supports(Op::ShiftAll(shift), words) {
+            return None;
+        }
+        let count = self.masked(Ty::vector(Lane::I64, 16), counts, low_bits(8));
+        let shifted = |operand| self.b.pure(Op::ShiftAll(shift), words, &[operand, count]);
+        if ty.lane == Lane::I16 {
+            return Some(shifted(operand));
+        }
+        let kept = self.masked(words, shifted(self.number(words, 0xFF)), 0xFF);
+        Some(self.and(ty, shifted(operand), self.or(words, kept, self.shift_by(Shift::Left, words, kept, 8))))
+    }
+
     /// Any operation but a division.
     pub(crate) fn int_op(&self, op: Binary, ty: Ty, left: Value, right: Value) -> Value {
         use Binary::*;
@@ -181,9 +209,13 @@ impl Lowering<'_> {
                 self.choose(ty, overflows, self.xor(ty, self.signs(ty, wrapped), self.number(ty, top_bit(ty))), wrapped)
             }
             SMulHigh | UMulHigh => self.expand_high_product(op == SMulHigh, ty, left, right),
-            UAverage => {
-                let halved = self.shift_by(lanec_lir::Shift::Logical, ty, self.xor(ty, left, right), 1);
-                self.sub(ty, self.or(ty, left, right), halved)
+            SAverage if self.supports(Op::Binary(UAverage), ty) => {
+                let flipped = |value| self.xor(ty, value, self.number(ty, top_bit(ty)));
+                flipped(self.b.binary(UAverage, ty, flipped(left), flipped(right)))
+            }
+            SAverage | UAverage => {
+                let down = if op == SAverage { lanec_lir::Shift::Arithmetic } else { lanec_lir::Shift::Logical };
+                self.sub(ty, self.or(ty, left, right), self.shift_by(down, ty, self.xor(ty, left, right), 1))
             }
             SAbsDiff => distance(SMax, SMin),
             UAbsDiff => distance(UMax, UMin),

@@ -7,4 +7,4 @@ mod rearrange;
 mod reduce;
 mod shuffle;
 
-pub use rearrange::{Permutation, deinterleave_factor, interleave_factor, picked, stride_of};
+pub use rearrange::{Permutation, picked, stride_of};

@@ -8,14 +8,6 @@ use lanec_ir::{self as ir, Body, Inst, Intrinsic, Type};
 use lanec_lir::{Op, Origin, Ty, Value, sign_extended};
 use smallvec::SmallVec;
 
-pub fn interleave_factor(intrinsic: Intrinsic) -> Option<u8> {
-    intrinsic.interleave_factor()
-}
-
-pub fn deinterleave_factor(intrinsic: Intrinsic) -> Option<u8> {
-    intrinsic.deinterleave_factor()
-}
-
 /// Two to four, if the mask takes every such lane of a vector of `lanes`.
 pub fn stride_of(mask: &[i32], lanes: u32) -> Option<u8> {
     let stride = lanes as i32 / mask.len() as i32;
@@ -45,7 +37,7 @@ pub fn picked(body: &Body, inst: &Inst, lane: u32) -> Option<Option<(usize, u32)
             _ => (0, lane),
         },
         ir::Op::Intrinsic(intrinsic) => {
-            let factor = u32::from(interleave_factor(intrinsic)?);
+            let factor = u32::from(intrinsic.interleave_factor()?);
             ((lane % factor) as usize, lane / factor)
         }
         _ => return None,

@@ -1,13 +1,10 @@
-//! `getelementptr`, stack slots, and addresses as a register plus a constant.
+//! `getelementptr`, and addresses as a register plus a constant.
 
 use crate::Lowering;
 use crate::facts::Facts;
 use crate::shape::{Parts, Shape};
 use lanec_ir::{self as ir, Compound, Result, Type};
-use lanec_lir::{Binary, Op, Slot, SlotId, Ty, Value};
-
-/// The most bytes that one `alloca` may take. The frame as a whole has a limit of its own.
-const MAX_SLOT_BYTES: u64 = 1 << 30;
+use lanec_lir::{Binary, Ty, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Place {
@@ -101,40 +98,5 @@ impl Lowering<'_> {
 
     fn spread(&self, parts: Parts, shape: Shape) -> Parts {
         if parts.shape.is_vector == shape.is_vector { parts } else { self.splat(shape, parts[0]) }
-    }
-
-    fn add_slot(&self, bytes: u32, align: u32) -> SlotId {
-        let mut function = self.b.function_mut();
-        function.slots.push(Slot { bytes, align });
-        SlotId::new(function.slots.len() - 1)
-    }
-
-    pub(crate) fn slot(&self, bytes: u64, align: u64) -> Result<Value> {
-        if bytes.max(align) > MAX_SLOT_BYTES {
-            return self.refuse(format_args!("{bytes} bytes on the stack, which is past the limit of a stack frame"));
-        }
-        Ok(self.b.emit(Op::SlotAddress(self.add_slot(bytes.max(1) as u32, align as u32)), Ty::I64, &[]))
-    }
-
-    pub(crate) fn alloca(&self, allocated: Type, align: Option<u32>, count: Option<&ir::Value>) -> Result<Value> {
-        let types = &self.module.types;
-        if !types.is_sized(allocated) {
-            return self.refuse(format_args!("an `alloca` of `{}`", types.display(allocated)));
-        }
-        let Some(count) = count.map_or(Some(1), |&count| self.body.splat(count)) else {
-            return self.refuse("an `alloca` whose size is known only at run time");
-        };
-        self.slot(types.size(allocated).saturating_mul(count), align.map_or(types.align(allocated), u64::from))
-    }
-
-    /// Stack memory that is free until the end of the instruction being lowered.
-    pub(crate) fn scratch(&self, bytes: u32) -> Place {
-        let id = self.scratch.get().unwrap_or_else(|| self.add_slot(0, 16));
-        self.scratch.set(Some(id));
-        let mut function = self.b.function_mut();
-        let slot = &mut function.slots[id.index()];
-        slot.bytes = slot.bytes.max(bytes);
-        drop(function);
-        Place::new(self.b.pure(Op::SlotAddress(id), Ty::I64, &[]))
     }
 }

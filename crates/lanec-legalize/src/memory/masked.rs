@@ -63,7 +63,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn check_lanes(&self, shape: Shape) -> Result<Shape> {
+    pub(super) fn check_lanes(&self, shape: Shape) -> Result<Shape> {
         if shape.is_plain() {
             Ok(shape)
         } else {
@@ -79,7 +79,7 @@ impl Lowering<'_> {
     }
 
     /// The first `lanes` of a mask read as `ty`, with the rest off.
-    fn without_padding(&self, ty: Ty, mask: Value, lanes: u32) -> Value {
+    pub(super) fn without_padding(&self, ty: Ty, mask: Value, lanes: u32) -> Value {
         self.and(ty, mask, self.b.constant_lanes(ty, |lane| if (lane as u32) < lanes { u64::MAX } else { 0 }))
     }
 

@@ -1,12 +1,16 @@
 //! Addresses, and loads and stores that touch exactly their own bytes.
 
 mod address;
+mod atomic;
 mod bulk;
 mod interleaved;
 mod masked;
 mod networks;
+mod packed;
+mod stack;
 
 pub use address::Place;
+pub use stack::moving_allocas;
 
 use crate::Lowering;
 use crate::shape::{Parts, Shape, Values, int_register};

@@ -93,6 +93,13 @@ impl Builder {
             Op::Binary(Binary::Or | Binary::Xor | Binary::SMin | Binary::SMax | Binary::UMax) => arg(0).either(arg(1)),
             Op::Binary(Binary::Add) => arg(0).either(arg(1)).less(1),
             Op::Binary(Binary::Sub) => Top::signs(arg(0).either(arg(1)).less(1).signs),
+            Op::SumOfDistances => Top::zeros(bits - 11),
+            Op::Result(index) => match &self.function()[def.args[0]] {
+                chain if matches!(chain.op, Op::CarryChain { .. }) && chain.args.len() == 2 * usize::from(index) => {
+                    Top::zeros(bits - 1)
+                }
+                _ => Top::UNKNOWN,
+            },
             Op::Select | Op::Blend => arg(1).either(arg(2)),
             _ => Top::UNKNOWN,
         }

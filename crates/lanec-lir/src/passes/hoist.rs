@@ -9,6 +9,8 @@ fn may_run_early(inst: &Inst) -> bool {
     use Binary::{Div, SRem, UDiv, URem};
     match inst.op {
         Op::Phi | Op::Result(_) | Op::Native { .. } | Op::OutgoingArguments => false,
+        // Their results must follow them at once.
+        Op::CarryChain { .. } | Op::WideProduct => false,
         Op::Binary(Div | UDiv | SRem | URem) => inst.ty.lane.is_float(),
         // A condition is best made where it is tested.
         Op::ICmp(..) | Op::FCmp(..) => inst.ty.class != Class::Int,

@@ -174,6 +174,8 @@ impl Asm {
             self.memory_bytes((reg & 7) << 3, unit, &mut out);
         } else if usize::from(row.rm) < row.args.len() {
             out.push(0xC0 | (reg & 7) << 3 | rm & 7);
+        } else if row.digit != 0 {
+            out.push(0xC0 | row.digit << 3);
         }
         let has_trailer = row.args.last().is_some_and(|arg| arg.field == Field::Trailer);
         encoded.trailing = immediate_bytes + u8::from(has_trailer);
@@ -206,8 +208,11 @@ impl Asm {
         if rex != 0 || names_low_byte {
             out.push(0x40 | rex);
         }
-        if row.space.map == 1 {
+        if row.space.map >= 1 {
             out.push(0x0F);
+        }
+        if row.space.map == 2 {
+            out.push(0x38);
         }
     }
 

@@ -270,6 +270,10 @@ impl Emitter<'_> {
                 self.emit(&Asm::new(op.code, op.width, &[to, other]));
                 return self.out.bind(past);
             }
+            Form::Locked => {
+                self.emit(&Asm::new(Code::Lock, 8, &[]));
+                asm.registers = [MEMORY, at[usize::from(op.memory_at) - 1], 0, 0];
+            }
             Form::Indexed { has_mask } => asm = self.indexed(asm, at, has_mask),
             _ => {}
         }

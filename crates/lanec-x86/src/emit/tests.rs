@@ -80,7 +80,8 @@ fn forms(code: Code, width: u8) -> Vec<Asm> {
 /// Each form's line and its bytes.
 fn everything() -> Vec<(String, Vec<u8>)> {
     let mut all = Vec::new();
-    for &code in Code::ALL {
+    // A prefix is no instruction by itself.
+    for &code in Code::ALL.iter().filter(|&&code| code != Code::Lock) {
         for width in (0..7).map(|shift| 1 << shift).filter(|width| code.row().widths & width != 0) {
             all.extend(forms(code, width).iter().map(|asm| {
                 let mut bytes = Vec::new();

@@ -4,38 +4,25 @@ use super::Call;
 use crate::inst::Masking;
 use crate::native::Native;
 use crate::select::{alternating_fma_code, fma_code};
+use lanec_ir::{FmaMasking, Scalar, X86Fma};
 use lanec_lir::{Lane, Op, Pick, Shuffle, ShuffleId, Ty, Value};
 
 impl Call<'_> {
-    pub(super) fn fused(&mut self, name: &str) -> Option<Value> {
-        let (name, format) = name.rsplit_once('.')?;
-        let (masking, name) = name.split_once('.').unwrap_or(("", name));
-        let (lane, is_scalar) = match format {
-            "ps" | "f32" => (Lane::F32, false),
-            "pd" | "f64" => (Lane::F64, false),
-            "ss" => (Lane::F32, true),
-            "sd" => (Lane::F64, true),
-            _ => return None,
-        };
+    pub(super) fn fused(&mut self, form: X86Fma) -> Option<Value> {
+        let X86Fma { negate_product, negate_addend, lane_zero_only: is_scalar, .. } = form;
+        let lane = if form.ty.element() == Some(Scalar::Float) { Lane::F32 } else { Lane::F64 };
         let ty = if is_scalar { Ty { count: 1, ..self.result } } else { self.result };
-        let (op, code) = match name {
-            "vfmaddsub" | "vfmsubadd" if ty.count > 1 => {
-                let subtract_even = name == "vfmaddsub";
-                (Op::FmaAlternating { subtract_even }, alternating_fma_code(ty, subtract_even))
-            }
-            "vfmadd" | "vfmsub" | "vfnmadd" | "vfnmsub" => {
-                let (negate_product, negate_addend) = (name.starts_with("vfn"), name.ends_with("sub"));
-                (Op::Fma { negate_product, negate_addend }, fma_code(ty, negate_product, negate_addend))
-            }
-            _ => return None,
+        let (op, code) = match form.alternates {
+            true if ty.count == 1 => return None,
+            true => (Op::FmaAlternating { subtract_even: !negate_addend }, alternating_fma_code(ty, !negate_addend)),
+            false => (Op::Fma { negate_product, negate_addend }, fma_code(ty, negate_product, negate_addend)),
         };
         let (args, mut rest) = self.args.split_at_checked(3)?;
-        let (kept, masking) = match masking {
-            "" => (0, Masking::None),
-            "mask" => (0, Masking::Merge),
-            "mask3" => (2, Masking::Merge),
-            "maskz" => (0, Masking::Zero),
-            _ => return None,
+        let (kept, masking) = match form.masking {
+            FmaMasking::None => (0, Masking::None),
+            FmaMasking::First => (0, Masking::Merge),
+            FmaMasking::Addend => (2, Masking::Merge),
+            FmaMasking::Zero => (0, Masking::Zero),
         };
         let mask = if masking == Masking::None { None } else { Some(*rest.split_off_first()?) };
         let rounding = self.rounding(rest)?;

@@ -6,18 +6,27 @@
 mod fused;
 mod memory;
 
-use crate::inst::Condition;
+use crate::inst::{Condition, by_size};
 use crate::native::Native;
 use crate::select::shift_code;
-use crate::support::has;
+use crate::support::{first_present, has};
 use crate::table::Code::{self, *};
 use crate::table::{Immediate, Traits};
+use lanec_ir::{TargetOp, X86Op};
 use lanec_lir::{Binary, Block, Class, ConstantId, FloatPredicate, Function, Lane, Op, Shift, Ty, Unary, Value};
 use lanec_target::{Features, Target};
 use smallvec::{SmallVec, smallvec};
 
-/// Instructions whose intrinsic, less its dots, has their name, and takes their sources and then their immediate.
-const NAMESAKES: &[Code] = &[
+/// Declares which instructions have their intrinsic's name, and take its sources and then its immediate.
+macro_rules! namesakes {
+    ($($name:ident),* $(,)?) => {
+        fn namesake(op: X86Op) -> Option<Code> {
+            match op { $(X86Op::$name => Some(Code::$name),)* _ => None }
+        }
+    };
+}
+
+namesakes! {
     Addsubps, Addsubpd, Haddps, Haddpd, Hsubps, Hsubpd, Dpps, Dppd, Rcpps, Rsqrtps, Roundps, Roundpd, Roundss, Roundsd,
     Cmpps, Cmppd, Cmpss, Cmpsd, Minss, Minsd, Maxss, Maxsd, Addss, Addsd, Subss, Subsd, Mulss, Mulsd, Divss, Divsd,
     Blendvps, Blendvpd, Pblendvb, Insertps, Movmskps, Movmskpd, Pmovmskb, Cvtps2dq, Cvttps2dq, Cvtpd2dq, Cvttpd2dq,
@@ -27,10 +36,8 @@ const NAMESAKES: &[Code] = &[
     Psignd, Psllw, Pslld, Psllq, Psrlw, Psrld, Psrlq, Psraw, Psrad, Psraq, Psllvw, Psllvd, Psllvq, Psrlvw, Psrlvd,
     Psrlvq, Psravw, Psravd, Psravq, Paddsb, Paddsw, Paddusb, Paddusw, Psubsb, Psubsw, Psubusb, Psubusw, Pminsb, Pminsw,
     Pminsd, Pminub, Pminuw, Pminud, Pmaxsb, Pmaxsw, Pmaxsd, Pmaxub, Pmaxuw, Pmaxud, Pabsb, Pabsw, Pabsd, Pternlogd,
-    Pternlogq, Pdpbusd, Pdpwssd,
-];
-
-const FAMILIES: [&str; 10] = ["bmi", "sse", "sse2", "sse3", "ssse3", "sse41", "avx", "avx2", "avx512", "fma"];
+    Pternlogq, Dpbf16ps, Pdep, Pext, Bextr, Bzhi,
+}
 
 /// The argument that leaves rounding to the environment.
 const CURRENT_ROUNDING: i64 = 4;
@@ -38,7 +45,8 @@ const CURRENT_ROUNDING: i64 = 4;
 pub type Argument = (Value, Ty);
 
 pub struct Call<'a> {
-    pub target: &'a Target,
+    /// Its features are those that the call may use.
+    pub target: Target,
     pub args: &'a [Argument],
     pub result: Ty,
     pub function: &'a mut Function,
@@ -46,128 +54,123 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// `None` if the intrinsic is unknown or the call does not fit it.
-    pub fn lower(mut self, name: &str) -> Option<SmallVec<[Value; 4]>> {
-        let name = name.strip_prefix("llvm.x86.")?;
-        let (family, name) = name.split_once('.').filter(|(family, _)| FAMILIES.contains(family)).unwrap_or(("", name));
-        if family == "avx512" && !self.has_evex() {
-            return None;
-        }
-        let name = [".128", ".256", ".512"].iter().find_map(|width| name.strip_suffix(width)).unwrap_or(name);
-        let key = name.replace('.', "");
-        if self.result == Ty::VOID {
-            return self.store(&key).map(|()| SmallVec::new());
-        }
-        let value = match () {
-            () if name.contains("vfm") || name.contains("vfnm") => self.fused(name),
-            () if key.starts_with("gather") || key.starts_with("maskload") || key == "ldudq" => self.load(&key),
-            () => self.arithmetic(key.strip_prefix('v').unwrap_or(&key)),
+    /// `None` if the call does not fit the intrinsic, or needs a feature that is missing.
+    pub fn lower(mut self, op: TargetOp) -> Option<SmallVec<[Value; 4]>> {
+        let value = match op {
+            TargetOp::X86Fma(form) => self.fused(form),
+            // These have the same names in their VEX forms.
+            TargetOp::X86 { op: X86Op::Pdpbusd, .. } => self.first_of(&[Pdpbusd, PdpbusdVex]),
+            TargetOp::X86 { op: X86Op::Pdpbusds, .. } => self.first_of(&[Pdpbusds, PdpbusdsVex]),
+            TargetOp::X86 { op: X86Op::Pdpwssd, .. } => self.first_of(&[Pdpwssd, PdpwssdVex]),
+            TargetOp::X86 { op: X86Op::Pdpwssds, .. } => self.first_of(&[Pdpwssds, PdpwssdsVex]),
+            TargetOp::X86 { is_avx512: true, .. } if !self.has_evex() => None,
+            TargetOp::X86 { op, .. } if self.result == Ty::VOID => return self.effect(op).map(|()| SmallVec::new()),
+            TargetOp::X86 { op, .. } => self.value(op),
+            TargetOp::Neon(_) | TargetOp::NeonTransfer(_) => None,
         };
         Some(smallvec![value?])
     }
 
-    fn arithmetic(&mut self, key: &str) -> Option<Value> {
-        let (stem, format) = key.split_at_checked(key.len().checked_sub(2)?)?;
-        let is_packed =
-            format == if self.result.lane == Lane::F64 { "pd" } else { "ps" } && self.result.lane.is_float();
-        let by_format = |codes: [Code; 2]| codes[usize::from(format.ends_with('d'))];
-        match (stem, self.args) {
-            ("add", _) if is_packed => self.rounded(Op::Binary(Binary::Add), by_format([Addps, Addpd]), 2),
-            ("sub", _) if is_packed => self.rounded(Op::Binary(Binary::Sub), by_format([Subps, Subpd]), 2),
-            ("mul", _) if is_packed => self.rounded(Op::Binary(Binary::Mul), by_format([Mulps, Mulpd]), 2),
-            ("div", _) if is_packed => self.rounded(Op::Binary(Binary::Div), by_format([Divps, Divpd]), 2),
-            ("sqrt", _) if is_packed => self.rounded(Op::Unary(Unary::Sqrt), by_format([Sqrtps, Sqrtpd]), 1),
-            ("min" | "max", _) if is_packed => {
-                let op = if stem == "min" { Binary::PickLess } else { Binary::PickGreater };
-                self.portable(Op::Binary(op), self.without_exception_control(2)?)
+    fn value(&mut self, op: X86Op) -> Option<Value> {
+        use X86Op as X;
+        let format = self.args.first()?.1.lane;
+        let by_format = |codes: [Code; 2]| codes[usize::from(format == Lane::F64)];
+        let floats = format.is_float().then_some(());
+        match (op, self.args) {
+            (X::Addps | X::Addpd, _) => self.rounded(Op::Binary(Binary::Add), by_format([Addps, Addpd]), 2),
+            (X::Subps | X::Subpd, _) => self.rounded(Op::Binary(Binary::Sub), by_format([Subps, Subpd]), 2),
+            (X::Mulps | X::Mulpd, _) => self.rounded(Op::Binary(Binary::Mul), by_format([Mulps, Mulpd]), 2),
+            (X::Divps | X::Divpd, _) => self.rounded(Op::Binary(Binary::Div), by_format([Divps, Divpd]), 2),
+            (X::Sqrtps | X::Sqrtpd, _) => self.rounded(Op::Unary(Unary::Sqrt), by_format([Sqrtps, Sqrtpd]), 1),
+            (X::Minps | X::Minpd | X::Maxps | X::Maxpd, _) => {
+                let pick = if matches!(op, X::Minps | X::Minpd) { Binary::PickLess } else { Binary::PickGreater };
+                floats.and_then(|()| self.portable(Op::Binary(pick), self.without_exception_control(2)?))
             }
-            ("sqrt", &[only]) => self.native(by_format([Sqrtss, Sqrtsd]), &[only; 2]),
-            ("rcp", &[only]) if format == "ss" => self.native(Rcpss, &[only; 2]),
-            ("rsqrt", &[only]) if format == "ss" => self.native(Rsqrtss, &[only; 2]),
-            ("rcp14" | "rsqrt14", &[operand, background, mask]) if is_packed => {
-                let code = by_format(if stem == "rcp14" { [Rcp14ps, Rcp14pd] } else { [Rsqrt14ps, Rsqrt14pd] });
-                let estimate = self.native(code, &[operand])?;
+            (X::Sqrtss, &[only]) => self.native(Sqrtss, &[only; 2]),
+            (X::Sqrtsd, &[only]) => self.native(Sqrtsd, &[only; 2]),
+            (X::Rcpss, &[only]) => self.native(Rcpss, &[only; 2]),
+            (X::Rsqrtss, &[only]) => self.native(Rsqrtss, &[only; 2]),
+            (X::Rcp14ps | X::Rcp14pd | X::Rsqrt14ps | X::Rsqrt14pd, &[operand, background, mask]) => {
+                let codes =
+                    if matches!(op, X::Rcp14ps | X::Rcp14pd) { [Rcp14ps, Rcp14pd] } else { [Rsqrt14ps, Rsqrt14pd] };
+                let estimate = self.native(by_format(codes), &[operand])?;
                 self.blended(mask, estimate, background)
             }
-            ("maskrndscale", _) if is_packed => {
+            (X::MaskRndscale, _) => {
                 let args = self.without_exception_control(4)?;
-                (self.int(args[1])? < 16).then_some(())?;
+                self.int(args[1]).filter(|&control| control < 16)?;
                 let rounded = self.native(by_format([Roundps, Roundpd]), &args[..2])?;
                 self.blended(args[3], rounded, args[2])
             }
-            ("maskcmp", _) => {
+            (X::MaskCmp, _) => {
                 let args = self.without_exception_control(4)?;
                 let compared = self.native(by_format([CmppsMask, CmppdMask]), &args[..3])?;
                 Some(self.mask(args[3])?.map_or(compared, |mask| self.emit(Op::Binary(Binary::And), &[mask, compared])))
             }
-            ("maskcvtps2" | "maskcvttps2", _) if format == "dq" => {
+            (X::MaskCvtps2dq | X::MaskCvttps2dq, _) => {
                 let args = self.without_exception_control(3)?;
-                let converted = self.native(if stem == "maskcvtps2" { Cvtps2dq } else { Cvttps2dq }, &args[..1])?;
+                let converted = self.native(if op == X::MaskCvtps2dq { Cvtps2dq } else { Cvttps2dq }, &args[..1])?;
                 self.blended(args[2], converted, args[1])
             }
-            ("permilvar", _) if is_packed => self.native(by_format([Permilps, Permilpd]), self.args),
-            ("pdep", _) => self.native(Pdep, self.args),
-            ("pext", _) => self.native(Pext, self.args),
-            _ if key.starts_with("perm") => self.permute(key),
-            _ if key.contains("comi") => self.scalar_compare(stem, format),
-            _ if key.starts_with("ptest") => self.test(Ptest, &key[5..]),
-            _ if key.starts_with("test") => self.test(by_format([Testps, Testpd]), stem.get(4..)?),
-            _ if matches!(key.get(..5), Some("pslli" | "psrli" | "psrai")) => self.shift(key),
-            _ => {
-                let key = key.strip_suffix("64").unwrap_or(key);
-                self.native(*NAMESAKES.iter().find(|code| code.row().name[1..] == *key)?, self.args)
+            (X::Permilvarps, _) => self.native(Permilps, self.args),
+            (X::Permilvarpd, _) => self.native(Permilpd, self.args),
+            (X::Permvar, &[data, indices]) => {
+                self.native(by_size(format.bytes(), [Permb, Permw, Permps, Permpd]), &[indices, data])
             }
+            (X::Permi2var, _) => {
+                self.native(by_size(format.bytes(), [Permt2b, Permt2w, Permt2ps, Permt2pd]), self.args)
+            }
+            (X::ComiEq, _) => self.scalar_compare(FloatPredicate::Oeq),
+            (X::ComiLt, _) => self.scalar_compare(FloatPredicate::Olt),
+            (X::ComiLe, _) => self.scalar_compare(FloatPredicate::Ole),
+            (X::ComiGt, _) => self.scalar_compare(FloatPredicate::Ogt),
+            (X::ComiGe, _) => self.scalar_compare(FloatPredicate::Oge),
+            (X::ComiNeq, _) => self.scalar_compare(FloatPredicate::Une),
+            (X::Ptestz, _) => self.test(Ptest, Condition::EQUAL),
+            (X::Ptestc, _) => self.test(Ptest, Condition::BELOW),
+            (X::Ptestnzc, _) => self.test(Ptest, Condition::ABOVE),
+            (X::Testz, _) => self.test(by_format([Testps, Testpd]), Condition::EQUAL),
+            (X::Testc, _) => self.test(by_format([Testps, Testpd]), Condition::BELOW),
+            (X::Testnzc, _) => self.test(by_format([Testps, Testpd]), Condition::ABOVE),
+            (X::Pslli, _) => self.shift(Shift::Left, [Psllw, Pslld, Psllq]),
+            (X::Psrli, _) => self.shift(Shift::Logical, [Psrlw, Psrld, Psrlq]),
+            (X::Psrai, _) => self.shift(Shift::Arithmetic, [Psraw, Psrad, Psraq]),
+            (X::Crc32, &[(sum, sum_ty), (data, ty)])
+                if [sum_ty.class, ty.class, self.result.class] == [Class::Int; 3] =>
+            {
+                let code = if ty == Ty::I64 { Crc32Quad } else { Crc32 };
+                Some(self.emit(Native::new(code, ty.bytes() as u8).op(), &[sum, data]))
+            }
+            (X::Pclmulqdq, _) if self.result.bytes() > 16 && !self.target.has(Features::VPCLMULQDQ) => None,
+            (X::Pclmulqdq, _) => self.first_of(&[Pclmulqdq, PclmulqdqWide]),
+            (X::Lddqu | X::MaskLoad | X::GatherD | X::GatherQ, _) => self.load(op),
+            _ => self.native(namesake(op)?, self.args),
         }
     }
 
-    fn permute(&mut self, key: &str) -> Option<Value> {
-        let size = self.result.lane.bytes();
-        match *self.args {
-            [data, indices] if matches!(key, "permd" | "permps") || key.starts_with("permvar") => {
-                self.native(crate::inst::by_size(size, [Permb, Permw, Permps, Permpd]), &[indices, data])
-            }
-            [_, _, _] if key.starts_with("permi2var") => {
-                self.native(crate::inst::by_size(size, [Permt2b, Permt2w, Permt2ps, Permt2pd]), self.args)
-            }
-            _ => None,
-        }
+    fn first_of(&mut self, codes: &[Code]) -> Option<Value> {
+        self.native(first_present(self.target.features, self.result.bytes(), codes)?, self.args)
     }
 
-    fn scalar_compare(&mut self, stem: &str, format: &str) -> Option<Value> {
-        let predicate = match stem.strip_prefix('u').unwrap_or(stem).strip_prefix("comi")? {
-            "eq" => FloatPredicate::Oeq,
-            "lt" => FloatPredicate::Olt,
-            "le" => FloatPredicate::Ole,
-            "gt" => FloatPredicate::Ogt,
-            "ge" => FloatPredicate::Oge,
-            "neq" => FloatPredicate::Une,
-            _ => return None,
-        };
-        let ty = if format == "sd" { Ty::F64 } else { Ty::F32 };
-        let &[(left, left_ty), (right, right_ty)] = self.args else { return None };
-        (self.result == Ty::I32 && [left_ty, right_ty] == [Ty::vector(ty.lane, 16); 2])
-            .then(|| self.emit(Op::FCmp(predicate, ty), &[left, right]))
+    fn scalar_compare(&mut self, predicate: FloatPredicate) -> Option<Value> {
+        let &[(left, ty), (right, right_ty)] = self.args else { return None };
+        (self.result == Ty::I32 && ty == right_ty && ty.lane.is_float() && ty.bytes() == 16)
+            .then(|| self.emit(Op::FCmp(predicate, Ty { count: 1, ..ty }), &[left, right]))
     }
 
-    fn test(&mut self, code: Code, flags: &str) -> Option<Value> {
-        let condition = match flags {
-            "z" => Condition::EQUAL,
-            "c" => Condition::BELOW,
-            "nzc" => Condition::ABOVE,
-            _ => return None,
-        };
+    fn test(&mut self, code: Code, condition: Condition) -> Option<Value> {
         let &[(left, ty), (right, right_ty)] = self.args else { return None };
         let native = Native { immediate: condition.0, ..Native::new(code, ty.bytes() as u8) };
-        (self.result == Ty::I32 && ty == right_ty && matches!(ty.bytes(), 16 | 32))
+        (self.result == Ty::I32 && ty == right_ty && ty.class == Class::Vector && matches!(ty.bytes(), 16 | 32))
             .then(|| self.emit(native.op(), &[left, right]))
     }
 
-    /// A shift by an integer, which may be past the lane's width.
-    fn shift(&mut self, key: &str) -> Option<Value> {
+    /// A shift by an integer, which may be past the lane's width. `codes` take the count from a vector.
+    fn shift(&mut self, shift: Shift, codes: [Code; 3]) -> Option<Value> {
         let (ty, &[operand, count @ (_, Ty::I32)]) = (self.result, self.args) else { return None };
-        let shift = [Shift::Left, Shift::Logical, Shift::Arithmetic]
-            [["psll", "psrl", "psra"].iter().position(|&name| name == &key[..4])?];
-        (operand.1 == ty && has(self.target, shift_code(shift, ty)?)).then_some(())?;
+        if operand.1 != ty || !has(self.target.features, shift_code(shift, ty)?) {
+            return None;
+        }
         match self.int(count).map(|count| count as u32) {
             Some(0) => Some(operand.0),
             Some(count) if count < ty.lane.bits() || shift == Shift::Arithmetic => {
@@ -177,8 +180,7 @@ impl<'a> Call<'a> {
             None => {
                 let block = Ty::vector(Lane::I32, 16);
                 let count = self.function.append(self.block, Native::new(MovdFromInt, 16).op(), block, &[count.0]);
-                let name = format!("v{}{}", &key[..4], &key[5..]);
-                self.native(*NAMESAKES.iter().find(|code| code.row().name == name)?, &[operand, (count, block)])
+                self.native(codes[ty.lane.bytes().ilog2() as usize - 1], &[operand, (count, block)])
             }
         }
     }
@@ -230,6 +232,7 @@ impl<'a> Call<'a> {
     fn rounded(&mut self, op: Op, code: Code, count: usize) -> Option<Value> {
         let (args, rest) = self.args.split_at_checked(count)?;
         match self.rounding(rest)? {
+            _ if !self.result.lane.is_float() => None,
             None => self.portable(op, args),
             _ if self.result.bytes() != 64 => None,
             rounding => self.portable(Native { rounding, ..Native::new(code, 64) }.op(), args),
@@ -267,7 +270,7 @@ impl<'a> Call<'a> {
             arg.class == ty.class && (ty.class != Class::Vector || ty.bytes() == arg.register_bytes(width).into())
         };
         let sources = &row.args[usize::from(!row.is(Traits::TIED))..];
-        let is_right = has(self.target, code)
+        let is_right = has(self.target.features, code)
             && row.widths & width != 0
             && fits(&row.args[0], self.result)
             && sources.len() == args.len()

@@ -124,6 +124,7 @@ impl Selection<'_, '_> {
                 None if op == Binary::AndNot => Operation::new(binary_code(op, ty)?, width, [args[1], args[0]]),
                 None => plain(binary_code(op, ty)?),
             },
+            Op::Unary(Unary::ReciprocalEstimate | Unary::ReciprocalRootEstimate) => self.lanes_operation(value)?,
             Op::Unary(op) => self.ternary_logic(value).or_else(|| self.unary(op, ty, args[0]))?,
             Op::ShiftBy(shift, count) => plain(shift_code(shift, ty)?).immediate(count),
             Op::Convert { how, from } => self.conversion(how, from, ty, args[0])?,
@@ -131,7 +132,7 @@ impl Selection<'_, '_> {
             Op::MulAddPairs => plain(Pmaddwd),
             Op::MaskToLanes => plain(by_size(lane_bytes(ty), [Pmovm2b, Pmovm2w, Pmovm2d, Pmovm2q])),
             Op::Native { .. } => self.native(value),
-            _ => return None,
+            _ => self.lanes_operation(value)?,
         })
     }
 

@@ -31,7 +31,9 @@ impl Selection<'_, '_> {
             Op::Binary(Binary::SMulHigh) => return self.double_width(value, ImulWide, true),
             Op::Binary(Binary::UMulHigh) => return self.double_width(value, MulWide, true),
             Op::Binary(Binary::Add) => self.sum(value),
-            Op::Binary(op) => self.integer_binary(op, ty, args[0], args[1]),
+            Op::Binary(op) => {
+                self.lowest_bit_idiom(op, ty, args).unwrap_or_else(|| self.integer_binary(op, ty, args[0], args[1]))
+            }
             Op::ShiftBy(shift, count) => self.integer_shift(shift, ty, args[0], count),
             Op::Convert { how: Convert::ZeroExtend, from } if self.is_zero_above(args[0], from) => {
                 let register = self.register(args[0]);
@@ -84,6 +86,22 @@ impl Selection<'_, '_> {
         }
     }
 
+    /// `x & (x - 1)`, `x ^ (x - 1)` and `x & -x`.
+    fn lowest_bit_idiom(&self, op: Binary, ty: Ty, args: &[Value]) -> Option<Operation> {
+        [(args[0], args[1]), (args[1], args[0])].into_iter().find_map(|(plain, derived)| {
+            let inst = &self.function[derived];
+            let is_decrement = || self.immediate(inst.args[1], ty) == Some(-1);
+            let code = match (op, inst.op) {
+                (Binary::And, Op::Binary(Binary::Add)) if is_decrement() => Blsr,
+                (Binary::Xor, Op::Binary(Binary::Add)) if is_decrement() => Blsmsk,
+                (Binary::And, Op::Unary(Unary::Neg)) => Blsi,
+                _ => return None,
+            };
+            (inst.ty == ty && inst.args[0] == plain && self.selector.can_fold(derived))
+                .then(|| Operation::new(code, width(ty), [plain]))
+        })
+    }
+
     fn integer_binary(&mut self, op: Binary, ty: Ty, left: Value, right: Value) -> Operation {
         let width = width(ty);
         let number = self.function.int(right).map(|number| if width == 4 { i64::from(number as u32) } else { number });
@@ -100,6 +118,8 @@ impl Selection<'_, '_> {
             (Binary::Mul, Some(by @ 2..)) if by.count_ones() == 1 => {
                 return self.integer_shift(Shift::Left, ty, left, by.trailing_zeros() as u8);
             }
+            (Binary::DepositBits, _) => return Operation::new(Pdep, width, [left, right]),
+            (Binary::CollectBits, _) => return Operation::new(Pext, width, [left, right]),
             (Binary::AndNot, _) => return Operation::new(Andn, width, [right, left]),
             (Binary::Shift(shift), _) => {
                 let code = [Shlx, Shrx, Sarx][shift as usize];

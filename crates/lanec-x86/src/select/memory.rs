@@ -28,6 +28,9 @@ impl Selection<'_, '_> {
     }
 
     pub fn store(&mut self, ty: Ty, memory: Memory, value: Value, address: Value) {
+        if let Some(update) = self.update_in_place(memory, value, address) {
+            return self.perform(update);
+        }
         let (bytes, inst) = (memory.bytes, &self.function[value]);
         let place = Source::Memory(self.address(address, memory.offset), bytes);
         let number = match inst.op {

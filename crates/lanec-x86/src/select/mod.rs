@@ -4,14 +4,18 @@ mod address;
 mod arithmetic;
 mod condition;
 mod convert;
+mod grouping;
 mod integer;
 mod lanes;
 mod mask;
 mod memory;
 mod operand;
+mod update;
+mod wide;
 
 pub use arithmetic::{alternating_fma_code, binary_code, fma_code, shift_code, unary_code};
 pub use convert::vector_conversion;
+pub use grouping::lanes_code;
 
 use crate::emit::CALLEE_SAVED;
 use crate::inst::{Base, Form, Inst, RBP, RSP};
@@ -105,6 +109,15 @@ impl Selection<'_, '_> {
             Op::Prefetch { locality, .. } => return self.prefetch(args[0], locality),
             Op::Call(call) => return self.call(value, call),
             Op::StackAllocate { .. } | Op::StackSave | Op::StackRestore => return self.stack(value),
+            Op::Atomic { access, bytes } => return self.atomic(value, access, bytes),
+            Op::Fence(fence) => return self.fence(fence),
+            Op::Breakpoint => return self.selector.emit(Inst::new(Code::Int3, 8), &[]),
+            Op::Native { code, touches_memory: true, .. } => {
+                return self.selector.emit(Inst::new(Code::ALL[usize::from(code)], 8), &[]);
+            }
+            Op::CarryChain { subtracts } => return self.carry_chain(value, subtracts),
+            Op::WideProduct => return self.wide_product(value),
+            Op::Compress | Op::Expand => self.repack(value),
             Op::Branch => return self.branch(args[0]),
             Op::Return => return self.return_values(args),
             Op::Trap => return self.selector.emit(Inst::new(Code::Ud2, 8), &[]),

@@ -13,6 +13,7 @@ use row::{Size, Space, bare, both, evex, legacy, vex};
 
 const ONE: Space = Space { prefix: 0, map: 0 };
 const NP_0F: Space = Space { prefix: 0, map: 1 };
+const F3: Space = Space { prefix: 2, map: 0 };
 const P66_0F: Space = Space { prefix: 1, map: 1 };
 const F3_0F: Space = Space { prefix: 2, map: 1 };
 const F2_0F: Space = Space { prefix: 3, map: 1 };
@@ -61,6 +62,7 @@ const O: &[Arg] = &[int(Opcode, Scaled(0))];
 const E: &[Arg] = &[int(Rm, Scaled(0))];
 const G_E: &[Arg] = &[G, E[0]];
 const E_G: &[Arg] = &[E[0], G];
+const B_E: &[Arg] = &[int(Vvvv, Scaled(0)), E[0]];
 const G_B_E: &[Arg] = &[G, int(Vvvv, Scaled(0)), E[0]];
 const G_E_B: &[Arg] = &[G, E[0], int(Vvvv, Scaled(0))];
 const G_W: &[Arg] = &[int(Reg, Fixed(4)), W];
@@ -137,6 +139,10 @@ table! {
     SubImm = legacy("sub", ONE, 0x81, E).digit(5).immediate(Shrinking).arithmetic(),
     Xor = legacy("xor", ONE, 0x33, G_E).arithmetic().commutes(),
     XorImm = legacy("xor", ONE, 0x81, E).digit(6).immediate(Shrinking).arithmetic(),
+    Adc = legacy("adc", ONE, 0x13, G_E).arithmetic().commutes(),
+    AdcImm = legacy("adc", ONE, 0x81, E).digit(2).immediate(Shrinking).arithmetic(),
+    Sbb = legacy("sbb", ONE, 0x1B, G_E).arithmetic(),
+    SbbImm = legacy("sbb", ONE, 0x81, E).digit(3).immediate(Shrinking).arithmetic(),
     Cmp = legacy("cmp", ONE, 0x3B, G_E).small(),
     CmpImm = legacy("cmp", ONE, 0x81, E).digit(7).immediate(Shrinking).small(),
     Test = legacy("test", ONE, 0x85, E_G).small(),
@@ -161,6 +167,14 @@ table! {
     Andn = vex("andn", NP_38, 0xF2, G_B_E).sized(),
     Pdep = vex("pdep", F2_38, 0xF5, G_B_E).sized(),
     Pext = vex("pext", F3_38, 0xF5, G_B_E).sized(),
+    Bextr = vex("bextr", NP_38, 0xF7, G_E_B).sized(),
+    Bzhi = vex("bzhi", NP_38, 0xF5, G_E_B).sized(),
+    Blsr = vex("blsr", NP_38, 0xF3, B_E).digit(1).sized(),
+    Blsmsk = vex("blsmsk", NP_38, 0xF3, B_E).digit(2).sized(),
+    Blsi = vex("blsi", NP_38, 0xF3, B_E).digit(3).sized(),
+    Mulx = vex("mulx", F2_38, 0xF6, G_B_E).sized(),
+    Crc32 = legacy("crc32", F2_38, 0xF1, &[int(Reg, Fixed(4)), int(Rm, Scaled(0))]).widths(1 | 2 | 4).tied(),
+    Crc32Quad = legacy("crc32", F2_38, 0xF1, G_E).widths(8).tied(),
     Lzcnt = legacy("lzcnt", F3_0F, 0xBD, G_E),
     Tzcnt = legacy("tzcnt", F3_0F, 0xBC, G_E),
     Popcnt = legacy("popcnt", F3_0F, 0xB8, G_E),
@@ -183,10 +197,31 @@ table! {
     CallIndirect = bare("callq *", ONE, 0xFF, E).digit(2),
     Ret = bare("retq", ONE, 0xC3, &[]),
     Ud2 = bare("ud2", NP_0F, 0x0B, &[]),
+    Int3 = bare("int3", ONE, 0xCC, &[]),
+    Pause = bare("pause", F3, 0x90, &[]),
+    Lfence = bare("lfence", NP_0F, 0xAE, &[]).digit(5),
+    Mfence = bare("mfence", NP_0F, 0xAE, &[]).digit(6),
+    Sfence = bare("sfence", NP_0F, 0xAE, &[]).digit(7),
     Prefetchnta = bare("prefetchnta", NP_0F, 0x18, E).only_memory(),
     Prefetcht0 = bare("prefetcht0", NP_0F, 0x18, E).digit(1).only_memory(),
     Prefetcht1 = bare("prefetcht1", NP_0F, 0x18, E).digit(2).only_memory(),
     Prefetcht2 = bare("prefetcht2", NP_0F, 0x18, E).digit(3).only_memory(),
+
+    // Arithmetic on memory
+    AddTo = legacy("add", ONE, 0x01, E_G).small().only_memory(),
+    AddImmTo = legacy("add", ONE, 0x81, E).digit(0).immediate(Shrinking).small().only_memory(),
+    SubFrom = legacy("sub", ONE, 0x29, E_G).small().only_memory(),
+    OrTo = legacy("or", ONE, 0x09, E_G).small().only_memory(),
+    OrImmTo = legacy("or", ONE, 0x81, E).digit(1).immediate(Shrinking).small().only_memory(),
+    AndTo = legacy("and", ONE, 0x21, E_G).small().only_memory(),
+    AndImmTo = legacy("and", ONE, 0x81, E).digit(4).immediate(Shrinking).small().only_memory(),
+    XorTo = legacy("xor", ONE, 0x31, E_G).small().only_memory(),
+    XorImmTo = legacy("xor", ONE, 0x81, E).digit(6).immediate(Shrinking).small().only_memory(),
+    Xchg = legacy("xchg", ONE, 0x87, E_G).small().only_memory(),
+    Xadd = legacy("xadd", NP_0F, 0xC1, E_G).small().only_memory(),
+    Cmpxchg = legacy("cmpxchg", NP_0F, 0xB1, E_G).small().only_memory(),
+    // A prefix, which assemblers also take on a line of its own.
+    Lock = bare("lock", ONE, 0xF0, &[]),
 
     // Moves
     Zeroupper = vex("vzeroupper", NP_0F, 0x77, &[]).widths(16),
@@ -420,6 +455,15 @@ table! {
     Pmaddubsw = both("vpmaddubsw", P66_38, 0x04, V_H_W).lane(2),
     Pdpbusd = evex("vpdpbusd", P66_38, 0x50, V_H_W).d().tied(),
     Pdpwssd = evex("vpdpwssd", P66_38, 0x52, V_H_W).d().tied(),
+    Pdpbusds = evex("vpdpbusds", P66_38, 0x51, V_H_W).d().tied(),
+    Pdpwssds = evex("vpdpwssds", P66_38, 0x53, V_H_W).d().tied(),
+    PdpbusdVex = vex("{vex} vpdpbusd", P66_38, 0x50, V_H_W).tied(),
+    PdpbusdsVex = vex("{vex} vpdpbusds", P66_38, 0x51, V_H_W).tied(),
+    PdpwssdVex = vex("{vex} vpdpwssd", P66_38, 0x52, V_H_W).tied(),
+    PdpwssdsVex = vex("{vex} vpdpwssds", P66_38, 0x53, V_H_W).tied(),
+    Dpbf16ps = evex("vdpbf16ps", F3_38, 0x52, V_H_W).d().tied(),
+    Pclmulqdq = vex("vpclmulqdq", P66_3A, 0x44, V_H_W).ib(),
+    PclmulqdqWide = evex("vpclmulqdq", P66_3A, 0x44, V_H_W).ib().widths(64),
     Psadbw = both("vpsadbw", P66_0F, 0xF6, V_H_W).commutes(),
     Mpsadbw = vex("vmpsadbw", P66_3A, 0x42, V_H_W).ib(),
     Phminposuw = vex("vphminposuw", P66_38, 0x41, V_W).widths(16),
@@ -606,6 +650,14 @@ table! {
     Permw = evex("vpermw", P66_38, 0x8D, V_H_W).lane(2).w(),
     Permps = both("vpermps", P66_38, 0x16, V_H_W).d().widths(WIDE),
     Permpd = evex("vpermpd", P66_38, 0x16, V_H_W).q().widths(WIDE),
+    Pcompressb = evex("vpcompressb", P66_38, 0x63, W_V).lane(1).no_memory(),
+    Pcompressw = evex("vpcompressw", P66_38, 0x63, W_V).lane(2).w().no_memory(),
+    Pcompressd = evex("vpcompressd", P66_38, 0x8B, W_V).lane(4).no_memory(),
+    Pcompressq = evex("vpcompressq", P66_38, 0x8B, W_V).lane(8).w().no_memory(),
+    Pexpandb = evex("vpexpandb", P66_38, 0x62, V_W).lane(1).no_memory(),
+    Pexpandw = evex("vpexpandw", P66_38, 0x62, V_W).lane(2).w().no_memory(),
+    Pexpandd = evex("vpexpandd", P66_38, 0x89, V_W).lane(4).no_memory(),
+    Pexpandq = evex("vpexpandq", P66_38, 0x89, V_W).lane(8).w().no_memory(),
     Permt2b = evex("vpermt2b", P66_38, 0x7D, V_H_W).lane(1).tied(),
     Permt2w = evex("vpermt2w", P66_38, 0x7D, V_H_W).lane(2).w().tied(),
     Permt2ps = evex("vpermt2ps", P66_38, 0x7F, V_H_W).d().tied(),
