@@ -7,7 +7,7 @@ mod op;
 mod select;
 mod shuffle;
 
-use lanec_codegen::Compiled;
+use lanec_codegen::{Compiled, FrameOptions};
 use lanec_ir::TargetOp;
 use lanec_lir::{Binary, Block, Capabilities, Class, Convert, Function, Lane, Op, Shuffle, Ty, Unary, Unfit, Value};
 use lanec_target::{Features, Target};
@@ -23,11 +23,10 @@ impl Backend {
         Self { target, selection: select::Selection::default() }
     }
 
-    /// With a prefix for its labels, the function is also printed as assembly.
-    pub fn compile(&mut self, function: &Function, assembly_prefix: Option<&str>) -> lanec_ir::Result<Compiled> {
+    pub fn compile(&mut self, function: &Function, options: &FrameOptions) -> lanec_ir::Result<Compiled> {
         self.selection.begin(function);
-        let allocated = lanec_codegen::lower(&mut self.selection, function)?;
-        Ok(emit::emit(function, allocated, assembly_prefix))
+        let allocated = lanec_codegen::lower(&mut self.selection, function, emit::available(function))?;
+        Ok(emit::emit(function, allocated, &self.target, options))
     }
 }
 

@@ -1,8 +1,7 @@
-//! What selection hands to the register allocator, and the registers that it may use.
+//! What selection hands to the register allocator, and the registers that have fixed roles.
 
 use crate::isa::Inst;
-use lanec_codegen::RegisterFile;
-use lanec_lir::{Atomic, SlotId, SymbolId};
+use lanec_lir::{Atomic, CallId, SlotId, SymbolId};
 
 /// Holds a number or a page for the very next instruction.
 pub const SCRATCH: u8 = 16;
@@ -10,11 +9,6 @@ pub const SCRATCH: u8 = 16;
 pub const FAR_BASE: u8 = 17;
 pub const FRAME_POINTER: u8 = 29;
 pub const LINK: u8 = 30;
-
-/// `x0` to `x15` and `x19` to `x28`. Some platforms keep `x18` for themselves.
-pub const GPRS: RegisterFile = RegisterFile { allocatable: 0x1ff8_ffff, callee_saved: 0x1ff8_0000, saved_bytes: 8 };
-/// A callee preserves only the low halves of `v8` to `v15`.
-pub const VECTORS: RegisterFile = RegisterFile { allocatable: u32::MAX, callee_saved: 0xff00, saved_bytes: 8 };
 
 /// A part of the stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,6 +54,6 @@ pub enum Op {
     StackSave,
     StackRestore,
     /// Without a symbol, the address is the last operand.
-    Call(Option<SymbolId>),
+    Call(CallId),
     Return,
 }

@@ -3,8 +3,8 @@
 //! It runs the steps on names instead of numbers, and trusts nothing that the allocator worked out.
 
 use crate::code::{CLASSES, Code, Inst, Origin};
-use crate::machine::Role;
-use crate::{Allocated, Place, RegisterFile, Step, VReg};
+use crate::machine::{RegisterFile, Role};
+use crate::{Allocated, Home, Step, VReg};
 use lanec_lir::{Register, SlotId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -13,13 +13,13 @@ use std::fmt::Debug;
 use std::hash::Hash;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-enum Location {
+enum Cell {
     Register(Register),
     Stack(u32),
 }
 
 /// The values that each location is sure to hold. After a phi, one may hold several.
-type Contents = FxHashMap<Location, SmallVec<[VReg; 2]>>;
+type Contents = FxHashMap<Cell, SmallVec<[VReg; 2]>>;
 
 struct Checker<'a, O> {
     code: &'a Code<O>,
@@ -58,7 +58,7 @@ pub(crate) fn check<O: Copy + Eq + Hash + Debug>(code: &Code<O>, files: &[Regist
         pending: BTreeSet::from([0]),
     };
     checker.entries[0] =
-        Some(code.params.iter().map(|&(vreg, register)| (Location::Register(register), [vreg][..].into())).collect());
+        Some(code.params.iter().map(|&(vreg, register)| (Cell::Register(register), [vreg][..].into())).collect());
     while let Some(block) = checker.pending.pop_first() {
         let contents = checker.entries[block].clone().expect("a pending block has been entered");
         checker.run(block, checker.label_steps[block], contents);
@@ -82,10 +82,10 @@ impl<O: Copy + Eq + Hash + Debug> Checker<'_, O> {
                 Step::Label { .. } if self.code.blocks[block].edges.is_empty() => return,
                 Step::Label { label, .. } => return self.go(block, label.index(), contents),
                 Step::Move { to, from, bytes } => {
-                    self.copy(Location::Register(from), self.written(to), bytes, &mut contents)
+                    self.copy(Cell::Register(from), self.written(to), bytes, &mut contents)
                 }
                 Step::Spill { slot, from, bytes } => {
-                    self.copy(Location::Register(from), self.stack(slot), bytes, &mut contents)
+                    self.copy(Cell::Register(from), self.stack(slot), bytes, &mut contents)
                 }
                 Step::Reload { to, slot, bytes } => self.copy(self.stack(slot), self.written(to), bytes, &mut contents),
                 Step::Constant { op, to, .. } => {
@@ -95,22 +95,22 @@ impl<O: Copy + Eq + Hash + Debug> Checker<'_, O> {
         }
     }
 
-    fn stack(&self, slot: SlotId) -> Location {
-        Location::Stack(self.allocated.frame.offsets[slot.index()])
+    fn stack(&self, slot: SlotId) -> Cell {
+        Cell::Stack(self.allocated.frame.offsets[slot.index()])
     }
 
-    fn written(&self, register: Register) -> Location {
+    fn written(&self, register: Register) -> Cell {
         assert!(
             self.allocated.frame.written[register.class as usize] & 1 << register.number != 0,
             "{register:?} is written unannounced"
         );
-        Location::Register(register)
+        Cell::Register(register)
     }
 
-    fn copy(&self, from: Location, to: Location, bytes: u8, contents: &mut Contents) {
+    fn copy(&self, from: Cell, to: Cell, bytes: u8, contents: &mut Contents) {
         let mut names = contents.get(&from).cloned().unwrap_or_default();
         // A phi's slot may take only the low part of a wider input, which is all that the phi reads.
-        if matches!(to, Location::Register(_)) {
+        if matches!(to, Cell::Register(_)) {
             names.retain(|name| self.code.vregs[name.index()].bytes <= bytes);
         }
         contents.insert(to, names);
@@ -155,13 +155,11 @@ impl<O: Copy + Eq + Hash + Debug> Checker<'_, O> {
         }
     }
 
-    fn location(&self, vreg: VReg, place: Place) -> Location {
+    fn location(&self, vreg: VReg, place: Home) -> Cell {
         match place {
-            Place::Register(number) => {
-                Location::Register(Register { class: self.code.vregs[vreg.index()].class, number })
-            }
-            Place::Slot(slot) => self.stack(slot),
-            Place::Constant(_) => unreachable!("the pool is no location"),
+            Home::Register(number) => Cell::Register(Register { class: self.code.vregs[vreg.index()].class, number }),
+            Home::Slot(slot) => self.stack(slot),
+            Home::Constant(_) => unreachable!("the pool is no location"),
         }
     }
 
@@ -170,15 +168,15 @@ impl<O: Copy + Eq + Hash + Debug> Checker<'_, O> {
         for (index, (operand, &place)) in operands.iter().zip(places).enumerate() {
             let data = self.code.vregs[operand.vreg.index()];
             match place {
-                Place::Register(number) => {
+                Home::Register(number) => {
                     assert!(operand.allowed & 1 << number != 0, "{op:?}: operand {index} is in a forbidden register");
                     let is_consecutive = (0..operand.group)
-                        .all(|member| places[index + usize::from(member)] == Place::Register(number + member));
+                        .all(|member| places[index + usize::from(member)] == Home::Register(number + member));
                     assert!(is_consecutive, "{op:?}: a group is scattered");
                 }
                 _ => assert!((1..=data.bytes).contains(&operand.memory_bytes), "{op:?}: operand {index} is in memory"),
             }
-            if let Place::Constant(constant) = place {
+            if let Home::Constant(constant) = place {
                 assert_eq!(
                     data.origin,
                     Origin::Constant { index: constant, in_pool: true },
@@ -212,19 +210,16 @@ impl<O: Copy + Eq + Hash + Debug> Checker<'_, O> {
         if inst.is_call {
             for (class, file) in CLASSES.into_iter().zip(self.files) {
                 for number in 0..32 {
-                    if let Some(names) = contents.get_mut(&Location::Register(Register { class, number })) {
+                    if let Some(names) = contents.get_mut(&Cell::Register(Register { class, number })) {
                         names.retain(|name| {
-                            file.callee_saved & 1 << number != 0
-                                && self.code.vregs[name.index()].bytes <= file.saved_bytes
+                            file.surviving & 1 << number != 0 && self.code.vregs[name.index()].bytes <= file.saved_bytes
                         });
                     }
                 }
             }
         }
         for (operand, &place) in operands.iter().zip(places).filter(|(operand, _)| operand.role != Role::Use) {
-            let Location::Register(register) = self.location(operand.vreg, place) else {
-                unreachable!("checked above")
-            };
+            let Cell::Register(register) = self.location(operand.vreg, place) else { unreachable!("checked above") };
             contents.insert(self.written(register), [operand.vreg][..].into());
         }
     }

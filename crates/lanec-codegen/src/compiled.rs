@@ -1,7 +1,8 @@
 //! A back end's finished function, ready for an object, an assembly file or the JIT.
 
+use crate::{Label, Unwind};
+use lanec_lir::{CallId, SymbolId};
 use std::borrow::Cow;
-use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
 pub struct Compiled {
@@ -13,15 +14,46 @@ pub struct Compiled {
     pub relocations: Vec<Relocation>,
     /// Each rule holds from its offset in the code.
     pub unwind: Vec<(u32, Unwind)>,
-    /// Only when asked for: the function's lines, `.cfi_*` rules included, to stand between `.cfi_startproc` and
-    /// `.cfi_endproc`. With the prefix `P` that the back end was given, its labels are `P_0`, `P_1` and so on, and
-    /// it expects the pool at `P_pool`.
+    /// The calls that have landing pads, in the order of the code.
+    pub invokes: Vec<Invoke>,
+    /// Only when asked for: the function's lines, with its unwind rules. With the prefix `P` that the back end was
+    /// given, its labels are `P_0`, `P_1` and so on, and it expects the pool at `P_pool`.
     pub assembly: String,
     /// How many spills and reloads it has.
     pub spills: u32,
 }
 
-#[derive(Clone, Debug)]
+/// A place in the code. An assembler may choose other sizes for jumps, so assembly uses the label.
+#[derive(Clone, Copy, Debug)]
+pub struct CodePoint {
+    pub label: Label,
+    pub offset: u32,
+}
+
+/// An exception that leaves the call between `start` and `end` goes to `pad`.
+#[derive(Clone, Copy, Debug)]
+pub struct Invoke {
+    pub call: CallId,
+    pub start: CodePoint,
+    pub end: CodePoint,
+    pub pad: CodePoint,
+}
+
+impl Invoke {
+    /// Its offsets are unknown until [`Self::locate`].
+    pub fn new(call: CallId, labels: [Label; 3]) -> Self {
+        let [start, end, pad] = labels.map(|label| CodePoint { label, offset: 0 });
+        Self { call, start, end, pad }
+    }
+
+    pub fn locate(&mut self, offset_of: impl Fn(Label) -> u32) {
+        for point in [&mut self.start, &mut self.end, &mut self.pad] {
+            point.offset = offset_of(point.label);
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct Relocation {
     pub offset: u32,
     pub kind: RelocationKind,
@@ -30,9 +62,9 @@ pub struct Relocation {
     pub addend: i64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RelocationTarget {
-    Symbol(Arc<str>),
+    Symbol(SymbolId),
     Pool,
 }
 
@@ -57,37 +89,6 @@ pub enum RelocationKind {
     ArmGotPage,
     /// `R_AARCH64_LD64_GOT_LO12_NC`
     ArmGotLow,
-}
-
-/// A DWARF call-frame rule. Registers have their DWARF numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unwind {
-    Cfa {
-        register: u16,
-        offset: i32,
-    },
-    /// The register is saved at this distance from the CFA.
-    Saved {
-        register: u16,
-        offset: i32,
-    },
-    Restored {
-        register: u16,
-    },
-    RememberState,
-    RestoreState,
-}
-
-impl std::fmt::Display for Unwind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Cfa { register, offset } => write!(f, ".cfi_def_cfa {register}, {offset}"),
-            Self::Saved { register, offset } => write!(f, ".cfi_offset {register}, {offset}"),
-            Self::Restored { register } => write!(f, ".cfi_restore {register}"),
-            Self::RememberState => f.write_str(".cfi_remember_state"),
-            Self::RestoreState => f.write_str(".cfi_restore_state"),
-        }
-    }
 }
 
 /// A symbol's name as an assembler reads it. Assemblers have no spelling for a control character, so the caller has

@@ -10,18 +10,26 @@ mod compiled;
 mod frame;
 mod layout;
 mod machine;
+mod options;
 mod select;
 mod steps;
+mod unwind;
 
-pub use compiled::{Compiled, Relocation, RelocationKind, RelocationTarget, Unwind, quoted_symbol};
+pub use compiled::{CodePoint, Compiled, Invoke, Relocation, RelocationKind, RelocationTarget, quoted_symbol};
 pub use frame::{Frame, MAX_FRAME_BYTES};
-pub use machine::{Machine, Operand, RegisterFile, VReg};
+pub use machine::{Available, Machine, Operand, VReg, members};
+pub use options::{Canary, CanarySource, FrameOptions, When};
 pub use select::Selector;
-pub use steps::{Allocated, Label, Place, Step};
+pub use steps::{Allocated, Home, Label, Step};
+pub use unwind::{DwarfRule, PrologueStep, Unwind};
 
-pub fn lower<M: Machine>(machine: &mut M, function: &lanec_lir::Function) -> lanec_ir::Result<Allocated<M::Op>> {
+pub fn lower<M: Machine>(
+    machine: &mut M,
+    function: &lanec_lir::Function,
+    available: Available,
+) -> lanec_ir::Result<Allocated<M::Op>> {
     let cfg = function.cfg();
-    let files = code::CLASSES.map(|class| machine.registers(class));
+    let files = available.files(function);
     let mut code = select::select(machine, function, &cfg);
     let mut allocated = allocate::allocate(&code, &cfg, files, function)?;
     if cfg!(debug_assertions) {

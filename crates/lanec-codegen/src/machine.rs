@@ -1,29 +1,72 @@
 //! What a back end tells the shared code: its registers, and each instruction's operands.
 
 use crate::Selector;
-use lanec_lir::{Class, Value};
+use lanec_lir::{Call, Class, Function, Preserved, Value};
 
 lanec_ir::handle!(
     /// A virtual register. One instruction defines it.
     VReg
 );
 
+/// The registers that a back end leaves to the allocator in one function.
+#[derive(Clone, Copy, Debug)]
+pub struct Available {
+    /// For each class, a bit for each register number.
+    pub registers: [u32; 3],
+    /// What still holds its value at a landing pad, if that may be less than a call preserves.
+    pub restored_by_unwinder: Option<Preserved>,
+}
+
 /// The registers of one class, each set as a bit for each register number.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct RegisterFile {
+pub(crate) struct RegisterFile {
     pub allocatable: u32,
-    /// Those that a function must give back as it found them. They are taken last.
+    /// Those that the function must give back as it found them. They are taken last.
     pub callee_saved: u32,
-    /// How many bytes of those survive a call.
+    /// Those of them that survive every one of its calls. Another convention's callee may destroy the others.
+    pub surviving: u32,
+    /// How many bytes of those survive.
     pub saved_bytes: u8,
+}
+
+impl Available {
+    pub(crate) fn files(&self, function: &Function) -> [RegisterFile; 3] {
+        let own = function.preserved;
+        let unwound = |call: &Call| self.restored_by_unwinder.filter(|_| call.landing.is_some());
+        let kept = function.calls.iter().flat_map(|call| [Some(call.preserved), unwound(call)]).flatten();
+        let (ints, vectors) =
+            kept.fold((own.ints, own.vectors), |(ints, vectors), kept| (ints & kept.ints, vectors & kept.vectors));
+        let file = |class: Class, callee_saved: u32, surviving: u32, saved_bytes| {
+            let allocatable = self.registers[class as usize];
+            RegisterFile {
+                allocatable,
+                callee_saved: callee_saved & allocatable,
+                surviving: surviving & allocatable,
+                saved_bytes,
+            }
+        };
+        [
+            file(Class::Int, own.ints, ints, 8),
+            file(Class::Vector, own.vectors, vectors, own.vector_bytes),
+            file(Class::Mask, 0, 0, 0),
+        ]
+    }
+}
+
+/// The numbers of the registers in a set.
+#[inline]
+pub fn members(mut set: u32) -> impl Iterator<Item = u8> {
+    std::iter::from_fn(move || {
+        let number = (set != 0).then(|| set.trailing_zeros() as u8)?;
+        set &= set - 1;
+        Some(number)
+    })
 }
 
 pub trait Machine {
     /// An instruction without its registers: the table row, immediates and displacement. One may stand for a short
     /// sequence. Keep it small.
     type Op: Copy + Eq + std::hash::Hash + std::fmt::Debug;
-
-    fn registers(&self, class: Class) -> RegisterFile;
 
     /// Emits the instructions for `value`, which define [`Selector::result`]. It is called, from the last
     /// instruction to the first, for those with an effect and those whose register has been asked for; so an
@@ -42,7 +85,7 @@ pub(crate) enum Role {
     EarlyDef,
 }
 
-/// A register that an instruction reads or writes. A back end gets each one's [`Place`](crate::Place) in the same
+/// A register that an instruction reads or writes. A back end gets each one's [`Home`](crate::Home) in the same
 /// order.
 #[derive(Clone, Copy, Debug)]
 pub struct Operand {

@@ -8,7 +8,7 @@ lanec_ir::handle!(Label);
 
 /// Where an operand ended up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Home {
     Register(u8),
     /// Only for an operand that allows memory, like the next.
     Slot(SlotId),
@@ -64,18 +64,18 @@ pub enum Step<O> {
 
 pub struct Allocated<O> {
     pub steps: Vec<Step<O>>,
-    pub places: Vec<Place>,
+    pub places: Vec<Home>,
     pub constants: Vec<O>,
     /// Labels are numbered below this.
     pub label_count: u32,
     pub pool: Vec<u8>,
     pub frame: Frame,
     /// For the checker: where each phi is on entry to its block.
-    pub(crate) phi_homes: Vec<(VReg, Place)>,
+    pub(crate) phi_homes: Vec<(VReg, Home)>,
 }
 
 impl<O> Allocated<O> {
-    pub fn places(&self, range: &Range<u32>) -> &[Place] {
+    pub fn places(&self, range: &Range<u32>) -> &[Home] {
         &self.places[range.start as usize..range.end as usize]
     }
 }

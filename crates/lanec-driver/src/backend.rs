@@ -1,23 +1,23 @@
 //! The two back ends behind one interface.
 
-use lanec_codegen::Compiled;
+use lanec_codegen::{Compiled, FrameOptions};
 use lanec_ir::Result;
 use lanec_lir::{Capabilities, Function};
 use lanec_target::{Arch, Target};
 
 pub(crate) trait Backend: Capabilities {
-    fn compile(&mut self, function: &Function, assembly_prefix: Option<&str>) -> Result<Compiled>;
+    fn compile(&mut self, function: &Function, options: &FrameOptions) -> Result<Compiled>;
 }
 
 impl Backend for lanec_x86::Backend {
-    fn compile(&mut self, function: &Function, assembly_prefix: Option<&str>) -> Result<Compiled> {
-        Self::compile(self, function, assembly_prefix)
+    fn compile(&mut self, function: &Function, options: &FrameOptions) -> Result<Compiled> {
+        Self::compile(self, function, options)
     }
 }
 
 impl Backend for lanec_aarch64::Backend {
-    fn compile(&mut self, function: &Function, assembly_prefix: Option<&str>) -> Result<Compiled> {
-        Self::compile(self, function, assembly_prefix)
+    fn compile(&mut self, function: &Function, options: &FrameOptions) -> Result<Compiled> {
+        Self::compile(self, function, options)
     }
 }
 

@@ -6,6 +6,7 @@
 mod backend;
 mod context;
 mod excerpt;
+mod frame;
 mod layout;
 mod passes;
 mod pipeline;

@@ -2,12 +2,13 @@
 
 use crate::backend::{self, MakeBackend};
 use crate::context::Context;
+use crate::frame::{self, ModuleFlags};
 use crate::passes::{IR_PASSES, LOW_PASSES, Pass, Unit};
-use crate::symbols::{self, Destination};
+use crate::symbols;
 use crate::watch::{Form, Watch};
 use crate::{Executable, Explanation, Settings, check_data_layout};
-use lanec_codegen::Compiled;
-use lanec_emit::Image;
+use lanec_codegen::FrameOptions;
+use lanec_emit::{Destination, Image, SectionChoices};
 use lanec_ir::{Body, Error, Function, Module, Position, Result, SymbolId};
 use lanec_target::{Machine, Target};
 use std::collections::BTreeMap;
@@ -74,27 +75,28 @@ impl Pipeline<'_> {
         check_data_layout(module)?;
         self.settings.apply(module);
         self.run_ir_passes(module, machine)?;
-        symbols::prepare(module, destination)?;
+        symbols::prepare(module, machine.target.system, destination)?;
 
-        let mut image = Image::new(module, machine.target.arch)?;
         let wants_text = destination == Destination::Assembly || self.watch.prints("codegen");
-        let label_stem = wants_text.then(|| image.label_stem());
+        let Settings { function_sections, data_sections, .. } = self.settings;
+        let sections = SectionChoices { function_sections, data_sections };
+        let mut image = Image::new(module, machine, destination, sections, wants_text)?;
+        let flags = ModuleFlags::of(module);
         Context::with(|context| {
-            for (number, index) in defined_functions(module).into_iter().enumerate() {
+            for index in defined_functions(module) {
                 // An empty body stays behind, so that the function still counts as defined.
                 let body = module.functions[index].body.replace(Body::default()).unwrap_or_default();
                 let function = &module.functions[index];
                 let job = Job {
                     module,
+                    flags: &flags,
                     function,
                     machine,
                     target: target_of(function, machine),
                     make_backend,
-                    label_prefix: label_stem.as_ref().map(|stem| format!("{stem}{number}")),
                 };
                 let place = module[function.symbol].at;
-                let compiled = self.generate(&job, body, context).map_err(|error| with_place(error, place))?;
-                self.watch.time("emit", || image.add_function(function.symbol, compiled))?;
+                self.generate(&job, body, context, &mut image).map_err(|error| with_place(error, place))?;
             }
             Ok(())
         })?;
@@ -121,21 +123,25 @@ impl Pipeline<'_> {
         Ok(())
     }
 
-    /// Takes one function from IR without matrices to machine code.
-    fn generate(&mut self, job: &Job, body: Body, context: &mut Context) -> Result<Compiled> {
+    /// Takes one function from IR without matrices to machine code in the image.
+    fn generate(&mut self, job: &Job, body: Body, context: &mut Context, image: &mut Image) -> Result<()> {
         let Job { module, function, machine, target, .. } = job;
         let name = &*module[function.symbol].name;
         context.most_values = context.most_values.max(body.values.len());
         let backend = context.backend(*target, job.make_backend);
         let legalize = || lanec_legalize::legalize(module, function, &body, machine, target, backend);
         let mut low = self.watch.time("legalize", legalize)?;
+        let options = frame::options(module, job.flags, function, &body, target, &mut low)?;
         drop(body);
         self.watch.after("legalize", Form::Low(name, &low));
         for (stage, pass) in LOW_PASSES {
             self.watch.time(stage, || pass(&mut low, target));
             self.watch.after(stage, Form::Low(name, &low));
         }
-        let compiled = self.watch.time("codegen", || backend.compile(&low, job.label_prefix.as_deref()))?;
+        image.bind(module, &mut low);
+        let label_prefix = image.label_prefix();
+        let options = FrameOptions { label_prefix: label_prefix.as_deref(), ..options };
+        let compiled = self.watch.time("codegen", || backend.compile(&low, &options))?;
         self.watch.print("codegen", Form::Assembly(name, &compiled.assembly));
 
         if let Some(reports) = &mut self.reports {
@@ -143,19 +149,18 @@ impl Pipeline<'_> {
             report.code_bytes = compiled.code.len();
             report.spills = compiled.spills;
         }
-        Ok(compiled)
+        self.watch.time("emit", || image.add_function(module, function.symbol, &low, compiled))
     }
 }
 
 /// A function that is ready for the legaliser.
 struct Job<'a> {
     module: &'a Module,
+    flags: &'a ModuleFlags,
     function: &'a Function,
     machine: &'a Machine,
     target: Target,
     make_backend: MakeBackend,
-    /// Present if assembly is wanted too.
-    label_prefix: Option<String>,
 }
 
 fn for_each_function(

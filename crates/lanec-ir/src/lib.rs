@@ -16,6 +16,7 @@ mod float;
 mod inst;
 mod intrinsic;
 pub mod limits;
+mod linking;
 mod metadata;
 mod module;
 mod printer;
@@ -37,6 +38,7 @@ pub use inst::{
     Op, Other, argument_list,
 };
 pub use intrinsic::Intrinsic;
+pub use linking::{ComdatKind, Dll};
 pub use metadata::{Field, LoopHints, Metadata, NodeId};
 pub use module::{Definition, Details, Function, Global, Linkage, Module, Symbol, SymbolId, Visibility};
 pub use printer::{print, print_function};

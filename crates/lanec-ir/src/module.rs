@@ -68,6 +68,8 @@ pub struct Details {
     pub clauses: Vec<Box<str>>,
     /// What the `personality` clause names.
     pub personality: Option<Constant>,
+    /// What the `prefix` clause holds.
+    pub prefix: Option<(Type, Constant)>,
     /// Attachments as kind and node, such as `dbg` and `!7`.
     pub metadata: Vec<(Box<str>, Box<str>)>,
 }
@@ -96,6 +98,7 @@ impl Symbol {
             section: None,
             clauses: Vec::new(),
             personality: None,
+            prefix: None,
             metadata: Vec::new(),
         };
         self.details.as_deref().unwrap_or(&NONE)

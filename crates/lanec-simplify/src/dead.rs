@@ -39,6 +39,7 @@ pub fn drop_unused_functions(module: &mut Module) {
             continue;
         }
         constants.extend(&module[symbol].details().personality);
+        constants.extend(module[symbol].details().prefix.iter().map(|(_, constant)| constant));
         match &module[symbol].definition {
             Definition::Alias(target) => constants.push(target),
             Definition::Global(index) => constants.extend(&module.globals[*index].initializer),

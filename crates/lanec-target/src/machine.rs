@@ -17,6 +17,8 @@ pub struct Request<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Machine {
     pub target: Target,
+    /// The oldest macOS that the code is for, which a Mach-O object records.
+    pub macos_version: [u16; 3],
     /// Whether the tuning stays when a function names another CPU.
     is_cpu_chosen: bool,
     /// What no function may turn on: the user turned it off, or the code is to run on a CPU that lacks it.
@@ -73,7 +75,8 @@ impl Machine {
             target.argument_bytes = target.vector_bytes();
         }
         let least_argument_bytes = argument_bytes(16, request.features);
-        Ok(Self { target, is_cpu_chosen: request.cpu.is_some(), forbidden, least_argument_bytes })
+        let macos_version = crate::system::macos_version(arch, request.triple);
+        Ok(Self { target, macos_version, is_cpu_chosen: request.cpu.is_some(), forbidden, least_argument_bytes })
     }
 
     /// For code that runs in this process, which never gets a feature that this CPU lacks.

@@ -9,10 +9,10 @@ mod shuffle;
 mod support;
 mod table;
 
-use lanec_codegen::Compiled;
+use lanec_codegen::{Compiled, FrameOptions};
 use lanec_ir::TargetOp;
 use lanec_lir::{Block, Function, Op, Shuffle, Ty, Unfit, Value};
-use lanec_target::{Features, Target};
+use lanec_target::Target;
 use select::X86;
 use shuffle::{Plan, Setting};
 use smallvec::SmallVec;
@@ -26,14 +26,14 @@ impl Backend {
         Self { target }
     }
 
-    pub fn compile(&mut self, function: &Function, assembly_prefix: Option<&str>) -> lanec_ir::Result<Compiled> {
+    pub fn compile(&mut self, function: &Function, options: &FrameOptions) -> lanec_ir::Result<Compiled> {
         let attempt = |reserves_frame_pointer| -> lanec_ir::Result<_> {
-            let mut machine = X86::new(self.target.features, reserves_frame_pointer);
-            let allocated = lanec_codegen::lower(&mut machine, function)?;
-            Ok(emit::emit(function, allocated, self.target.has(Features::AVX512), assembly_prefix))
+            let available = emit::available(&self.target, function, options, reserves_frame_pointer);
+            let allocated = lanec_codegen::lower(&mut X86::new(self.target.features), function, available)?;
+            Ok(emit::emit(function, allocated, &self.target, options))
         };
         // Only allocation shows whether spills will need an aligned frame, and few functions use every register.
-        match attempt(function.slots.iter().any(|slot| slot.align > 16))? {
+        match attempt(false)? {
             Some(compiled) => Ok(compiled),
             None => Ok(attempt(true)?.expect("rbp is free")),
         }

@@ -1,19 +1,28 @@
 //! Prologues and epilogues, with their unwind rules.
 //!
-//! From the top, a frame holds the saved registers, the frame record and the shared [`Frame`]. A function has a record,
-//! with `x29` pointing to it, if it makes calls or if its stack pointer moves by more than one step.
+//! From the top, a frame holds the saved registers, the frame record, the canary and the shared [`Frame`]. A function
+//! has a record, with `x29` pointing to it, if it is asked to, makes calls, or moves its stack pointer more than once.
 
+use super::calls::{AUTIASP, PACIASP};
 use super::{Emitter, Line, Link};
 use crate::isa::immediate::bitmask;
 use crate::isa::{Code, Condition, Extend, Mode, SP, ZR};
-use crate::op::{FAR_BASE, FRAME_POINTER, GPRS, LINK, VECTORS};
-use lanec_codegen::{Frame, Unwind};
-use lanec_lir::Class;
+use crate::op::{FAR_BASE, FRAME_POINTER, LINK};
+use lanec_codegen::{Available, DwarfRule, Frame, FrameOptions, members};
+use lanec_lir::{Class, Function};
 use smallvec::SmallVec;
 
-const PAGE: i32 = 4096;
+/// Holds the bottom of the frame in a function whose stack pointer moves.
+const BASE: u8 = 19;
+pub(super) const PAGE: i32 = 4096;
 const UNROLLED_PROBES: i32 = 4;
 const DWARF_FIRST_VECTOR: u16 = 64;
+
+/// `x0` to `x15` and `x19` to `x28`, and all vectors. Some systems keep `x18` for themselves.
+pub fn available(function: &Function) -> Available {
+    let ints = 0x1ff8_ffff & !(u32::from(function.moves_stack) << BASE);
+    Available { registers: [ints, u32::MAX, 0], restored_by_unwinder: None }
+}
 
 /// One or two registers, in 16 bytes.
 #[derive(Clone, Copy)]
@@ -30,32 +39,46 @@ impl Saved {
     }
 }
 
-pub struct Layout {
+pub struct FrameLayout {
     /// From the lowest address up.
     saved: SmallVec<[Saved; 10]>,
     has_record: bool,
     bytes: i32,
     align: i32,
+    /// The register that points to the shared frame.
+    pub base: u8,
+    pub canary_offset: i32,
+    pub signs_return: bool,
 }
 
-impl Layout {
-    pub fn new(frame: &Frame) -> Self {
-        let (bytes, align) = (frame.bytes as i32, frame.align as i32);
-        let has_record = frame.has_calls || align > 16 || bytes >= PAGE;
+impl FrameLayout {
+    pub fn new(function: &Function, options: &FrameOptions, frame: &Frame) -> Self {
+        let bytes = frame.bytes as i32 + if options.canary.is_some() { 16 } else { 0 };
+        // The hardware sees to it that the stack is aligned to 16 bytes.
+        let align = frame.align.max(options.realigns_stack.unwrap_or(0)) as i32;
+        let has_calls = frame.has_calls || options.canary.is_some();
+        let has_record =
+            has_calls || options.frame_pointer.holds(false) || function.moves_stack || align > 16 || bytes >= PAGE;
         let mut saved = SmallVec::new();
         saved.extend(has_record.then_some(Saved { class: Class::Int, first: FRAME_POINTER, second: Some(LINK) }));
-        for (class, file) in [(Class::Int, GPRS), (Class::Vector, VECTORS)] {
-            let mut set = frame.written[class as usize] & file.callee_saved;
-            let mut next = || {
-                let number = (set != 0).then(|| set.trailing_zeros() as u8)?;
-                set &= set - 1;
-                Some(number)
-            };
-            while let Some(first) = next() {
-                saved.push(Saved { class, first, second: next() });
+        let ints =
+            frame.written[Class::Int as usize] & function.preserved.ints | u32::from(function.moves_stack) << BASE;
+        let vectors = frame.written[Class::Vector as usize] & function.preserved.vectors;
+        for (class, set) in [(Class::Int, ints), (Class::Vector, vectors)] {
+            let mut numbers = members(set);
+            while let Some(first) = numbers.next() {
+                saved.push(Saved { class, first, second: numbers.next() });
             }
         }
-        Self { saved, has_record, bytes, align }
+        Self {
+            saved,
+            has_record,
+            bytes,
+            align,
+            base: if function.moves_stack { BASE } else { SP },
+            canary_offset: frame.bytes as i32 + 8,
+            signs_return: options.signs_return.holds(has_record),
+        }
     }
 
     fn pushed(&self) -> i32 {
@@ -70,15 +93,16 @@ impl Layout {
 
 impl Emitter<'_> {
     pub(super) fn prologue(&mut self) {
-        let (pushed, Layout { has_record, bytes, align, .. }) = (self.frame.pushed(), &self.frame);
-        let (has_record, bytes, align) = (*has_record, *bytes, *align);
+        let FrameLayout { has_record, bytes, align, .. } = self.frame;
+        let pushed = self.frame.pushed();
+        self.toggle_signature(PACIASP);
         for index in 0..self.frame.saved.len() {
             self.transfer([Code::Str, Code::StrVector], index, Mode::PreIndex, -pushed);
             if index == 0 {
                 self.cfa(SP, pushed);
             }
             for (register, offset) in self.frame.saved[index].dwarf().zip([0, 8]) {
-                self.unwind(Unwind::Saved { register, offset: 16 * index as i32 + offset - pushed });
+                self.unwind(DwarfRule::Saved { register, offset: 16 * index as i32 + offset - pushed });
             }
         }
         if has_record {
@@ -94,6 +118,16 @@ impl Emitter<'_> {
             if !has_record {
                 self.cfa(SP, pushed + bytes);
             }
+        }
+        if self.frame.base != SP {
+            self.add_offset(self.frame.base, SP, 0);
+        }
+    }
+
+    fn toggle_signature(&mut self, hint: u8) {
+        if self.frame.signs_return {
+            self.lines.push(Line::Hint(hint));
+            self.unwind(DwarfRule::ToggleSignature);
         }
     }
 
@@ -119,12 +153,12 @@ impl Emitter<'_> {
     /// Takes the frame down and returns. The unwind rules are put back if code follows.
     pub(super) fn epilogue(&mut self, is_last: bool) {
         let (pushed, bytes) = (self.frame.pushed(), self.frame.bytes);
-        let keeps_rules = !is_last && pushed + bytes != 0;
+        let keeps_rules = !is_last && (pushed + bytes != 0 || self.frame.signs_return);
         if keeps_rules {
-            self.unwind(Unwind::RememberState);
+            self.unwind(DwarfRule::RememberState);
         }
         if self.frame.has_record {
-            if bytes != 0 || self.frame.align > 16 {
+            if bytes != 0 || self.frame.align > 16 || self.frame.base != SP {
                 self.add_offset(SP, FRAME_POINTER, 0);
             }
         } else if bytes != 0 {
@@ -137,12 +171,13 @@ impl Emitter<'_> {
                 self.cfa(SP, 0);
             }
             for register in self.frame.saved[index].dwarf() {
-                self.unwind(Unwind::Restored { register });
+                self.unwind(DwarfRule::Restored { register });
             }
         }
+        self.toggle_signature(AUTIASP);
         self.put(Code::Ret.x(), []);
         if keeps_rules {
-            self.unwind(Unwind::RestoreState);
+            self.unwind(DwarfRule::RestoreState);
         }
     }
 
@@ -159,10 +194,10 @@ impl Emitter<'_> {
     }
 
     fn cfa(&mut self, register: u8, offset: i32) {
-        self.unwind(Unwind::Cfa { register: register.into(), offset });
+        self.unwind(DwarfRule::Cfa { register: register.into(), offset });
     }
 
-    fn unwind(&mut self, rule: Unwind) {
+    fn unwind(&mut self, rule: DwarfRule) {
         self.lines.push(Line::Unwind(rule));
     }
 }

@@ -1,9 +1,10 @@
 //! Gives lines their addresses, and writes them as bytes and as text.
 
-use super::{Line, Link, opposite, padded};
+use super::{Emitter, Line, Link, opposite, padded};
 use crate::isa::{Code, Inst, Registers};
-use lanec_codegen::{Compiled, Label, Relocation, RelocationKind, RelocationTarget, quoted_symbol};
+use lanec_codegen::{Compiled, Label, Relocation, RelocationKind, RelocationTarget, Unwind, quoted_symbol};
 use lanec_lir::Symbol;
+use lanec_target::ObjectFormat;
 use std::fmt::Write;
 
 /// Loop heads are aligned to this many instructions.
@@ -21,15 +22,18 @@ fn reach(code: Code) -> usize {
 struct Writer<'a> {
     out: Compiled,
     symbols: &'a [Symbol],
+    format: ObjectFormat,
     /// Given only when text is wanted.
     prefix: Option<&'a str>,
     /// Where each jump is, and its target.
     jumps: Vec<(usize, Inst, Registers, Label)>,
 }
 
-pub fn assemble(lines: &[Line], label_count: u32, symbols: &[Symbol], prefix: Option<&str>) -> Compiled {
-    let out = Compiled { code: Vec::with_capacity(4 * lines.len()), align: 16, ..Compiled::default() };
-    let mut writer = Writer { out, symbols, prefix, jumps: Vec::new() };
+pub(super) fn assemble(emitter: Emitter, format: ObjectFormat) -> Compiled {
+    let Emitter { lines, label_count, invokes, .. } = emitter;
+    let prefix = emitter.options.label_prefix;
+    let out = Compiled { code: Vec::with_capacity(4 * lines.len()), align: 16, invokes, ..Compiled::default() };
+    let mut writer = Writer { out, symbols: &emitter.function.symbols, format, prefix, jumps: Vec::new() };
     // No line takes more than four instructions, which bounds a jump's distance by the lines that it passes.
     let mut label_lines = vec![0; label_count as usize];
     if lines.len() * LOOP_ALIGN >= reach(Code::Tbz) {
@@ -62,7 +66,12 @@ pub fn assemble(lines: &[Line], label_count: u32, symbols: &[Symbol], prefix: Op
                 }
                 writer.text(format_args!("\t.p2align {}", (4 * LOOP_ALIGN).ilog2()));
             }
+            Line::Hint(number) => {
+                writer.out.code.extend((Code::Nop.row().bits | u32::from(number) << 5).to_le_bytes());
+                writer.text(format_args!("\thint #{number}"));
+            }
             Line::Unwind(rule) => {
+                let rule = Unwind::Dwarf(rule);
                 writer.out.unwind.push((writer.out.code.len() as u32, rule));
                 writer.text(format_args!("\t{rule}"));
             }
@@ -71,6 +80,9 @@ pub fn assemble(lines: &[Line], label_count: u32, symbols: &[Symbol], prefix: Op
     for (at, inst, registers, to) in writer.jumps {
         let distance = (addresses[to.index()] as i32 - at as i32) / 4;
         writer.out.code[at..at + 4].copy_from_slice(&inst.imm(distance).encode(&registers).to_le_bytes());
+    }
+    for invoke in &mut writer.out.invokes {
+        invoke.locate(|label| addresses[label.index()] as u32);
     }
     writer.out
 }
@@ -96,24 +108,26 @@ impl Writer<'_> {
     }
 
     fn relocated(&mut self, inst: Inst, registers: &Registers, link: Link) {
-        let (kind, modifier) = match (inst.code, link) {
-            (Code::Bl, _) => (RelocationKind::ArmCall, ""),
-            (Code::Adrp, Link::Got(_)) => (RelocationKind::ArmGotPage, ":got:"),
-            (_, Link::Got(_)) => (RelocationKind::ArmGotLow, ":got_lo12:"),
-            (Code::Adrp, _) => (RelocationKind::ArmPage, ""),
-            (Code::AddSymbol, _) => (RelocationKind::ArmAddLow, ":lo12:"),
-            _ => (RelocationKind::ArmLoadLow(1 << inst.size), ":lo12:"),
+        // ELF writes what part of an address is meant before the symbol, and Mach-O after it.
+        let (kind, elf, macho) = match (inst.code, link) {
+            (Code::Bl, _) => (RelocationKind::ArmCall, "", ""),
+            (Code::Adrp, Link::Got(_)) => (RelocationKind::ArmGotPage, ":got:", "@GOTPAGE"),
+            (_, Link::Got(_)) => (RelocationKind::ArmGotLow, ":got_lo12:", "@GOTPAGEOFF"),
+            (Code::Adrp, _) => (RelocationKind::ArmPage, "", "@PAGE"),
+            (Code::AddSymbol, _) => (RelocationKind::ArmAddLow, ":lo12:", "@PAGEOFF"),
+            _ => (RelocationKind::ArmLoadLow(1 << inst.size), ":lo12:", "@PAGEOFF"),
         };
+        let (before, after) = if self.format == ObjectFormat::MachO { ("", macho) } else { (elf, "") };
         let (target, addend) = match link {
-            Link::Symbol(symbol) | Link::Got(symbol) => {
-                (RelocationTarget::Symbol(self.symbols[symbol.index()].name.clone()), 0)
-            }
+            Link::Symbol(symbol) | Link::Got(symbol) => (RelocationTarget::Symbol(symbol), 0),
             Link::Pool(offset) => (RelocationTarget::Pool, offset.into()),
             Link::None | Link::Label(_) => unreachable!("these need no relocation"),
         };
-        let spelled = self.prefix.map(|prefix| match &target {
-            RelocationTarget::Symbol(name) => format!("{modifier}{}", quoted_symbol(name)),
-            RelocationTarget::Pool => format!("{modifier}{prefix}_pool+{addend}"),
+        let spelled = self.prefix.map(|prefix| match target {
+            RelocationTarget::Symbol(symbol) => {
+                format!("{before}{}{after}", quoted_symbol(&self.symbols[symbol.index()].name))
+            }
+            RelocationTarget::Pool => format!("{before}{prefix}_pool{after}+{addend}"),
         });
         self.out.relocations.push(Relocation { offset: self.out.code.len() as u32, kind, target, addend });
         self.inst(inst, registers, &spelled.unwrap_or_default());

@@ -1,16 +1,21 @@
 //! Turns allocated steps into lines of machine code.
 
+mod calls;
 mod frame;
 mod layout;
 mod merge;
 mod sequence;
 
+pub use frame::available;
+
 use crate::isa::immediate::{arithmetic, is_access_offset, is_pair_offset, materialized};
 use crate::isa::{Code, Extend, Field, Inst, Mode, Registers, SP, ZR};
 use crate::op::{Area, FAR_BASE, Op, SCRATCH};
-use frame::Layout;
-use lanec_codegen::{Allocated, Compiled, Label, Place, Step, Unwind};
+use calls::Pad;
+use frame::FrameLayout;
+use lanec_codegen::{Allocated, Compiled, DwarfRule, FrameOptions, Home, Invoke, Label, Step};
 use lanec_lir::{Class, Function, Register, SlotId, SymbolId};
+use lanec_target::Target;
 
 /// What an instruction refers to.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,30 +32,39 @@ enum Line {
     Inst(Inst, Registers, Link),
     Label(Label),
     AlignLoop,
-    Unwind(Unwind),
+    Hint(u8),
+    Unwind(DwarfRule),
 }
 
 struct Emitter<'a> {
     function: &'a Function,
     allocated: &'a Allocated<Op>,
-    frame: Layout,
+    options: &'a FrameOptions<'a>,
+    frame: FrameLayout,
+    invokes: Vec<Invoke>,
+    pads: Vec<Pad>,
+    on_damaged_canary: Option<Label>,
     lines: Vec<Line>,
     label_count: u32,
     /// The register and the offset whose sum is in [`FAR_BASE`].
     far_base: Option<(u8, i32)>,
 }
 
-pub fn emit(function: &Function, mut allocated: Allocated<Op>, assembly_prefix: Option<&str>) -> Compiled {
+pub fn emit(function: &Function, mut allocated: Allocated<Op>, target: &Target, options: &FrameOptions) -> Compiled {
     let pool = std::mem::take(&mut allocated.pool);
     let mut emitter = Emitter {
         function,
         allocated: &allocated,
-        frame: Layout::new(&allocated.frame),
+        options,
+        frame: FrameLayout::new(function, options, &allocated.frame),
+        invokes: Vec::new(),
+        pads: Vec::new(),
+        on_damaged_canary: None,
         lines: Vec::with_capacity(allocated.steps.len() + 16),
         label_count: allocated.label_count,
         far_base: None,
     };
-    emitter.prologue();
+    emitter.enter();
     let is_spill = |step: &Step<Op>| matches!(step, Step::Spill { .. } | Step::Reload { .. });
     let mut spills = 0;
     for (index, step) in allocated.steps.iter().enumerate() {
@@ -62,7 +76,8 @@ pub fn emit(function: &Function, mut allocated: Allocated<Op>, assembly_prefix: 
             }
         }
     }
-    let compiled = layout::assemble(&emitter.lines, emitter.label_count, &function.symbols, assembly_prefix);
+    emitter.add_cold_code();
+    let compiled = layout::assemble(emitter, target.system.object_format());
     Compiled { pool, spills, ..compiled }
 }
 
@@ -71,11 +86,11 @@ fn padded<const N: usize>(given: [u8; N]) -> Registers {
 }
 
 /// The registers of `places`, with register 31 at each position in `zeros`.
-fn numbered(places: &[Place], zeros: u8) -> Registers {
+fn numbered(places: &[Home], zeros: u8) -> Registers {
     let mut registers = padded([]);
     let mut position = 0;
     for place in places {
-        let Place::Register(number) = *place else { unreachable!("no operand may be in memory") };
+        let Home::Register(number) = *place else { unreachable!("no operand may be in memory") };
         position += (u32::from(zeros) >> position).trailing_ones();
         registers[position as usize] = number;
         position += 1;
@@ -98,9 +113,9 @@ fn opposite(jump: Inst) -> Inst {
 impl Emitter<'_> {
     fn step(&mut self, step: &Step<Op>, is_last: bool) {
         match *step {
-            Step::Inst { op: Op::Return, .. } => self.epilogue(is_last),
+            Step::Inst { op: Op::Return, .. } => self.leave(is_last),
             Step::Inst { op, ref places } => self.op(op, self.allocated.places(places)),
-            Step::Constant { op, to, .. } => self.op(op, &[Place::Register(to.number)]),
+            Step::Constant { op, to, .. } => self.op(op, &[Home::Register(to.number)]),
             Step::Branch { op, ref places, negated, to } => {
                 let Op::Inst { inst, zeros } = op else { unreachable!("a branch is one instruction") };
                 let registers = numbered(self.allocated.places(places), zeros);
@@ -119,7 +134,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn op(&mut self, op: Op, places: &[Place]) {
+    fn op(&mut self, op: Op, places: &[Home]) {
         let first = || numbered(places, 0)[0];
         match op {
             Op::Inst { inst, zeros } => self.any(inst, numbered(places, zeros)),
@@ -134,19 +149,23 @@ impl Emitter<'_> {
                 self.linked(Code::Adrp.x(), [SCRATCH], Link::Pool(offset));
                 self.linked(Code::LdrVector.sized(size).mode(Mode::Symbol), [first(), SCRATCH], Link::Pool(offset));
             }
-            Op::Address(symbol) => {
-                let (low_bits, link) = if self.function.symbols[symbol.index()].is_near {
-                    (Code::AddSymbol.x(), Link::Symbol(symbol))
-                } else {
-                    (Code::Ldr.x().mode(Mode::Symbol), Link::Got(symbol))
-                };
-                self.linked(Code::Adrp.x(), [first()], link);
-                self.linked(low_bits, [first(); 2], link);
-            }
-            Op::Call(Some(symbol)) => self.linked(Code::Bl.x(), [], Link::Symbol(symbol)),
-            Op::Call(None) => self.linked(Code::Blr.x(), numbered(&places[places.len() - 1..], 0), Link::None),
+            Op::Address(symbol) => self.address(first(), symbol),
+            Op::Call(call) => self.call(call, places),
+            Op::StackAllocate { align } => self.allocate_stack(first(), numbered(places, 0)[1], align),
+            Op::StackSave => self.add_offset(first(), SP, 0),
+            Op::StackRestore => self.add_offset(SP, first(), 0),
             _ => unreachable!("{op:?} is a step of its own"),
         }
+    }
+
+    fn address(&mut self, to: u8, symbol: SymbolId) {
+        let (low_bits, link) = if self.function.symbols[symbol.index()].is_near {
+            (Code::AddSymbol.x(), Link::Symbol(symbol))
+        } else {
+            (Code::Ldr.x().mode(Mode::Symbol), Link::Got(symbol))
+        };
+        self.linked(Code::Adrp.x(), [to], link);
+        self.linked(low_bits, [to; 2], link);
     }
 
     /// An instruction as selection leaves it, which may need another form or a nearer base.
@@ -186,7 +205,7 @@ impl Emitter<'_> {
 
     fn local(&mut self, inst: Inst, mut registers: Registers, area: Area) {
         let (base, start) = match area {
-            Area::Slot(slot) => (SP, self.allocated.frame.offsets[slot.index()] as i32),
+            Area::Slot(slot) => (self.frame.base, self.allocated.frame.offsets[slot.index()] as i32),
             Area::Outgoing => (SP, 0),
             Area::Incoming => self.frame.incoming(),
         };

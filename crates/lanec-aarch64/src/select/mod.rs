@@ -19,8 +19,8 @@ pub use reduce::reduces;
 
 use crate::intrinsics;
 use crate::isa::{Code, Field, Inst};
-use crate::op::{Area, GPRS, Op, VECTORS};
-use lanec_codegen::{Machine, Operand, RegisterFile, Selector, VReg};
+use crate::op::{Area, Op};
+use lanec_codegen::{Machine, Operand, Selector, VReg};
 use lanec_lir::{self as lir, CallId, Class, Function, Lane, Op as Lir, Ty, Value};
 use smallvec::SmallVec;
 
@@ -54,14 +54,6 @@ impl Selection {
 
 impl Machine for Selection {
     type Op = Op;
-
-    fn registers(&self, class: Class) -> RegisterFile {
-        match class {
-            Class::Int => GPRS,
-            Class::Vector => VECTORS,
-            Class::Mask => RegisterFile::default(),
-        }
-    }
 
     fn select(&mut self, selector: &mut Selector<'_, Op>, value: Value) {
         Lowering { function: selector.function, selector, notes: &mut self.notes }.select(value);
@@ -197,8 +189,8 @@ impl<'f> Lowering<'_, 'f> {
         }
     }
 
-    fn call(&mut self, value: Value, call: CallId) {
-        let (call, args) = (&self.function.calls[call.index()], &self.function[value].args);
+    fn call(&mut self, value: Value, id: CallId) {
+        let (call, args) = (&self.function.calls[id.index()], &self.function[value].args);
         let mut operands = SmallVec::<[Operand; 12]>::new();
         for (index, &(register, ty)) in (0..).zip(&call.results) {
             operands.push(Operand::write(self.selector.nth_result(value, index, ty)).fixed(register.number));
@@ -208,7 +200,7 @@ impl<'f> Lowering<'_, 'f> {
             // No argument travels in x9.
             operands.push(read.fixed(call.arguments.get(index).map_or(9, |(register, _)| register.number)));
         }
-        self.selector.emit_call(Op::Call(call.callee), &operands);
+        self.selector.emit_call(Op::Call(id), &operands);
     }
 
     fn leave(&mut self, results: &[Value]) {

@@ -1,7 +1,7 @@
 //! What happens between blocks: where values are on entry, the moves that put them there, and the jumps.
 
-use super::live::Loop;
-use super::moves::{Location, Transfer};
+use super::live::LoopRange;
+use super::moves::{MoveEnd, Transfer};
 use super::{Allocator, State, members};
 use crate::code::{CLASSES, Edge, Origin, indices};
 use crate::machine::Role;
@@ -84,7 +84,7 @@ impl<O: Copy> Allocator<'_, O> {
             for register in members(entry.occupied[class]) {
                 let vreg = entry.value(class, register);
                 if self.live.spans[vreg.index()].def != start {
-                    transfers.extend(self.transfer(vreg, Location::Register(register)));
+                    transfers.extend(self.transfer(vreg, MoveEnd::Register(register)));
                     carried |=
                         self.register_of(vreg).map_or(0, |now| u32::from(!entry.is_stored(class, register)) << now);
                 }
@@ -97,8 +97,8 @@ impl<O: Copy> Allocator<'_, O> {
         }
         for (phi, input) in self.code.phi_inputs(edge) {
             let to = match self.tracks[phi.index()].planned {
-                Some(register) => Location::Register(register),
-                None => Location::Slot(self.slot(phi)),
+                Some(register) => MoveEnd::Register(register),
+                None => MoveEnd::Slot(self.slot(phi)),
             };
             transfers.extend(self.transfer(input, to));
         }
@@ -162,7 +162,7 @@ impl<O: Copy> Allocator<'_, O> {
 
     /// Keeps as many values from outside as the loop has room for, those that it reads first. Gives the ones that
     /// still need a register.
-    fn make_room_for_loop(&mut self, entered: &Loop, entry: &mut State) -> SmallVec<[VReg; 16]> {
+    fn make_room_for_loop(&mut self, entered: &LoopRange, entry: &mut State) -> SmallVec<[VReg; 16]> {
         let has_calls = self.live.has_call_between(entered.start, entered.end);
         let mut newcomers = SmallVec::new();
         for (class, demand) in self.demands(entered).into_iter().enumerate() {
@@ -191,7 +191,7 @@ impl<O: Copy> Allocator<'_, O> {
         newcomers
     }
 
-    fn demands(&self, entered: &Loop) -> [Demand; 3] {
+    fn demands(&self, entered: &LoopRange) -> [Demand; 3] {
         let mut demands: [Demand; 3] = Default::default();
         // How the count of live values changes at each position.
         let mut changes = vec![[0i32; 3]; (entered.end - entered.start) as usize + 2];

@@ -1,10 +1,10 @@
 //! Places the operands of one instruction.
 
-use super::moves::{Location, Transfer};
+use super::moves::{MoveEnd, Transfer};
 use super::{Allocator, members};
 use crate::code::{Inst, Origin, indices};
 use crate::machine::Role;
-use crate::{Operand, Place, Step, VReg};
+use crate::{Home, Operand, Step, VReg};
 use smallvec::SmallVec;
 
 /// The registers that the instruction has claimed so far, for each class.
@@ -87,11 +87,11 @@ impl<O: Copy> Allocator<'_, O> {
         let mut transfers = SmallVec::<[Transfer; 16]>::new();
         for (index, operand) in operands.iter().enumerate().filter(|(_, operand)| is_pinned(operand)) {
             let (class, register) = (self.class(operand.vreg), operand.allowed.trailing_zeros() as u8);
-            self.places[first + index] = Place::Register(register);
+            self.places[first + index] = Home::Register(register);
             match operand.role {
                 Role::Use => {
                     claims.read[class] |= operand.allowed;
-                    transfers.extend(self.transfer(operand.vreg, Location::Register(register)));
+                    transfers.extend(self.transfer(operand.vreg, MoveEnd::Register(register)));
                 }
                 Role::Def => claims.written[class] |= operand.allowed,
                 Role::EarlyDef => {
@@ -124,7 +124,7 @@ impl<O: Copy> Allocator<'_, O> {
                     if refuges != 0 && self.code.is_computed(vreg) {
                         let refuge = self.choose(vreg, refuges);
                         spare &= !(1 << refuge);
-                        transfers.extend(self.transfer(vreg, Location::Register(refuge)));
+                        transfers.extend(self.transfer(vreg, MoveEnd::Register(refuge)));
                         settled.push((vreg, refuge, self.state.is_stored(class, register)));
                     } else {
                         self.store(class, register);
@@ -153,7 +153,7 @@ impl<O: Copy> Allocator<'_, O> {
                 match self.register_of(operand.vreg).filter(|register| operand.allowed & 1 << register != 0) {
                     Some(register) => {
                         claims.read[self.class(operand.vreg)] |= 1 << register;
-                        self.places[first + index] = Place::Register(register);
+                        self.places[first + index] = Home::Register(register);
                     }
                     None => missing.push(index as u8),
                 }
@@ -186,7 +186,7 @@ impl<O: Copy> Allocator<'_, O> {
         for (operand, place) in
             operands.iter().zip(indices(&inst.operands)).filter(|(operand, _)| operand.role != Role::Use)
         {
-            let Place::Register(register) = self.places[place] else { unreachable!("a write is to a register") };
+            let Home::Register(register) = self.places[place] else { unreachable!("a write is to a register") };
             self.define(operand.vreg, register);
             if self.dies(operand.vreg) {
                 self.state.occupied[self.class(operand.vreg)] &= !(1 << register);
@@ -211,7 +211,7 @@ impl<O: Copy> Allocator<'_, O> {
             let dies = self.dies(vreg);
             let (cost, register) = match self.places[first + usize::from(read)] {
                 _ if missing.contains(&read) => (if dies { 2 } else { 4 } + u8::from(memory_bytes > 0), 0),
-                Place::Register(register) if write.allowed & !claims.written[class] & 1 << register != 0 && dies => {
+                Home::Register(register) if write.allowed & !claims.written[class] & 1 << register != 0 && dies => {
                     (u8::from(wished & 1 << register == 0), register)
                 }
                 _ => (6, 0),
@@ -237,11 +237,11 @@ impl<O: Copy> Allocator<'_, O> {
                 }
             }
             missing.retain(|other| *other != read);
-            self.places[first + usize::from(read)] = Place::Register(register);
+            self.places[first + usize::from(read)] = Home::Register(register);
         }
         claims.read[class] |= 1 << register;
         claims.written[class] |= 1 << register;
-        self.places[first + index] = Place::Register(register);
+        self.places[first + index] = Home::Register(register);
     }
 
     fn place_missing_read(
@@ -250,21 +250,21 @@ impl<O: Copy> Allocator<'_, O> {
         may_use_memory: &mut bool,
         is_call: bool,
         claims: &mut Claims,
-    ) -> Place {
+    ) -> Home {
         let (vreg, class) = (operand.vreg, self.class(operand.vreg));
         let choices = operand.allowed & !(claims.read[class] | claims.early[class]);
         let present = self.register_of(vreg);
         if let Some(register) = present.filter(|register| operand.allowed & 1 << register != 0) {
             claims.read[class] |= 1 << register;
-            return Place::Register(register);
+            return Home::Register(register);
         }
         if *may_use_memory && present.is_none() && (1..=self.bytes(vreg)).contains(&operand.memory_bytes) {
             let is_used_again = self.live.next_use(vreg, self.position) < self.live.blocks[self.block].end;
             let has_room = (choices & self.free(class)).count_ones() > 2;
             let place = match self.code.vregs[vreg.index()].origin {
                 _ if is_used_again && has_room => None,
-                Origin::Computed => Some(Place::Slot(self.slot(vreg))),
-                Origin::Constant { index, in_pool: true } => Some(Place::Constant(index)),
+                Origin::Computed => Some(Home::Slot(self.slot(vreg))),
+                Origin::Constant { index, in_pool: true } => Some(Home::Constant(index)),
                 _ => None,
             };
             if let Some(place) = place {
@@ -282,7 +282,7 @@ impl<O: Copy> Allocator<'_, O> {
                 self.live.spans[vreg.index()].block = self.block as u32;
             }
         }
-        Place::Register(register)
+        Home::Register(register)
     }
 
     #[inline]
@@ -293,7 +293,7 @@ impl<O: Copy> Allocator<'_, O> {
                 let closed = claims.written[class] | if role == Role::EarlyDef { claims.read[class] } else { 0 };
                 let register = self.find_register(operand.vreg, operand.allowed & !closed);
                 claims.written[class] |= 1 << register;
-                self.places[first + index] = Place::Register(register);
+                self.places[first + index] = Home::Register(register);
             }
         }
     }

@@ -10,7 +10,7 @@ use crate::machine::Role;
 pub(super) const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
-pub(super) struct Span {
+pub(super) struct LiveRange {
     /// Zero for parameters and constants.
     pub def: u32,
     pub end: u32,
@@ -24,7 +24,7 @@ pub(super) struct Span {
 
 /// The blocks from the target of a backward jump to the last such jump. Loops nest, also in irreducible code.
 #[derive(Clone, Copy)]
-pub(super) struct Loop {
+pub(super) struct LoopRange {
     pub first_block: usize,
     pub last_block: usize,
     pub start: u32,
@@ -47,9 +47,9 @@ pub(super) struct BlockSpan {
 }
 
 pub(super) struct Liveness {
-    pub spans: Vec<Span>,
+    pub spans: Vec<LiveRange>,
     pub blocks: Vec<BlockSpan>,
-    pub loops: Vec<Loop>,
+    pub loops: Vec<LoopRange>,
     pub calls: Vec<u32>,
     uses: Vec<u32>,
 }
@@ -64,7 +64,7 @@ impl Liveness {
             first_entry: NONE,
             last_entry: 0,
         });
-        let blank = Span { def: 0, end: 0, block: 0, first_use: 0, next_use: 0, uses_end: 0 };
+        let blank = LiveRange { def: 0, end: 0, block: 0, first_use: 0, next_use: 0, uses_end: 0 };
         let mut live = Self {
             spans: vec![blank; code.vregs.len()],
             blocks: blocks.collect(),
@@ -91,7 +91,7 @@ impl Liveness {
             if last_entry > start {
                 let parent = open.last().map_or(NONE, |&parent| parent as u32);
                 open.push(self.loops.len());
-                self.loops.push(Loop {
+                self.loops.push(LoopRange {
                     first_block: index,
                     last_block: index,
                     start,
@@ -131,9 +131,9 @@ impl Liveness {
             while around.pop_if(|(_, loop_end)| *loop_end < start).is_some() {}
             around.extend(self.loop_at(index).map(|entered| (entered.start, entered.end)));
             let define =
-                |span: &mut Span, position| (span.def, span.end, span.block) = (position, position, index as u32);
+                |span: &mut LiveRange, position| (span.def, span.end, span.block) = (position, position, index as u32);
             let innermost_start = around.last().map_or(0, |inner| inner.0);
-            let mut read = |span: &mut Span, position| {
+            let mut read = |span: &mut LiveRange, position| {
                 self.uses[span.uses_end as usize] = position;
                 span.uses_end += 1;
                 // A value from outside a loop is needed again on every turn.
@@ -165,12 +165,12 @@ impl Liveness {
     }
 
     /// The innermost loop around a block.
-    pub fn loop_around(&self, block: usize) -> Option<&Loop> {
+    pub fn loop_around(&self, block: usize) -> Option<&LoopRange> {
         self.loops.get(self.blocks[block].inside as usize)
     }
 
     /// The loop that begins with this block.
-    pub fn loop_at(&self, block: usize) -> Option<&Loop> {
+    pub fn loop_at(&self, block: usize) -> Option<&LoopRange> {
         self.loop_around(block).filter(|inner| inner.first_block == block)
     }
 

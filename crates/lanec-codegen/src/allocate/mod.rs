@@ -12,21 +12,13 @@ mod moves;
 
 use crate::code::{CLASSES, Code, Origin, indices};
 use crate::frame::SpillSlot;
-use crate::{Allocated, Frame, Label, Place, RegisterFile, Step, VReg};
+use crate::machine::RegisterFile;
+use crate::{Allocated, Frame, Home, Label, Step, VReg, members};
 use hints::Hint;
 use lanec_ir::Result;
 use lanec_ir::cfg::Cfg;
 use lanec_lir::{Class, Function, Register, SlotId};
 use live::{Liveness, NONE};
-
-/// The numbers of the registers in a set.
-fn members(mut set: u32) -> impl Iterator<Item = u8> {
-    std::iter::from_fn(move || {
-        let number = (set != 0).then(|| set.trailing_zeros() as u8)?;
-        set &= set - 1;
-        Some(number)
-    })
-}
 
 /// What the registers of each class hold at one point.
 #[derive(Clone)]
@@ -96,7 +88,7 @@ struct Allocator<'a, O> {
     /// The moves of edges that are not on the way to the next block; they follow all other code.
     stubs: Vec<Step<O>>,
     label_count: u32,
-    places: Vec<Place>,
+    places: Vec<Home>,
     stored_at_def: Vec<VReg>,
     first_spill_slot: u32,
     spill_slots: Vec<SpillSlot>,
@@ -123,7 +115,7 @@ pub(crate) fn allocate<O: Copy>(
         entry_states: vec![None; code.blocks.len()],
         spoken_for: [0; 3],
         planned_groups: Vec::new(),
-        written: [0; 3],
+        written: files.map(|file| file.callee_saved & !file.surviving),
         widest,
         block: 0,
         heading_for: 0,
@@ -133,7 +125,7 @@ pub(crate) fn allocate<O: Copy>(
         steps: Vec::with_capacity(code.insts.len() * 5 / 4 + 3 * code.blocks.len() + 8),
         stubs: Vec::new(),
         label_count: code.blocks.len() as u32,
-        places: vec![Place::Register(0); code.operands.len()],
+        places: vec![Home::Register(0); code.operands.len()],
         stored_at_def: Vec::new(),
         first_spill_slot: function.slots.len() as u32,
         spill_slots: Vec::new(),
@@ -215,7 +207,7 @@ impl<O: Copy> Allocator<'_, O> {
         if cfg!(debug_assertions) {
             for &phi in self.code.blocks.iter().flat_map(|block| self.code.list(&block.phis)) {
                 let planned = self.tracks[phi.index()].planned;
-                phi_homes.push((phi, planned.map_or_else(|| Place::Slot(self.slot(phi)), Place::Register)));
+                phi_homes.push((phi, planned.map_or_else(|| Home::Slot(self.slot(phi)), Home::Register)));
             }
         }
         let frame = Frame {
@@ -260,7 +252,7 @@ impl<O: Copy> Allocator<'_, O> {
     /// The registers in which `vreg` survives a call.
     fn call_safe(&self, vreg: VReg) -> u32 {
         let file = self.files[self.class(vreg)];
-        if self.bytes(vreg) <= file.saved_bytes { file.callee_saved } else { 0 }
+        if self.bytes(vreg) <= file.saved_bytes { file.surviving } else { 0 }
     }
 
     /// Whether nothing after the current instruction needs `vreg`.

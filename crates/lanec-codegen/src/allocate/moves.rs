@@ -8,7 +8,7 @@ use lanec_lir::{Class, Register, SlotId};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Location {
+pub(super) enum MoveEnd {
     Register(u8),
     Slot(SlotId),
     /// Only as a source.
@@ -18,31 +18,31 @@ pub(super) enum Location {
 #[derive(Clone, Copy)]
 pub(super) struct Transfer {
     class: Class,
-    from: Location,
-    to: Location,
+    from: MoveEnd,
+    to: MoveEnd,
     bytes: u8,
 }
 
 impl<O: Copy> Allocator<'_, O> {
     /// The move that brings `vreg` from where it now is, if one is needed.
-    pub(super) fn transfer(&mut self, vreg: VReg, to: Location) -> Option<Transfer> {
+    pub(super) fn transfer(&mut self, vreg: VReg, to: MoveEnd) -> Option<Transfer> {
         let data = self.code.vregs[vreg.index()];
-        let from = match (data.origin, self.register_of(vreg).map(Location::Register)) {
+        let from = match (data.origin, self.register_of(vreg).map(MoveEnd::Register)) {
             (Origin::Undefined, _) => return None,
             (_, Some(register)) if register == to => return None,
-            (Origin::Constant { index, .. }, _) => Location::Constant(index),
+            (Origin::Constant { index, .. }, _) => MoveEnd::Constant(index),
             (Origin::Computed, Some(register)) => register,
-            (Origin::Computed, None) => Location::Slot(self.slot(vreg)),
+            (Origin::Computed, None) => MoveEnd::Slot(self.slot(vreg)),
         };
         (from != to).then_some(Transfer { class: data.class, from, to, bytes: data.bytes })
     }
 
     /// `busy` holds the registers whose values matter afterwards.
     pub(super) fn emit_parallel(&mut self, transfers: &mut [Transfer], mut busy: [u32; 3]) {
-        let is_constant = |transfer: &Transfer| matches!(transfer.from, Location::Constant(_));
+        let is_constant = |transfer: &Transfer| matches!(transfer.from, MoveEnd::Constant(_));
         for transfer in transfers.iter() {
             for location in [transfer.from, transfer.to] {
-                if let Location::Register(register) = location {
+                if let MoveEnd::Register(register) = location {
                     busy[transfer.class as usize] |= 1 << register;
                 }
             }
@@ -61,7 +61,7 @@ impl<O: Copy> Allocator<'_, O> {
             }
             self.emit_transfer(transfer, busy);
             made = Some(transfer)
-                .filter(|_| transfer.class == Class::Vector && matches!(transfer.to, Location::Register(_)));
+                .filter(|_| transfer.class == Class::Vector && matches!(transfer.to, MoveEnd::Register(_)));
         }
     }
 
@@ -77,7 +77,7 @@ impl<O: Copy> Allocator<'_, O> {
         let mut first_reader = FxHashMap::with_capacity_and_hasher(transfers.len(), Default::default());
         let mut links: Vec<(Option<usize>, Progress)> = (transfers.iter().enumerate())
             .map(|(index, transfer)| match transfer.from {
-                Location::Constant(_) => (None, Progress::Done),
+                MoveEnd::Constant(_) => (None, Progress::Done),
                 from => (first_reader.insert((transfer.class, from), index), Progress::Waiting),
             })
             .collect();
@@ -120,13 +120,13 @@ impl<O: Copy> Allocator<'_, O> {
         self.new_slot(SpillSlot { bytes, from: self.position, until: self.position })
     }
 
-    fn temporary_location(&mut self, transfer: Transfer, busy: &mut [u32; 3]) -> Location {
+    fn temporary_location(&mut self, transfer: Transfer, busy: &mut [u32; 3]) -> MoveEnd {
         match self.spare_register(transfer.class, *busy) {
             Some(register) => {
                 busy[transfer.class as usize] |= 1 << register;
-                Location::Register(register)
+                MoveEnd::Register(register)
             }
-            None => Location::Slot(self.temporary_slot(transfer.bytes)),
+            None => MoveEnd::Slot(self.temporary_slot(transfer.bytes)),
         }
     }
 
@@ -134,23 +134,21 @@ impl<O: Copy> Allocator<'_, O> {
         let Transfer { class, from, to, bytes } = transfer;
         let named = |number| Register { class, number };
         let step = match (from, to) {
-            (Location::Register(from), Location::Register(to)) => {
-                Step::Move { to: named(to), from: named(from), bytes }
-            }
-            (Location::Slot(slot), Location::Register(to)) => Step::Reload { to: named(to), slot, bytes },
-            (Location::Constant(index), Location::Register(to)) => Step::Constant {
+            (MoveEnd::Register(from), MoveEnd::Register(to)) => Step::Move { to: named(to), from: named(from), bytes },
+            (MoveEnd::Slot(slot), MoveEnd::Register(to)) => Step::Reload { to: named(to), slot, bytes },
+            (MoveEnd::Constant(index), MoveEnd::Register(to)) => Step::Constant {
                 op: self.code.constants[index as usize],
                 to: named(to),
                 flags_are_free: self.flags_are_free,
             },
-            (Location::Register(from), Location::Slot(slot)) => Step::Spill {
+            (MoveEnd::Register(from), MoveEnd::Slot(slot)) => Step::Spill {
                 slot,
                 from: named(from),
                 bytes: self.spill_slots[(slot.0 - self.first_spill_slot) as usize].bytes,
             },
             _ => return self.emit_through_register(transfer, busy),
         };
-        if let Location::Register(to) = to {
+        if let MoveEnd::Register(to) = to {
             self.written[class as usize] |= 1 << to;
         }
         self.steps.push(step);
@@ -161,10 +159,10 @@ impl<O: Copy> Allocator<'_, O> {
         let class = transfer.class;
         let spare = self.spare_register(class, busy);
         let file = self.files[class as usize];
-        let via = Location::Register(spare.unwrap_or((file.allocatable & !file.callee_saved).trailing_zeros() as u8));
+        let via = MoveEnd::Register(spare.unwrap_or((file.allocatable & !file.callee_saved).trailing_zeros() as u8));
         let saved = spare.is_none().then(|| {
             let widest = self.widest[class as usize];
-            Transfer { class, from: via, to: Location::Slot(self.temporary_slot(widest)), bytes: widest }
+            Transfer { class, from: via, to: MoveEnd::Slot(self.temporary_slot(widest)), bytes: widest }
         });
         let restore = saved.map(|saved| Transfer { from: saved.to, to: via, ..saved });
         for part in [saved, Some(Transfer { to: via, ..transfer }), Some(Transfer { from: via, ..transfer }), restore]

@@ -153,7 +153,8 @@ impl<'a> Reader<'a> {
                 match word {
                     "comdat" => drop(self.cursor.parenthesized()?),
                     "partition" | "code_model" | "gc" => drop(self.cursor.raw_string()?),
-                    "prefix" | "prologue" => drop(self.typed_constant()?),
+                    "prologue" => drop(self.typed_constant()?),
+                    "prefix" => details.prefix = Some(self.typed_constant()?),
                     "personality" => details.personality = Some(self.typed_constant()?.1),
                     "no_sanitize_address"
                     | "no_sanitize_hwaddress"

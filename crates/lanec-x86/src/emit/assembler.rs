@@ -3,11 +3,16 @@
 //! Instructions are encoded at once. Jumps and padding, whose sizes depend on each other, are only marked; `finish`
 //! sizes them and copies the code around them.
 
-use super::encode::{Anchor, Asm};
+use super::encode::{Address, Anchor, Asm, MEMORY};
 use super::print::Printed;
 use crate::inst::Condition;
-use lanec_codegen::{Compiled, Label, Relocation, RelocationKind, RelocationTarget, Unwind, quoted_symbol};
+use crate::table::Code;
+use lanec_codegen::{
+    Compiled, DwarfRule, Invoke, Label, PrologueStep, Relocation, RelocationKind, RelocationTarget, Unwind,
+    quoted_symbol,
+};
 use lanec_lir::{Symbol, SymbolId};
+use lanec_target::{Features, ObjectFormat, Target};
 use std::fmt::{Arguments, Write};
 
 const LOOP_ALIGN: u32 = 32;
@@ -60,15 +65,24 @@ pub struct Assembler<'a> {
     has_jumps: bool,
     label_count: u32,
     has_evex: bool,
+    format: ObjectFormat,
     symbols: &'a [Symbol],
     /// Given only when text is wanted.
     prefix: Option<&'a str>,
 }
 
 impl<'a> Assembler<'a> {
-    pub fn new(has_evex: bool, symbols: &'a [Symbol], prefix: Option<&'a str>, label_count: u32, steps: usize) -> Self {
+    pub fn new(
+        target: &Target,
+        symbols: &'a [Symbol],
+        prefix: Option<&'a str>,
+        label_count: u32,
+        steps: usize,
+    ) -> Self {
         let out = Compiled { code: Vec::with_capacity(steps * 8 + 32), align: 16, ..Compiled::default() };
-        Self { out, marks: Vec::new(), has_jumps: false, label_count, has_evex, symbols, prefix }
+        let has_evex = target.has(Features::AVX512);
+        let format = target.system.object_format();
+        Self { out, marks: Vec::new(), has_jumps: false, label_count, has_evex, format, symbols, prefix }
     }
 
     fn line(&mut self, text: Arguments<'_>) {
@@ -86,19 +100,26 @@ impl<'a> Assembler<'a> {
         let encoded = asm.encode(self.has_evex, &mut self.out.code);
         if !matches!(asm.address.anchor, Anchor::None | Anchor::Register(_)) {
             let (kind, target) = match asm.address.anchor {
-                Anchor::Symbol(symbol) => (RelocationKind::X86Relative, self.target(symbol)),
-                Anchor::Got(symbol) => (RelocationKind::X86Got, self.target(symbol)),
+                Anchor::Symbol(symbol) => (RelocationKind::X86Relative, RelocationTarget::Symbol(symbol)),
+                Anchor::Got(symbol) => (RelocationKind::X86Got, RelocationTarget::Symbol(symbol)),
                 _ => (RelocationKind::X86Relative, RelocationTarget::Pool),
             };
             self.relocate(kind, target, asm.address.displacement, encoded.trailing);
         }
         if let Some(prefix) = self.prefix {
-            self.line(format_args!("\t{}", Printed { asm, encoded, prefix, symbols: self.symbols }));
+            let mut asm = *asm;
+            // In COFF, a far symbol has the name of the pointer to it.
+            if let (Anchor::Got(symbol), ObjectFormat::Coff) = (asm.address.anchor, self.format) {
+                asm.address.anchor = Anchor::Symbol(symbol);
+            }
+            self.line(format_args!("\t{}", Printed { asm: &asm, encoded, prefix, symbols: self.symbols }));
         }
     }
 
-    fn target(&self, symbol: SymbolId) -> RelocationTarget {
-        RelocationTarget::Symbol(self.symbols[symbol.index()].name.clone())
+    /// An instruction that the table lacks.
+    pub fn verbatim(&mut self, bytes: &[u8], text: Arguments<'_>) {
+        self.out.code.extend_from_slice(bytes);
+        self.line(format_args!("\t{text}"));
     }
 
     /// Relocates the four bytes that end `trailing` bytes before the end of the code.
@@ -112,13 +133,37 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn call(&mut self, symbol: SymbolId, is_tail: bool) {
+        if self.format == ObjectFormat::Coff && !self.symbols[symbol.index()].is_near {
+            debug_assert!(!is_tail, "Windows has no tail calls");
+            let pointer = Address { anchor: Anchor::Got(symbol), ..Address::at(0, 0) };
+            return self.emit(&Asm::new(Code::CallIndirect, 8, &[MEMORY]).at(pointer));
+        }
         self.out.code.extend([0xE8 + u8::from(is_tail), 0, 0, 0, 0]);
-        self.relocate(RelocationKind::X86Call, self.target(symbol), 0, 0);
-        let name = quoted_symbol(&self.symbols[symbol.index()].name);
-        self.line(format_args!("\t{} {name}@PLT", if is_tail { "jmp" } else { "callq" }));
+        self.relocate(RelocationKind::X86Call, RelocationTarget::Symbol(symbol), 0, 0);
+        if self.prefix.is_some() {
+            let name = quoted_symbol(&self.symbols[symbol.index()].name);
+            let suffix = if self.format == ObjectFormat::Elf { "@PLT" } else { "" };
+            self.line(format_args!("\t{} {name}{suffix}", if is_tail { "jmp" } else { "callq" }));
+        }
     }
 
-    pub fn unwind(&mut self, rule: Unwind) {
+    pub fn note_invoke(&mut self, invoke: Invoke) {
+        self.out.invokes.push(invoke);
+    }
+
+    pub fn dwarf_rule(&mut self, rule: DwarfRule) {
+        if self.format != ObjectFormat::Coff {
+            self.unwind(Unwind::Dwarf(rule));
+        }
+    }
+
+    pub fn windows_rule(&mut self, step: PrologueStep) {
+        if self.format == ObjectFormat::Coff {
+            self.unwind(Unwind::Windows(step));
+        }
+    }
+
+    fn unwind(&mut self, rule: Unwind) {
         if self.has_jumps {
             self.mark(Mark::Unwind(self.out.unwind.len()));
         }
@@ -196,6 +241,9 @@ impl<'a> Assembler<'a> {
             return self.out;
         }
         let labels = self.lay_out();
+        for invoke in &mut self.out.invokes {
+            invoke.locate(|label| labels[label.index()]);
+        }
         let mut code = Vec::with_capacity(self.out.code.len() + self.marks.len() * 8);
         let mut copied = 0;
         for &(at, mark) in &self.marks {

@@ -1,60 +1,64 @@
 //! Turns allocated steps into code: picks each instruction's form now that its registers are known.
 
 mod assembler;
+mod calls;
 mod encode;
 mod frame;
 mod print;
 #[cfg(test)]
 mod tests;
 
-pub use frame::CALLEE_SAVED;
+pub use frame::available;
 
-use crate::inst::{Base, Condition, Form, Inst, Masking, RDX, vector_load, vector_store};
+use crate::inst::{Base, Condition, Form, Inst, Masking, RDX, RSP, vector_load, vector_store};
 use crate::table::{Code, Traits};
 use assembler::Assembler;
+use calls::{Pad, is_tail_call};
 use encode::{Address, Anchor, Asm, MEMORY};
-use frame::Layout;
-use lanec_codegen::{Allocated, Compiled, Place, Step};
-use lanec_lir::{Call, Class, Function, Op, Register, SlotId, Ty};
+use frame::FrameLayout;
+use lanec_codegen::{Allocated, Compiled, FrameOptions, Home, Label, Step};
+use lanec_lir::{CallId, Class, Function, Op, Register, SlotId, Ty};
+use lanec_target::Target;
 
 /// `None` if the frame needs a pointer and the function has used every register that could be one.
-pub fn emit(function: &Function, allocated: Allocated<Inst>, has_evex: bool, prefix: Option<&str>) -> Option<Compiled> {
+pub fn emit(
+    function: &Function,
+    allocated: Allocated<Inst>,
+    target: &Target,
+    options: &FrameOptions,
+) -> Option<Compiled> {
     let steps = &allocated.steps[..];
     let has_calls = allocated.frame.has_calls
-        && (0..steps.len()).any(|at| has_form(&steps[at], Form::Call) && !is_tail_call(function, &steps[at..]));
-    let layout = Layout::new(&allocated.frame, has_calls)?;
-    let mut out = Assembler::new(has_evex, &function.symbols, prefix, allocated.label_count, steps.len());
-    layout.prologue(&mut out);
+        && (0..steps.len())
+            .any(|at| has_form(&steps[at], Form::Call) && !is_tail_call(function, options, &steps[at..]));
+    let layout = FrameLayout::new(target, function, options, &allocated.frame, has_calls)?;
+    let out = Assembler::new(target, &function.symbols, options.label_prefix, allocated.label_count, steps.len());
     let uses_upper_halves = steps.iter().any(is_wide_step) || receives_wide_vector(function);
     let mut emitter = Emitter {
         function,
         allocated: &allocated,
+        options,
         layout,
         out,
+        pads: Vec::new(),
+        on_damaged_canary: None,
         uses_upper_halves,
         upper_halves_are_clear: false,
         flags_describe: None,
         spills: 0,
     };
+    emitter.enter();
     let mut rest = steps;
     while !rest.is_empty() {
         rest = &rest[emitter.step(rest)..];
     }
+    emitter.add_cold_code();
     let (spills, compiled) = (emitter.spills, emitter.out.finish());
     Some(Compiled { pool: allocated.pool, spills, ..compiled })
 }
 
 fn has_form(step: &Step<Inst>, form: Form) -> bool {
     matches!(step, Step::Inst { op, .. } if op.form == form)
-}
-
-/// Whether the call that begins `steps` can be a jump: nothing is left to do, and it can't be using this frame.
-fn is_tail_call(function: &Function, steps: &[Step<Inst>]) -> bool {
-    let [Step::Inst { op, .. }, next, ..] = steps else { return false };
-    has_form(next, Form::Return)
-        && function.calls[op.immediate as usize].callee.is_some()
-        && function.slots.is_empty()
-        && function.outgoing.is_none_or(|outgoing| outgoing.bytes == 0)
 }
 
 fn is_wide_step(step: &Step<Inst>) -> bool {
@@ -78,8 +82,11 @@ fn receives_wide_vector(function: &Function) -> bool {
 struct Emitter<'a> {
     function: &'a Function,
     allocated: &'a Allocated<Inst>,
-    layout: Layout,
+    options: &'a FrameOptions<'a>,
+    layout: FrameLayout,
     out: Assembler<'a>,
+    pads: Vec<Pad>,
+    on_damaged_canary: Option<Label>,
     uses_upper_halves: bool,
     /// Whether nothing wide has run since the last `vzeroupper`.
     upper_halves_are_clear: bool,
@@ -102,12 +109,13 @@ impl Emitter<'_> {
             Step::Inst { ref op, ref places } => {
                 let places = self.allocated.places(places);
                 match op.form {
-                    Form::Call => return self.call(&self.function.calls[op.immediate as usize], places, steps),
-                    Form::Return => {
-                        self.clear_upper_halves(&self.function.returned_in);
-                        let leave = |out: &mut Assembler<'_>| out.emit(&Asm::new(Code::Ret, 8, &[]));
-                        self.layout.epilogue(&mut self.out, steps.len() == 1, leave);
+                    Form::Call => return self.call(CallId(op.immediate as u32), places, steps),
+                    Form::Return => self.leave(steps.len() == 1),
+                    Form::StackAllocate => {
+                        self.allocate_stack(register(places.first()), register(places.last()), op.immediate as u32);
                     }
+                    Form::StackSave => self.emit(&Asm::new(Code::Mov, 8, &[register(places.first()), RSP])),
+                    Form::StackRestore => self.emit(&Asm::new(Code::Mov, 8, &[RSP, register(places.first())])),
                     _ => self.inst(op, places),
                 }
             }
@@ -146,7 +154,7 @@ impl Emitter<'_> {
                 Form::Zeros => self.zeros(to),
                 Form::Ones => self.ones(to, op.width),
                 _ if to.class == Class::Vector => self.pooled(op, to, steps),
-                _ => self.inst(op, &[Place::Register(to.number)]),
+                _ => self.inst(op, &[Home::Register(to.number)]),
             },
         }
         1
@@ -169,7 +177,7 @@ impl Emitter<'_> {
     }
 
     #[inline]
-    fn operands(&mut self, op: &Inst, places: &[Place]) -> Operands {
+    fn operands(&mut self, op: &Inst, places: &[Home]) -> Operands {
         let mut operands = Operands { at: [0; 8], address: Address::at(0, 0) };
         let mut places = places.iter();
         for (position, at) in (0..).zip(&mut operands.at) {
@@ -179,12 +187,12 @@ impl Emitter<'_> {
                 continue;
             }
             match places.next() {
-                Some(&Place::Register(number)) => *at = number,
-                Some(&Place::Slot(slot)) => {
+                Some(&Home::Register(number)) => *at = number,
+                Some(&Home::Slot(slot)) => {
                     self.spills += 1;
                     operands.address = self.slot(slot);
                 }
-                Some(&Place::Constant(index)) => {
+                Some(&Home::Constant(index)) => {
                     operands.address = self.address(&self.allocated.constants[index as usize], &mut [].iter());
                 }
                 None => {
@@ -197,13 +205,13 @@ impl Emitter<'_> {
     }
 
     #[inline]
-    fn address(&self, op: &Inst, places: &mut std::slice::Iter<'_, Place>) -> Address {
+    fn address(&self, op: &Inst, places: &mut std::slice::Iter<'_, Home>) -> Address {
         let anchored = |anchor| Address { anchor, ..Address::at(0, 0) };
         let start = match op.base {
             Base::Register => Address::at(register(places.next()), 0),
             Base::Slot(slot) => self.slot(slot),
             Base::Incoming => self.layout.incoming(),
-            Base::Outgoing => self.layout.local(0),
+            Base::Outgoing => Address::at(RSP, 0),
             Base::None => anchored(Anchor::None),
             Base::Pool => anchored(Anchor::Pool),
             Base::Symbol(symbol) => anchored(Anchor::Symbol(symbol)),
@@ -214,7 +222,7 @@ impl Emitter<'_> {
     }
 
     #[inline]
-    fn inst(&mut self, op: &Inst, places: &[Place]) {
+    fn inst(&mut self, op: &Inst, places: &[Home]) {
         let Operands { at, address } = self.operands(op, places);
         let row = op.code.row();
         let mut asm = Asm {
@@ -321,7 +329,7 @@ impl Emitter<'_> {
             }
             overwritten |= 1 << number;
         }
-        self.inst(op, &[Place::Register(to.number)]);
+        self.inst(op, &[Home::Register(to.number)]);
     }
 
     fn number(&mut self, op: &Inst, to: u8, flags_are_free: bool) {
@@ -346,29 +354,6 @@ impl Emitter<'_> {
             _ => Asm::new(Code::Pcmpeqd, width, &[to.number; 3]),
         });
     }
-
-    /// Spares SSE code elsewhere the cost of dirty upper halves, unless they carry some of `passed`.
-    fn clear_upper_halves(&mut self, passed: &[(Register, Ty)]) {
-        if self.uses_upper_halves && !self.upper_halves_are_clear && !passed.iter().any(|&(_, ty)| is_wide(ty)) {
-            self.emit(&Asm::new(Code::Zeroupper, 16, &[]));
-            self.upper_halves_are_clear = true;
-        }
-    }
-
-    fn call(&mut self, call: &Call, places: &[Place], steps: &[Step<Inst>]) -> usize {
-        self.clear_upper_halves(&call.arguments);
-        self.upper_halves_are_clear &= !call.results.iter().any(|&(_, ty)| is_wide(ty));
-        self.flags_describe = None;
-        match call.callee {
-            Some(symbol) if is_tail_call(self.function, steps) => {
-                self.layout.epilogue(&mut self.out, steps.len() == 2, |out| out.call(symbol, true));
-                return 2;
-            }
-            Some(symbol) => self.out.call(symbol, false),
-            None => self.emit(&Asm::new(Code::CallIndirect, 8, &[register(places.first())])),
-        }
-        1
-    }
 }
 
 fn vector(number: u8) -> Register {
@@ -376,8 +361,8 @@ fn vector(number: u8) -> Register {
 }
 
 #[inline]
-fn register(place: Option<&Place>) -> u8 {
-    let Some(&Place::Register(number)) = place else { unreachable!("an address is made of registers") };
+fn register(place: Option<&Home>) -> u8 {
+    let Some(&Home::Register(number)) = place else { unreachable!("an address is made of registers") };
     number
 }
 

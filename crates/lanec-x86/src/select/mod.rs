@@ -17,26 +17,23 @@ pub use arithmetic::{alternating_fma_code, binary_code, fma_code, shift_code, un
 pub use convert::vector_conversion;
 pub use grouping::lanes_code;
 
-use crate::emit::CALLEE_SAVED;
-use crate::inst::{Base, Form, Inst, RBP, RSP};
+use crate::inst::{Base, Form, Inst};
 use crate::shuffle::Plans;
 use crate::table::Code;
-use lanec_codegen::{Machine, Operand, RegisterFile, Selector, VReg};
+use lanec_codegen::{Machine, Operand, Selector, VReg};
 use lanec_lir::{CallId, Class, Function, Op, Ty, Value};
 use lanec_target::Features;
 use smallvec::SmallVec;
 
 pub struct X86 {
     features: Features,
-    /// Whether `rbp` is kept from the allocator.
-    reserves_frame_pointer: bool,
     plans: Plans,
 }
 
 impl X86 {
     /// For one function.
-    pub fn new(features: Features, reserves_frame_pointer: bool) -> Self {
-        Self { features, reserves_frame_pointer, plans: Plans::default() }
+    pub fn new(features: Features) -> Self {
+        Self { features, plans: Plans::default() }
     }
 
     #[inline]
@@ -54,20 +51,6 @@ impl X86 {
 
 impl Machine for X86 {
     type Op = Inst;
-
-    fn registers(&self, class: Class) -> RegisterFile {
-        let has_evex = self.features.contains(Features::AVX512);
-        let volatile = |allocatable| RegisterFile { allocatable, ..RegisterFile::default() };
-        match class {
-            Class::Int => {
-                let allocatable = 0xFFFF & !(1 << RSP | u32::from(self.reserves_frame_pointer) << RBP);
-                RegisterFile { allocatable, callee_saved: CALLEE_SAVED & allocatable, saved_bytes: 8 }
-            }
-            Class::Vector => volatile(if has_evex { u32::MAX } else { 0xFFFF }),
-            // As a write mask, k0 means none.
-            Class::Mask => volatile(if has_evex { 0xFE } else { 0 }),
-        }
-    }
 
     #[inline]
     fn select(&mut self, selector: &mut Selector<'_, Inst>, value: Value) {
