@@ -110,6 +110,22 @@ fn lanewise() -> Functions {
             }
         }
     }
+    for (lanes, bits) in [(5, 8), (32, 8), (16, 16), (20, 13), (8, 32), (4, 31)] {
+        let ty = &*vector(lanes, bits);
+        for op in ["udiv", "urem", "sdiv", "srem"] {
+            // Small divisors come often, and none is 0 or -1.
+            let divisor = format!(
+                "%n = and {ty} %c, splat (i{bits} 7)\n%s = ashr {ty} %b, %n\n%e = and {ty} %s, splat (i{bits} -3)"
+            );
+            let nonzero = format!("%d = call {ty} @llvm.umax({ty} %e, {ty} splat (i{bits} 3))");
+            all.add(ty, &[ty; 3], &format!("{divisor}\n{nonzero}\n%r = {op} {ty} %a, %d"));
+        }
+    }
+    for (lanes, bits) in [(4, 2), (24, 2), (128, 2), (6, 4), (32, 4), (100, 4)] {
+        let (packed, bytes) = (&*vector(lanes, bits), &*vector(lanes, 8));
+        all.add(bytes, &[packed], &format!("%r = sext {packed} %a to {bytes}"));
+        all.add(packed, &[bytes], &format!("%r = trunc {bytes} %a to {packed}"));
+    }
     for lanes in [5, 16, 100] {
         let ty = &*vector(lanes, 8);
         let body =

@@ -4,6 +4,7 @@
 //! needed, allocates registers, and gives back the [`Step`]s to encode.
 
 mod allocate;
+mod arrange;
 mod check;
 mod code;
 mod compiled;
@@ -35,6 +36,7 @@ pub fn lower<M: Machine>(
     if cfg!(debug_assertions) {
         check::check(&code, &files, &allocated);
     }
+    arrange::arrange(&mut allocated, &code, function);
     allocated.pool = std::mem::take(&mut code.pool);
     Ok(allocated)
 }

@@ -151,11 +151,11 @@ impl Lowering<'_> {
     pub(crate) fn branch_instruction(&self, inst: &Inst, [taken, other]: [Block; 2]) {
         let condition = self.scalar(inst.args[0]);
         let is_cold = |block: Block| self.b.function().blocks[block.index()].is_cold;
-        if favours_second(self.module, inst) || is_cold(taken) && !is_cold(other) {
-            self.branch(self.b.invert(Ty::I32, condition), [other, taken]);
-        } else {
-            self.branch(condition, [taken, other]);
-        }
+        self.branch_by(
+            condition,
+            [taken, other],
+            favours_second(self.module, inst) || is_cold(taken) && !is_cold(other),
+        );
     }
 
     pub(crate) fn branch(&self, condition: Value, [taken, other]: [Block; 2]) {

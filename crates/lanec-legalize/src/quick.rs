@@ -63,7 +63,7 @@ impl Lowering<'_> {
             }
             ir::Op::Binary(BinaryOp::FAdd) => binary(Binary::Add),
             ir::Op::Binary(BinaryOp::FMul) => binary(Binary::Mul),
-            ir::Op::Binary(BinaryOp::Add) => self.add(ty, self.scalar(args[0]), self.scalar(args[1])),
+            ir::Op::Binary(BinaryOp::Add) => self.int_op(Binary::Add, ty, self.scalar(args[0]), self.scalar(args[1])),
             ir::Op::Load(access) if is_pointer(args[0]) && !matches!(facts.stride, Stride::Every(_)) => {
                 self.load_part(ty, self.place(args[0], access.volatile), bytes)
             }

@@ -82,6 +82,11 @@ impl Shape {
         self.full.class == Class::Vector && self.bits == self.lane().bits()
     }
 
+    /// Whether its lanes have two or four bits, and fill enough whole bytes to be worth moving as a vector.
+    pub fn divides_bytes(&self) -> bool {
+        self.is_vector && matches!(self.bits, 2 | 4) && self.lanes >= 4 && self.total_bits().is_multiple_of(8)
+    }
+
     pub fn total_bits(&self) -> u32 {
         self.bits * self.lanes
     }

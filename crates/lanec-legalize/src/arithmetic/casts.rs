@@ -148,6 +148,9 @@ impl Lowering<'_> {
             pack(operand, true, true)
         } else if operand.all(|ty, part| self.b.leading_zeros(part, ty) >= half.bits()) {
             pack(operand, true, false)
+        } else if shape.parts > 1 && !self.registers.has_masks {
+            // Clearing the bits that the last round drops lets every round pack.
+            pack(&operand.map(|ty, part| self.masked(ty, part, low_bits(last_lane.bits()))), true, false)
         } else {
             None
         }

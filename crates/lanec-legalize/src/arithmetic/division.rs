@@ -2,7 +2,9 @@
 
 use crate::Lowering;
 use crate::shape::{Parts, scalar_register};
+use lanec_ir::{BinaryOp, Scalar};
 use lanec_lir::{Binary, Op, Shift, Ty, Unary, Value, low_bits, sign_extended};
+use lanec_target::Arch;
 
 /// A multiplier below `2^room` and a shift, such that `x * multiplier >> (bits + shift)` is `x / divisor` for every
 /// `x` up to `largest`.
@@ -28,11 +30,36 @@ impl Lowering<'_> {
             return dividend
                 .zip(&divisor, |ty, dividend, divisor| self.by_constant(op, is_exact, ty, dividend, divisor));
         }
+        if let Some(quotient) = self.quotient_by_floats(signed, &dividend, &divisor) {
+            return match op {
+                Binary::Div | Binary::UDiv => quotient,
+                _ => self.each_op(Binary::Sub, &dividend, &self.each_op(Binary::Mul, &quotient, &divisor)),
+            };
+        }
         let ty = scalar_register(shape.lane());
         self.build(shape, |lane| {
             let whole = |parts| self.extend_in_place(signed, ty, shape.lane().bits(), self.lane(parts, lane));
             self.b.emit(Op::Binary(op), ty, &[whole(&dividend), whole(&divisor)])
         })
+    }
+
+    /// A quotient of short integers is never so near the next whole number that a float would round up to it.
+    fn quotient_by_floats(&self, signed: bool, dividend: &Parts, divisor: &Parts) -> Option<Parts> {
+        let shape = dividend.shape;
+        let is_natural = |parts: &Parts| parts.all(|ty, part| self.b.leading_zeros(part, ty) > 0);
+        let is_signed_word = signed || shape.bits < 32 || is_natural(dividend) && is_natural(divisor);
+        let element = match shape.bits {
+            _ if shape.lanes < 4 => return None,
+            ..=16 => Scalar::Float,
+            // Elsewhere, unsigned words are converted lane by lane.
+            17..=32 if is_signed_word || self.registers.has_masks || self.arch == Arch::AArch64 => Scalar::Double,
+            _ => return None,
+        };
+        let (words, floats) = (self.registers.with_int(shape, 32), self.registers.with_element(shape, element));
+        let [dividend, divisor] = [dividend, divisor]
+            .map(|parts| self.int_to_float(is_signed_word, self.resized(signed, parts.clone(), words), floats));
+        let quotient = self.float_binary(BinaryOp::FDiv, &dividend, &divisor);
+        Some(self.resized(signed, self.float_to_int(is_signed_word, quotient, words), shape))
     }
 
     fn by_constant(&self, op: Binary, is_exact: bool, ty: Ty, dividend: Value, divisor: Value) -> Value {

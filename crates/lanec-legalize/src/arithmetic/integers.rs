@@ -44,6 +44,9 @@ impl Lowering<'_> {
                 Op::Int(number) if number == if shape.is_vector { -1 } else { 1 } => self.b.invert(ty, left),
                 _ => self.xor(ty, left, right),
             }),
+            And | Or if shape.bits == 1 && !shape.is_vector => {
+                Parts::one(shape, self.logic(if op == And { Binary::And } else { Binary::Or }, left[0], right[0]))
+            }
             Mul if shape.bits == 1 => each(Binary::And),
             And => each(Binary::And),
             Or => each(Binary::Or),

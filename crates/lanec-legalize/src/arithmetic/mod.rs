@@ -5,6 +5,7 @@
 
 mod bit_counts;
 mod casts;
+mod conditions;
 mod division;
 mod float_casts;
 mod float_intrinsics;

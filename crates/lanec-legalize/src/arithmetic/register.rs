@@ -69,7 +69,9 @@ impl Lowering<'_> {
             (_, Some(0)) => self.and(ty, test, if_true),
             (Some(0), _) => self.b.binary(Binary::AndNot, ty, if_false, test),
             (Some(bits), _) if bits == low_bits(ty.lane.bits()) => self.or(ty, test, if_false),
-            _ => self.b.pure(Op::Blend, ty, &[test, if_true, if_false]),
+            _ => self
+                .masked_sum(ty, test, if_true, if_false)
+                .unwrap_or_else(|| self.b.pure(Op::Blend, ty, &[test, if_true, if_false])),
         }
     }
 
@@ -92,6 +94,9 @@ impl Lowering<'_> {
             self.masked(ty, operand, low_bits(bits))
         } else if bits == 1 && ty.class == Class::Int {
             self.b.unary(Unary::Neg, ty, self.masked(ty, operand, 1))
+        } else if bits > 1 && !self.supports(Op::ShiftBy(Shift::Arithmetic, 1), ty) {
+            let sign = self.number(ty, 1 << (bits - 1));
+            self.sub(ty, self.xor(ty, self.masked(ty, operand, low_bits(bits)), sign), sign)
         } else {
             self.shift_by(Shift::Arithmetic, ty, self.shift_by(Shift::Left, ty, operand, spare), spare)
         }
@@ -193,7 +198,15 @@ impl Lowering<'_> {
         let pick = |predicate| self.choose(ty, self.compare(predicate, ty, left, right), left, right);
         let distance = |max, min| self.sub(ty, self.int_op(max, ty, left, right), self.int_op(min, ty, left, right));
         match op {
-            Sub => self.distance(ty, left, right).unwrap_or_else(|| self.sub(ty, left, right)),
+            Add if ty.class == Class::Vector => match (self.counted_mask(ty, left), self.counted_mask(ty, right)) {
+                (_, Some(mask)) => self.sub(ty, left, mask),
+                (Some(mask), _) => self.sub(ty, right, mask),
+                _ => self.add(ty, left, right),
+            },
+            Sub => match self.counted_mask(ty, right) {
+                Some(mask) => self.add(ty, left, mask),
+                None => self.distance(ty, left, right).unwrap_or_else(|| self.sub(ty, left, right)),
+            },
             Add | And | Or | Xor | AndNot => self.b.binary(op, ty, left, right),
             Mul => self.multiply(ty, left, right),
             Shift(shift) => self.shift(shift, ty, left, right),
@@ -221,6 +234,25 @@ impl Lowering<'_> {
             UAbsDiff => distance(UMax, UMin),
             _ => unreachable!("{op:?} is a division or works on floats"),
         }
+    }
+
+    /// The lanes of all ones or all zeros that `value` has as 1 or 0, and so is the negation of.
+    fn counted_mask(&self, ty: Ty, value: Value) -> Option<Value> {
+        let def = self.b.def(value);
+        let is_low_bit =
+            def.op == Op::Binary(Binary::And) && def.ty == ty && self.b.splat_of(def.args[1], ty) == Some(1);
+        (ty.class == Class::Vector && is_low_bit && self.b.sign_bits(def.args[0], ty) == ty.lane.bits())
+            .then_some(def.args[0])
+    }
+
+    /// A choice between `base + term` and `base`, as `base` plus the lanes of `term` that are chosen.
+    fn masked_sum(&self, ty: Ty, test: Value, sum: Value, base: Value) -> Option<Value> {
+        let def = self.b.def(sum);
+        if def.op != Op::Binary(Binary::Add) || def.ty != ty || ty.lane.is_float() || !self.is_exclusive(sum) {
+            return None;
+        }
+        let term = def.args[1 - def.args[..2].iter().position(|&arg| arg == base)?];
+        Some(self.int_op(Binary::Add, ty, base, self.and(ty, test, term)))
     }
 
     /// One operation for the larger of two values less the smaller.

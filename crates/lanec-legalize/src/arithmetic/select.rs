@@ -23,11 +23,12 @@ impl Lowering<'_> {
         if !test.shape.is_vector {
             let (test, is_logic) = (test[0], shape.bits == 1 && !shape.is_vector);
             return yes.zip(no, |ty, yes, no| match (self.b.op(yes), self.b.op(no)) {
-                (_, Op::Int(0)) if is_logic => self.and(ty, test, yes),
-                (Op::Int(1), _) if is_logic => self.or(ty, test, no),
-                (Op::Int(0), _) if is_logic => self.and(ty, self.b.invert(ty, test), no),
-                (_, Op::Int(1)) if is_logic => self.or(ty, self.b.invert(ty, test), yes),
-                _ => self.b.select(ty, test, yes, no),
+                (_, Op::Int(0)) if is_logic => self.logic(Binary::And, test, yes),
+                (Op::Int(1), _) if is_logic => self.logic(Binary::Or, test, no),
+                (Op::Int(0), _) if is_logic => self.logic(Binary::And, self.b.invert(ty, test), no),
+                (_, Op::Int(1)) if is_logic => self.logic(Binary::Or, self.b.invert(ty, test), yes),
+                _ if shape.parts > 1 => self.b.select(ty, test, yes, no),
+                _ => self.select_by(ty, test, yes, no),
             });
         }
         let test = self.conformed(test.clone(), self.registers.tests(shape));

@@ -13,9 +13,39 @@ impl Lowering<'_> {
             operand.viewed(to)
         } else if from.kind == Kind::Mask && to.kind == Kind::Mask {
             operand
+        } else if from.is_plain() && to.divides_bytes() {
+            self.spread_fields(operand.viewed(self.bytes_of(to)), to)
+        } else if from.divides_bytes() && to.is_plain() {
+            self.packed_fields(&operand).viewed(to)
         } else {
             self.unpack(to, &self.words(&operand))
         }
+    }
+
+    /// A vector of the bytes that a value has in memory.
+    pub(crate) fn bytes_of(&self, shape: Shape) -> Shape {
+        self.registers.vector(Lane::I8, shape.total_bits() / 8)
+    }
+
+    /// Gives each field of two or four bits a byte of its own, by halving fields until they are that short.
+    fn spread_fields(&self, mut fields: Parts, to: Shape) -> Parts {
+        for bits in [4, 2].into_iter().filter(|&bits| bits >= to.bits) {
+            let pairs = self.extended(false, fields, Lane::I16);
+            let pairs = pairs.map(|ty, pair| self.or(ty, pair, self.shift_by(Shift::Left, ty, pair, 8 - bits)));
+            fields = pairs.clone().viewed(self.registers.vector(Lane::I8, 2 * pairs.shape.lanes));
+        }
+        fields.viewed(to)
+    }
+
+    /// The inverse of [`Self::spread_fields`].
+    fn packed_fields(&self, loose: &Parts) -> Parts {
+        let mut fields = self.exact(false, loose);
+        for bits in [2, 4].into_iter().filter(|&bits| bits >= loose.shape.bits) {
+            let pairs = fields.clone().viewed(self.registers.vector(Lane::I16, fields.shape.lanes / 2));
+            let pairs = pairs.map(|ty, pair| self.or(ty, pair, self.shift_by(Shift::Logical, ty, pair, 8 - bits)));
+            fields = self.narrowed(pairs, Lane::I8, false);
+        }
+        fields
     }
 
     pub(crate) fn words(&self, parts: &Parts) -> Values {

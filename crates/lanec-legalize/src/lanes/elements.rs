@@ -27,6 +27,10 @@ impl Lowering<'_> {
         let (part, lane) = parts.shape.locate(lane);
         match parts.shape.kind {
             _ if !parts.shape.is_vector => parts[0],
+            Kind::Mask if self.b.op(parts[part]) == Op::BitsToMask => {
+                let bits = self.b.def(parts[part]).args[0];
+                self.masked(Ty::I32, self.shift_by(Shift::Logical, Ty::I64, bits, lane.into()), 1)
+            }
             Kind::Mask if self.registers.has_masks => {
                 let bits = self.shift_by(Shift::Logical, Ty::I64, self.mask_bits(Ty::I64, parts, part), lane.into());
                 self.masked(Ty::I32, bits, 1)

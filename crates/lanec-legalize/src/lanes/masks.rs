@@ -3,7 +3,8 @@
 use crate::Lowering;
 use crate::shape::{Kind, Parts, Shape, as_ints};
 use lanec_ir as ir;
-use lanec_lir::{Class, IntPredicate, Op, Shift, Ty, Value};
+use lanec_lir::{Class, IntPredicate, Op, Shift, Ty, Unary, Value, low_bits};
+use lanec_target::Arch;
 
 impl Lowering<'_> {
     /// A value in the registers of `shape`, which matters only for a mask.
@@ -163,6 +164,10 @@ impl Lowering<'_> {
         let (mask_ty, def) = (mask.shape.part(part), self.b.def(mask[part]));
         match (self.b.lanes_of(mask[part], mask_ty), def.op) {
             (Some(lanes), _) => self.number(ty, lanes.iter().rev().fold(0, |bits, lane| bits << 1 | lane & 1)),
+            (_, Op::Unary(Unary::Not)) if self.arch == Arch::X86 && def.ty == mask_ty => {
+                let opposite = self.b.pure(Op::MaskToBits(mask_ty), ty, &def.args[..1]);
+                self.xor(ty, opposite, self.number(ty, low_bits(mask_ty.count.into())))
+            }
             (_, Op::BitsToMask) => self.extend_in_place(false, ty, mask_ty.count.into(), def.args[0]),
             _ => self.b.pure(Op::MaskToBits(mask_ty), ty, &[mask[part]]),
         }

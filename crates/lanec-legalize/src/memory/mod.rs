@@ -130,6 +130,9 @@ impl Lowering<'_> {
                 self.load_part(ty, place.at((shape.first_lane(part) * size).into()), shape.lanes_in(part) * size)
             });
         }
+        if shape.divides_bytes() {
+            return self.bitcast(self.load(self.bytes_of(shape), place), shape);
+        }
         let (ty, bytes) = (int_register(shape.total_bits()), shape.total_bits().div_ceil(8));
         let word = |offset: u32| self.load_part(ty, place.at(offset.into()), (bytes - offset).min(8));
         self.unpack(shape, &(0..bytes).step_by(8).map(word).collect::<Values>())
@@ -144,6 +147,9 @@ impl Lowering<'_> {
                 self.store_part(shape.part(part), value, place, shape.lanes_in(part) * size);
             }
             return;
+        }
+        if shape.divides_bytes() {
+            return self.store(&self.bitcast(parts.clone(), self.bytes_of(shape)), place);
         }
         let (ty, bits) = (int_register(shape.total_bits()), shape.total_bits());
         for (start, word) in (0..bits).step_by(64).zip(self.words(parts)) {

@@ -34,6 +34,8 @@ impl Builder {
             }
         } else if op == Sub && self.splat_of(left, ty) == Some(0) {
             return self.unary(Unary::Neg, ty, right);
+        } else if let (And | Or, Some([left, right])) = (op, self.both_negated(ty, left, right)) {
+            return self.unary(Unary::Not, ty, self.binary(if op == And { Or } else { And }, ty, left, right));
         } else if op == And {
             for (kept, other) in [(left, right), (right, left)] {
                 let def = self.def(other);
@@ -43,6 +45,11 @@ impl Builder {
             }
         }
         self.pure(Op::Binary(op), ty, &[left, right])
+    }
+
+    fn both_negated(&self, ty: Ty, left: Value, right: Value) -> Option<[Value; 2]> {
+        let negated = |value| Some(self.def(value)).filter(|def| def.op == Op::Unary(Unary::Not) && def.ty == ty);
+        Some([negated(left)?.args[0], negated(right)?.args[0]])
     }
 
     fn with_constant(&self, op: Binary, ty: Ty, left: Value, right: Value) -> Option<Value> {
@@ -173,6 +180,19 @@ impl Builder {
     /// Gives a `result`, which is a condition or a lane mask, and puts a constant on the right.
     pub fn icmp(&self, predicate: IntPredicate, ty: Ty, result: Ty, left: Value, right: Value) -> Value {
         let Some(lefts) = self.lanes_of(left, ty) else {
+            let def = self.def(left);
+            if matches!(predicate, IntPredicate::Eq | IntPredicate::Ne) && def.ty == ty && self.is_constant(right) {
+                let unchanged = |constant| self.pure(Op::ICmp(predicate, ty), result, &[def.args[0], constant]);
+                match def.op {
+                    Op::Unary(Unary::Not) if ty.class == Class::Int => {
+                        return unchanged(self.unary(Unary::Not, ty, right));
+                    }
+                    Op::Binary(Binary::Xor) if ty.class == Class::Int && self.is_constant(def.args[1]) => {
+                        return unchanged(self.binary(Binary::Xor, ty, right, def.args[1]));
+                    }
+                    _ => {}
+                }
+            }
             return self.pure(Op::ICmp(predicate, ty), result, &[left, right]);
         };
         let Some(rights) = self.lanes_of(right, ty) else {

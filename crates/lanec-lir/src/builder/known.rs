@@ -93,6 +93,19 @@ impl Builder {
             Op::Binary(Binary::Or | Binary::Xor | Binary::SMin | Binary::SMax | Binary::UMax) => arg(0).either(arg(1)),
             Op::Binary(Binary::Add) => arg(0).either(arg(1)).less(1),
             Op::Binary(Binary::Sub) => Top::signs(arg(0).either(arg(1)).less(1).signs),
+            Op::Binary(Binary::Mul) => Top::zeros((arg(0).zeros + arg(1).zeros).saturating_sub(bits)),
+            Op::Binary(Binary::UMulHigh) => Top::zeros(bits.min(arg(0).zeros + arg(1).zeros)),
+            Op::Binary(Binary::AndNot) => {
+                let left = arg(0);
+                Top { zeros: left.zeros, signs: left.either(arg(1)).signs.max(left.zeros) }
+            }
+            Op::Binary(Binary::UAverage | Binary::UAbsDiff) => Top::zeros(arg(0).either(arg(1)).zeros),
+            Op::NarrowSaturating { from, from_signed: true, to_signed } => {
+                let sources = self.function()[value].args.clone();
+                let wide = sources.iter().map(|&source| self.top(source, from, depth - 1)).reduce(Top::either);
+                let narrow = wide.unwrap_or(Top::UNKNOWN).less(bits);
+                if to_signed { narrow } else { Top::zeros(narrow.zeros) }
+            }
             Op::SumOfDistances => Top::zeros(bits - 11),
             Op::Result(index) => match &self.function()[def.args[0]] {
                 chain if matches!(chain.op, Op::CarryChain { .. }) && chain.args.len() == 2 * usize::from(index) => {

@@ -1,10 +1,11 @@
 //! The end of a trip: the exit test uses a variable that the loop needs anyway, and each variable advances last, in
 //! its own register.
 
-use super::Code;
-use super::inner_loop::{InnerLoop, Variable};
+use super::inner_loop::{InnerLoop, MAX_VARIABLES, Variable};
 use super::sum::Term;
+use super::{Code, may_run_elsewhere};
 use crate::{Block, IntPredicate, Op, Ty, Value};
+use smallvec::SmallVec;
 
 /// Memory that is walked in steps up to this size ends long before the address comes round.
 const MAX_WALKED_STEP: u64 = 1 << 32;
@@ -30,6 +31,27 @@ pub(super) fn tighten(code: &mut Code, inner: &mut InnerLoop) {
         if code.home(variable.next) == inner.latch {
             delay(code, inner.latch, variable.next);
         }
+    }
+}
+
+/// Makes each phi's next value after the last use of its present one, where it can, so that they share a register.
+pub(super) fn spare_copies(code: &mut Code, inner: &InnerLoop) {
+    let back = inner.back_edge(code);
+    let phis = code.insts(inner.header).iter().copied().take_while(|&phi| code[phi].op == Op::Phi);
+    let shared: SmallVec<[Value; 8]> = phis.filter(|phi| code.uses[phi.index()] > 1).take(MAX_VARIABLES).collect();
+    for phi in shared {
+        let next = code[phi].args[back];
+        if code.home(next) != inner.latch || !may_run_elsewhere(&code[next]) {
+            continue;
+        }
+        let insts = code.insts(inner.latch);
+        let Some(from) = insts.iter().rposition(|&inst| inst == next) else { continue };
+        let is_free = |&&inst: &&Value| !code[inst].args.contains(&next) && code[inst].op != Op::Branch;
+        let passed = insts[from + 1..].iter().take_while(is_free).enumerate();
+        let Some((last, _)) = passed.filter(|&(_, &inst)| code[inst].args.contains(&phi)).last() else { continue };
+        let results =
+            insts[from + last + 2..].iter().take_while(|&&inst| matches!(code[inst].op, Op::Result(_))).count();
+        code.insts_mut(inner.latch)[from..from + last + 2 + results].rotate_left(1);
     }
 }
 

@@ -2,25 +2,12 @@
 
 use super::inner_loop::InnerLoop;
 use super::pressure::peak;
-use super::{Code, NOWHERE, reads_memory};
-use crate::{Binary, Class, Inst, Op, Value};
-
-fn may_run_early(inst: &Inst) -> bool {
-    use Binary::{Div, SRem, UDiv, URem};
-    match inst.op {
-        Op::Phi | Op::Result(_) | Op::Native { .. } | Op::OutgoingArguments => false,
-        // Their results must follow them at once.
-        Op::CarryChain { .. } | Op::WideProduct => false,
-        Op::Binary(Div | UDiv | SRem | URem) => inst.ty.lane.is_float(),
-        // A condition is best made where it is tested.
-        Op::ICmp(..) | Op::FCmp(..) => inst.ty.class != Class::Int,
-        ref op => !op.has_effect() && !reads_memory(op),
-    }
-}
+use super::{Code, NOWHERE, may_run_elsewhere};
+use crate::{Op, Value};
 
 pub(super) fn hoist(code: &mut Code, inner: &mut InnerLoop) {
     let is_movable = |code: &Code, inner: &InnerLoop, value: Value| {
-        code[value].args.iter().all(|&arg| inner.is_invariant(code, arg)) && may_run_early(&code[value])
+        code[value].args.iter().all(|&arg| inner.is_invariant(code, arg)) && may_run_elsewhere(&code[value])
     };
     if !inner.insts(code).any(|value| is_movable(code, inner, value)) {
         return;

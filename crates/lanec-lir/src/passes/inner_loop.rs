@@ -10,7 +10,7 @@ use lanec_ir::cfg::Cfg;
 use smallvec::{SmallVec, smallvec};
 
 /// A loop with more induction variables than this has spilled them anyway.
-const MAX_VARIABLES: usize = 32;
+pub(super) const MAX_VARIABLES: usize = 32;
 
 /// One with one way in and one way back.
 pub(super) struct InnerLoop {
@@ -81,7 +81,7 @@ impl InnerLoop {
     }
 
     /// Which argument of the header's phis comes over the back edge.
-    fn back_edge(&self, code: &Code) -> usize {
+    pub fn back_edge(&self, code: &Code) -> usize {
         usize::from(code.function.blocks[self.header.index()].incoming.get(1) == Some(&self.latch))
     }
 

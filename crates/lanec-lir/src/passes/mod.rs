@@ -12,9 +12,10 @@ mod induction;
 mod inner_loop;
 mod pressure;
 mod schedule;
+mod sink;
 mod sum;
 
-use crate::{Block, Class, Function, Op, Ty, Value};
+use crate::{Binary, Block, Class, Function, Inst, Op, Ty, Value};
 use lanec_target::{Arch, Target};
 use std::ops::Index;
 
@@ -26,7 +27,10 @@ pub fn optimize(function: &mut Function, target: &Target) {
     let cfg = (function.blocks.len() > 1).then(|| flow::tidy(function));
     let mut code = Code { function, target, homes: Vec::new(), uses: Vec::new(), counts: Vec::new(), is_stale: true };
     code.sweep();
-    let mut loops = cfg.map_or_else(Vec::new, |cfg| inner_loop::find(&code, &cfg));
+    let mut loops = cfg.as_ref().map_or_else(Vec::new, |cfg| inner_loop::find(&code, cfg));
+    if let Some(cfg) = &cfg {
+        loops.iter().for_each(|inner| sink::sink(&mut code, cfg, inner));
+    }
     for inner in &mut loops {
         hoist::hoist(&mut code, inner);
         induction::reduce_strength(&mut code, inner);
@@ -41,6 +45,7 @@ pub fn optimize(function: &mut Function, target: &Target) {
     flow::localize_conditions(&mut code);
     code.sweep();
     schedule::relieve_pressure(&mut code, &loops);
+    loops.iter().for_each(|inner| exits::spare_copies(&mut code, inner));
 }
 
 /// A function, with the facts about its values that the passes share.
@@ -121,14 +126,27 @@ impl Code<'_> {
 }
 
 impl Index<Value> for Code<'_> {
-    type Output = crate::Inst;
+    type Output = Inst;
 
     #[inline]
-    fn index(&self, value: Value) -> &crate::Inst {
+    fn index(&self, value: Value) -> &Inst {
         &self.function[value]
     }
 }
 
 fn reads_memory(op: &Op) -> bool {
     matches!(op, Op::Load(_) | Op::MaskedLoad { .. } | Op::Gather { .. } | Op::LoadInterleaved(_))
+}
+
+fn may_run_elsewhere(inst: &Inst) -> bool {
+    use Binary::{Div, SRem, UDiv, URem};
+    match inst.op {
+        Op::Phi | Op::Result(_) | Op::Native { .. } | Op::OutgoingArguments => false,
+        // Their results must follow them at once.
+        Op::CarryChain { .. } | Op::WideProduct => false,
+        Op::Binary(Div | UDiv | SRem | URem) => inst.ty.lane.is_float(),
+        // A condition is best made where it is tested.
+        Op::ICmp(..) | Op::FCmp(..) => inst.ty.class != Class::Int,
+        ref op => !op.has_effect() && !reads_memory(op),
+    }
 }

@@ -50,6 +50,10 @@ impl Sum {
                 _ if !is_inside(value) => sum.add(term),
                 Op::Binary(Binary::Sub) => work.extend([part(0, 1), part(1, -1)]),
                 Op::Unary(Unary::Neg) => work.push(part(0, -1)),
+                Op::Unary(Unary::Not) if factor.is_none() => {
+                    sum.constant = sum.constant.wrapping_sub(scale);
+                    work.push(part(0, -1));
+                }
                 Op::ShiftBy(Shift::Left, count) => work.push(part(0, 1 << count)),
                 Op::Binary(Binary::Mul) => match (constant, inst.args.iter().position(|&arg| !is_inside(arg))) {
                     (Some(number), _) => work.push(part(0, number)),

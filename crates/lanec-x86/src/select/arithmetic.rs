@@ -126,6 +126,10 @@ impl Selection<'_, '_> {
             },
             Op::Unary(Unary::ReciprocalEstimate | Unary::ReciprocalRootEstimate) => self.lanes_operation(value)?,
             Op::Unary(op) => self.ternary_logic(value).or_else(|| self.unary(op, ty, args[0]))?,
+            // More ports add than shift.
+            Op::ShiftBy(Shift::Left, 1) if self.loaded_bytes(args[0]) == 0 => {
+                Operation::new(binary_code(Binary::Add, ty)?, width, [args[0]; 2])
+            }
             Op::ShiftBy(shift, count) => plain(shift_code(shift, ty)?).immediate(count),
             Op::Convert { how, from } => self.conversion(how, from, ty, args[0])?,
             Op::MulHalves { signed } => plain(if signed { Pmuldq } else { Pmuludq }),

@@ -71,6 +71,16 @@ impl Selection<'_, '_> {
             Slt => Condition::LESS,
             Sle => Condition::LESS_OR_EQUAL,
         };
+        if let Some(compare) = self.narrow_compare(ty, left, right).filter(|_| !predicate.is_signed()) {
+            self.perform(compare);
+            return condition;
+        }
+        if matches!(predicate, Eq | Ne)
+            && let Some(compare) = self.narrow_compare(ty, right, left)
+        {
+            self.perform(compare);
+            return condition;
+        }
         match (predicate, number) {
             (Eq | Ne, Some(0)) => match self.function[left].op {
                 Op::MaskToBits(mask @ Ty { class: Class::Mask, count: 8.., .. })
@@ -92,6 +102,24 @@ impl Selection<'_, '_> {
             _ => self.perform(Operation::new(Cmp, width(ty), [left, right])),
         }
         condition
+    }
+
+    /// An unsigned compare that reads a byte straight from memory, if the other side is no larger than a byte.
+    fn narrow_compare(&self, ty: Ty, left: Value, right: Value) -> Option<Operation> {
+        let is_loaded = |value| self.loaded_bytes(value) == 1 && self.selector.can_fold(value);
+        let byte = Ty { lane: Lane::I8, ..Ty::I32 };
+        match self.immediate(right, ty) {
+            Some(number @ 0..256) if is_loaded(left) && self.function[left].ty.bytes() >= ty.bytes() => {
+                Some(Operation::new(CmpImm, 1, [left]).immediate(number as i8))
+            }
+            None if is_loaded(right)
+                && self.function[right].ty.bytes() >= ty.bytes()
+                && self.is_zero_above(left, byte) =>
+            {
+                Some(Operation::new(Cmp, 1, [left, right]))
+            }
+            _ => None,
+        }
     }
 
     fn compare_floats(&mut self, predicate: FloatPredicate, ty: Ty, left: Value, right: Value) -> Condition {
@@ -150,14 +178,15 @@ impl Selection<'_, '_> {
         }
         let mut condition = self.test(args[0]);
         let operation = match ty.class {
-            Class::Int => {
-                if condition.0 >= Condition::ORDERED_EQUAL.0 {
-                    let holds = self.set(condition);
-                    self.perform(Operation::new(Test, 1, [holds; 2]));
-                    condition = Condition::NOT_EQUAL;
-                }
-                Operation::new(Cmov, width(ty), arms)
+            Class::Int if condition.0 >= Condition::ORDERED_EQUAL.0 => {
+                let [equal, other] = if condition == Condition::ORDERED_EQUAL { [args[1], args[2]] } else { arms };
+                let (equal, other) = (self.register(equal), self.register(other));
+                let ordered =
+                    self.make(Operation::new(Cmov, width(ty), [equal, other]).immediate(Condition::NOT_EQUAL.0));
+                condition = Condition::PARITY;
+                Operation::new(Cmov, width(ty), [ordered, other])
             }
+            Class::Int => Operation::new(Cmov, width(ty), arms),
             Class::Vector => Operation::new(Movaps, width(ty), arms).form(Form::MoveIf),
             Class::Mask => Operation::new(Kmovq, 16, arms).form(Form::MoveIf),
         };

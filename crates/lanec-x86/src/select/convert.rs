@@ -4,7 +4,7 @@ use super::operand::{Operation, Source};
 use super::{Selection, lane_bytes, width};
 use crate::inst::{Form, extension};
 use crate::table::Code::{self, *};
-use lanec_lir::{Class, Convert, Lane, Ty, Value};
+use lanec_lir::{Class, Convert, Lane, Op, Ty, Value};
 
 /// The instruction for a conversion between vectors.
 pub fn vector_conversion(how: Convert, from: Lane, to: Lane) -> Option<Code> {
@@ -93,8 +93,34 @@ impl Selection<'_, '_> {
         }
     }
 
+    /// Two rounds of packing four registers, which need only one permute between them.
+    fn quarters_to_bytes(&mut self, width: u8, to_signed: bool, args: &[Value]) -> Option<Operation> {
+        let first_round = |half: Value| match self.function[half].op {
+            Op::NarrowSaturating { from, from_signed: true, to_signed }
+                if from == Ty::vector(Lane::I32, width.into()) && self.selector.can_fold(half) =>
+            {
+                let &[low, high] = &self.function[half].args[..] else { return None };
+                Some(Operation::new(if to_signed { Packssdw } else { Packusdw }, width, [low, high]))
+            }
+            _ => None,
+        };
+        let (&[low, high], 32..) = (args, width) else { return None };
+        let halves = [first_round(low)?, first_round(high)?].map(|half| self.make(half));
+        let packed = self.make(Operation::new(if to_signed { Packsswb } else { Packuswb }, width, halves));
+        // Each block now holds four bytes of every source.
+        let blocks = usize::from(width / 16);
+        let order = self.lanes_constant(4, width, |index| (index % blocks * 4 + index / blocks) as u64);
+        Some(Operation::new(Permps, width, [order, packed]))
+    }
+
     pub fn narrow_saturating(&mut self, from: Ty, from_signed: bool, to_signed: bool, args: &[Value]) -> Operation {
         let (width, is_words) = (width(from), from.lane == Lane::I16);
+        if from_signed
+            && is_words
+            && let Some(quarters) = self.quarters_to_bytes(width, to_signed, args)
+        {
+            return quarters;
+        }
         let mut sources = [Source::from(args[0]), args[args.len() - 1].into()];
         if !from_signed {
             let most = self.lanes_constant(lane_bytes(from), width, |_| if is_words { 0xFF } else { 0xFFFF });

@@ -47,7 +47,7 @@ impl Selection<'_, '_> {
     }
 
     /// Whether the instruction that makes `value` leaves zeros in all of the register past the bytes of `from`.
-    fn is_zero_above(&self, value: Value, from: Ty) -> bool {
+    pub fn is_zero_above(&self, value: Value, from: Ty) -> bool {
         let inst = &self.function[value];
         let bytes = match inst.op {
             Op::Load(memory) => memory.bytes.into(),
