@@ -20,8 +20,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         });
     })?;
 
-    let object = PathBuf::from(env::var("OUT_DIR")?).join("dct.o");
-    std::fs::write(&object, lanec::Compiler::new().triple(&env::var("TARGET")?).object(module)?)?;
+    // The system that the program is for decides the object's format and the calling convention.
+    let compiler = lanec::Compiler::new().triple(&env::var("TARGET")?);
+    let object =
+        PathBuf::from(env::var("OUT_DIR")?).join("dct").with_extension(compiler.target(&module)?.object_extension());
+    std::fs::write(&object, compiler.object(module)?)?;
     println!("cargo::rustc-link-arg={}", object.display());
     println!("cargo::rerun-if-changed=build.rs");
     Ok(())

@@ -10,6 +10,9 @@ unsafe extern "C" {
 }
 
 fn transform(blocks: &mut [Block]) {
+    // Code that was compiled ahead of time doesn't check the CPU itself.
+    #[cfg(target_arch = "x86_64")]
+    assert!(is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"), "this program needs AVX2 and FMA");
     // SAFETY: the kernel reads and writes exactly `count` blocks.
     unsafe { dct_blocks(blocks.as_mut_ptr(), blocks.len()) }
 }

@@ -20,6 +20,23 @@ fn compiled_examples_agree_with_the_interpreter() {
     }
 }
 
+#[needs("/usr/lib/python3/dist-packages/numpy")]
+#[test]
+fn the_commands_of_the_first_manual_still_work() {
+    let output = Folder::new().run(
+        r#"ln -s "$EXAMPLES" examples
+           lanec llc -mcpu=native examples/gemm.ll -o gemm.o --header gemm.h
+           lanec bench examples/gemm.ll --seconds=0 | grep -q 'for 65536 operations'
+           lanec explain examples/kalman.ll -mcpu=native | grep -q 'examples/kalman.ll:'
+           lanec opt -passes=lower-matrix-intrinsics -S examples/multiply.ll | grep -q shufflevector
+           python() { /usr/bin/python3 -c "import numpy as np; a = np.arange(1024, dtype='f4').reshape(32, 32) % 7; $1"; }
+           python "np.save('a.npy', a); np.save('b.npy', a.T + 1)"
+           lanec run examples/gemm.ll a=a.npy b=b.npy --save c=c.npy
+           python "print(np.array_equal(np.load('c.npy'), a @ (a.T + 1)))""#,
+    );
+    assert_eq!(output, "True\n");
+}
+
 #[needs("clang-22", "cc")]
 #[test]
 fn the_matrix_type_program_matches_plain_loops() {
