@@ -41,7 +41,8 @@ impl Module {
         Self::parse_in(text.into(), &mut Pipeline::default())
     }
 
-    /// Reads and verifies the contents of a file: LLVM IR text in UTF-8, or bitcode.
+    /// Reads and verifies the contents of a file: LLVM IR text in UTF-8, or bitcode. The place of an error in bitcode
+    /// is in the text that it stands for.
     ///
     /// ```
     /// assert!(lanec::Module::read(b"define i32 @one() { ret i32 1 }").is_ok());
@@ -52,8 +53,9 @@ impl Module {
     }
 
     pub(crate) fn read_in(bytes: &[u8], pipeline: &mut Pipeline) -> Result<Self> {
-        if let [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] = bytes {
-            return Err(Error::new(ErrorKind::Parse, "this is bitcode: convert it with llvm-dis"));
+        if lanec_bitcode::is_bitcode(bytes) {
+            let text = lanec_bitcode::to_text(bytes).map_err(|error| Error::new(ErrorKind::Parse, error.message))?;
+            return Self::parse_in(text.into(), pipeline);
         }
         if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = bytes {
             return Err(Error::new(ErrorKind::Parse, "this is UTF-16 text: save it as UTF-8"));

@@ -69,11 +69,11 @@ fn remarks_are_shown_if_the_pattern_matches() {
 }
 
 #[test]
-fn bitcode_is_refused_both_ways_and_old_files_stay() {
+fn a_refusal_leaves_the_old_output() {
     let folder = Folder::with("p.ll", PRODUCT);
     folder.write("p.bc", b"BC\xc0\xde\x35\x14");
     folder.write("out", "old");
-    folder.refuses("lanec opt -S p.bc -o out", "llvm-dis");
+    folder.refuses("lanec opt -S p.bc -o out", "the bitcode is damaged");
     folder.refuses("lanec opt -p lower-matrix-intrinsics p.ll -o out -pass-remarks-output=out", "-S");
     assert_eq!(folder.read("out"), b"old");
 }

@@ -33,7 +33,7 @@ fn a_file_as_people_save_it_gives_the_same_bytes() {
 fn what_isnt_ir_text_is_named() {
     let folder = Folder::new();
     let inputs: [(&[u8], &str); 4] = [
-        (b"BC\xc0\xde\x35\x14", "llvm-dis"),
+        (b"BC\xc0\xde\x35\x14", "bitcode"),
         (b"\xff\xfed\0e\0", "UTF-16"),
         (b"\n@caf\xe9 = global i8 0", "k.ll:2:5: error: this isn't UTF-8"),
         (b"define void @f() {\n  frob\n}", "\n  frob\n  ^~~~\n"),
@@ -47,6 +47,18 @@ fn what_isnt_ir_text_is_named() {
     folder.refuses("lanec llc .", "can't read `.`");
     folder.refuses("truncate -s 1G k.ll; lanec llc k.ll", "limit of 256 MiB");
     folder.refuses("rm k.ll; lanec llc -mcpu=core2 </dev/null", "`core2`");
+}
+
+#[needs("llvm-as-22")]
+#[test]
+fn every_command_takes_bitcode() {
+    let folder = Folder::with("text.ll", kalman());
+    folder.run(
+        "llvm-as-22 text.ll -o k.bc; lanec llc k.bc; lanec llc text.ll; cmp k.s text.s; lanec llc <k.bc | cmp - k.s",
+    );
+    assert_eq!(folder.run("lanec run k.bc random random"), folder.run("lanec run text.ll random random"));
+    folder.run("lanec bench k.bc --seconds=0; lanec explain k.bc; lanec opt -S -p lower-matrix-intrinsics k.bc");
+    folder.refuses("head -c 300 k.bc >cut.bc; lanec llc cut.bc", "cut.bc: error: the bitcode is damaged");
 }
 
 #[test]
