@@ -51,8 +51,10 @@ impl Campaign {
         let text = self.text(seed);
         let mut platforms = Case::platforms_of(&text);
         platforms.retain(|platform| self.platforms.contains(platform));
-        // LLVM unrolls matrices, slowly and not always rightly.
-        if self.compilers.callee == Compiler::Llvm && text.contains("@llvm.matrix.") {
+        // LLVM unrolls matrices, slowly and not always rightly. It lacks lanec's own operations, and on some of the
+        // rare ones `llc` never finishes.
+        let is_beyond_llvm = matches!(self.theme.unwrap_or(Theme::of_seed(seed)), Theme::Own | Theme::Rare);
+        if self.compilers.callee == Compiler::Llvm && (is_beyond_llvm || text.contains("@llvm.matrix.")) {
             return None;
         }
         let first = *platforms.first()?;

@@ -23,6 +23,7 @@ impl std::str::FromStr for Data {
     fn from_str(word: &str) -> Result<Self, String> {
         let float = |name| match name {
             "f16" => Some(Scalar::Half),
+            "bf16" => Some(Scalar::BFloat),
             "f32" => Some(Scalar::Float),
             "f64" => Some(Scalar::Double),
             _ => None,
@@ -47,6 +48,8 @@ impl std::fmt::Display for Data {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Int => f.write_str("int"),
+            Self::Float(Scalar::BFloat) => f.write_str("bf16"),
+            Self::Small(Scalar::BFloat) => f.write_str("small-bf16"),
             Self::Float(element) => write!(f, "f{}", element.bits()),
             Self::Small(element) => write!(f, "small-f{}", element.bits()),
             Self::Range(bytes, range) => write!(f, "i{}:{}..{}", bytes * 8, range.start(), range.end()),
@@ -101,7 +104,8 @@ pub(crate) fn float(rng: &mut Rng, element: Scalar, wild: bool) -> u64 {
         4 | 5 => rng.u64(0..infinity),
         // At the edges of the integer types, where conversions go wrong.
         6 => {
-            encode(element, 2f64.powi([7, 8, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64][rng.usize(0..12)])) - rng.u64(0..2)
+            encode(element, 2f64.powi([7, 8, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64, 100, 127, 128][rng.usize(0..15)]))
+                - rng.u64(0..2)
         }
         7 => encode(element, rng.f64() * 2f64.powi(rng.i32(0..66))),
         8 | 9 => 0,

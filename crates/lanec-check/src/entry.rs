@@ -46,7 +46,7 @@ fn inferred_data(module: &Module, function: &Function) -> Data {
 }
 
 fn is_runnable_float(element: Scalar) -> bool {
-    matches!(element, Scalar::Half | Scalar::Float | Scalar::Double)
+    matches!(element, Scalar::Half | Scalar::BFloat | Scalar::Float | Scalar::Double)
 }
 
 fn first_element(module: &Module, ty: Type) -> Option<Scalar> {

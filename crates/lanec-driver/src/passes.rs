@@ -24,7 +24,10 @@ pub(crate) enum Pass {
 }
 
 pub(crate) const IR_PASSES: &[(&str, Pass)] = &[
+    ("expand", Pass::Module(|module, _| lanec_expand::check_input(module))),
+    ("expand", Pass::Module(|module, _| lanec_expand::expand(module))),
     ("simplify", Pass::Module(|module, _| lanec_simplify::simplify(module))),
+    ("simplify", Pass::Module(|module, _| lanec_expand::check_calls(module))),
     ("simplify", Pass::Module(regroup_reductions)),
     ("matrix", Pass::Function(plan_matrices)),
     ("matrix", Pass::Module(crate::workspace::move_temporaries)),

@@ -138,6 +138,7 @@ impl Pipeline<'_> {
             self.watch.time(stage, || pass(&mut low, target));
             self.watch.after(stage, Form::Low(name, &low));
         }
+        check_register_use(function, &low)?;
         image.bind(module, &mut low);
         let label_prefix = image.label_prefix();
         let options = FrameOptions { label_prefix: label_prefix.as_deref(), ..options };
@@ -151,6 +152,26 @@ impl Pipeline<'_> {
         }
         self.watch.time("emit", || image.add_function(module, function.symbol, &low, compiled))
     }
+}
+
+/// Kernels and interrupt handlers are compiled with the vector unit off, and must leave its registers alone.
+fn check_register_use(function: &Function, low: &lanec_lir::Function) -> Result<()> {
+    let Some(ban) = function.signature.attributes.ban_on_vector_registers() else { return Ok(()) };
+    let uses = low
+        .blocks
+        .iter()
+        .flat_map(|block| &block.insts)
+        .flat_map(|&value| low[value].args.iter().copied().chain([value]));
+    if uses
+        .into_iter()
+        .all(|value| low[value].ty.class == lanec_lir::Class::Int || low[value].ty == lanec_lir::Ty::VOID)
+    {
+        return Ok(());
+    }
+    let message = format!(
+        "lanec needs vector registers for this function, which its attributes or target-features forbid with `{ban}`"
+    );
+    Err(Error::new(Position::NONE, message))
 }
 
 /// A function that is ready for the legaliser.

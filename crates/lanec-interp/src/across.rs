@@ -64,8 +64,8 @@ pub(crate) fn count_leading_zero_lanes(vector: &[Lane], zeros_are_poison: bool, 
     if vector.len() as u64 > mask(width) { lane.loosened(State::Arbitrary) } else { lane }
 }
 
-/// Which sum a term goes to is free, so only the total of the result is firm. Here, and in lanec, the terms are
-/// dealt out in turn.
+/// Which sum a term goes to is free, so only the total of the result is firm. Here the terms are dealt out in
+/// turn, and a program that looks at single lanes may see others.
 pub(crate) fn partial_sums(sums: &Operand, terms: &[Lane], flags: Flags) -> Result<Vec<Lane>> {
     let (width, format) = (sums.width()?, sums.format().ok());
     let mut result = sums.to_vec();

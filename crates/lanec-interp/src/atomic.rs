@@ -69,6 +69,8 @@ fn modified(op: RmwOp, operand: &Operand, old: Lane, lane: Lane) -> Result<Lane>
         RmwOp::FMax => extremum(Intrinsic::MaxNum)?,
         RmwOp::FMin => extremum(Intrinsic::MinNum)?,
         RmwOp::FMaximum => extremum(Intrinsic::Maximum)?,
+        RmwOp::FMaximumNum => extremum(Intrinsic::MaximumNum)?,
+        RmwOp::FMinimumNum => extremum(Intrinsic::MinimumNum)?,
         RmwOp::FMinimum => extremum(Intrinsic::Minimum)?,
     })
 }

@@ -14,10 +14,6 @@ pub(crate) fn cast(op: CastOp, flags: Flags, value: &Operand, to: Type) -> Resul
     let breaks_nneg = |lane: Lane, width| flags.contains(Flags::NNEG) && signed(lane.bits, width) < 0;
     Ok(match op {
         Bitcast => reinterpret(value, widths(value.ty), widths(to)),
-        Trunc | ZExt if !to.is_vector() && to.bits().max(value.ty.bits()) > 64 => {
-            let word = |index| Lane::derived(value.get(index).map_or(0, |word: &Lane| word.bits), value);
-            widths(to).enumerate().map(|(at, width)| Lane { bits: word(at).bits & mask(width), ..word(at) }).collect()
-        }
         Trunc | ZExt | SExt | PtrToInt | PtrToAddr | IntToPtr | AddrSpaceCast => {
             let (from, to) = (value.width()?, width(to)?);
             let convert = |lane: Lane| {
@@ -41,8 +37,8 @@ pub(crate) fn cast(op: CastOp, flags: Flags, value: &Operand, to: Type) -> Resul
             let (from, to) = (value.width()?, format(to)?);
             let convert = |lane: Lane| {
                 let whole = number(lane, from, op == SiToFp);
-                // Going through `f64` would round twice. What `f64` rounds is past the range of `half` anyway.
-                let nearest = if to == Format::Single { f64::from(whole as f32) } else { whole as f64 };
+                // Going through `f64` would round twice.
+                let nearest = crate::wide::rounded_to(to.precision(), &whole.into());
                 Lane::derived(to.encode(nearest), &[lane]).poison_if(breaks_nneg(lane, from))
             };
             lanes.map(convert).collect()

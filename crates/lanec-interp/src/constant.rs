@@ -18,7 +18,7 @@ impl Machine<'_> {
                 size = if global.initializer.is_some() { module.types.size(global.ty) } else { 0 };
                 align = global.align.map_or(module.types.align(global.ty).max(16), u64::from);
             }
-            let address = self.memory.allocate(format!("@{}", symbol.name).into(), size, align);
+            let address = self.memory.allocate_symbol(format!("@{}", symbol.name).into(), size, align);
             self.addresses.push(address.map_err(|fault| fault.placed(symbol.at))?);
         }
         self.resolve_aliases()?;

@@ -97,7 +97,10 @@ impl<'m> Machine<'m> {
                 frame.allocas.drain(kept..).for_each(|address| self.memory.free(address));
                 Next::Result(Lanes::default())
             }
-            Op::Target(intrinsic) => Next::Result(self.external(&intrinsic.name, inst, args)?.into()),
+            Op::Target(intrinsic) => Next::Result(match self.scalar_intrinsic(intrinsic.operation, args)? {
+                Some(lanes) if lanes.len() == self.lane_count(inst.ty)? => lanes.into(),
+                _ => self.external(&intrinsic.name, inst, args)?.into(),
+            }),
             // Nothing that the interpreter runs can throw, so no landing pad is ever reached.
             Op::Call(callee) | Op::Invoke(callee, _) => self.dispatch(*callee, inst, args)?,
             Op::Intrinsic(intrinsic) => Next::Result(self.intrinsic(*intrinsic, inst, args)?.into()),

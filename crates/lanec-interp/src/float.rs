@@ -6,12 +6,13 @@
 use crate::fault::{Fault, Result};
 use crate::lane::{Lane, State, mask};
 use lanec_ir::{BinaryOp, Flags, FloatPredicate, Intrinsic, Scalar};
-use rustc_apfloat::{Float, Round, ieee};
+use rustc_apfloat::{Float, FloatConvert, Round, ieee};
 use std::cmp::Ordering;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Half,
+    BFloat,
     Single,
     Double,
 }
@@ -20,7 +21,8 @@ impl Format {
     pub fn of(element: Scalar) -> Result<Self> {
         match element {
             Scalar::Half | Scalar::Float | Scalar::Double => Ok(Self::with_width(element.bits())),
-            _ => Err(Fault::cannot_run("float arithmetic on types other than half, float and double")),
+            Scalar::BFloat => Ok(Self::BFloat),
+            _ => Err(Fault::cannot_run("float arithmetic on types other than half, bfloat, float and double")),
         }
     }
 
@@ -33,12 +35,12 @@ impl Format {
     }
 
     pub fn width(self) -> u32 {
-        16 << self as u32
+        [16, 16, 32, 64][self as usize]
     }
 
     /// Significant bits, the hidden one included.
     pub fn precision(self) -> u32 {
-        [11, 24, 53][self as usize]
+        [11, 8, 24, 53][self as usize]
     }
 
     pub fn sign(self) -> u64 {
@@ -49,6 +51,7 @@ impl Format {
         match self {
             Self::Double => f64::from_bits(bits),
             Self::Single => f32::from_bits(bits as u32).into(),
+            Self::BFloat => f32::from_bits((bits as u32) << 16).into(),
             Self::Half => {
                 let (exponent, fraction) = ((bits >> 10 & 31) as i32, (bits & 1023) as f64);
                 let magnitude = match exponent {
@@ -66,6 +69,11 @@ impl Format {
         match self {
             Self::Double => number.to_bits(),
             Self::Single => (number as f32).to_bits().into(),
+            Self::BFloat if number.is_nan() => 0x7fc0,
+            Self::BFloat => {
+                let rounded: ieee::BFloat = ieee::Double::from_bits(number.to_bits().into()).convert(&mut false).value;
+                rounded.to_bits() as u64
+            }
             Self::Half if number.is_nan() => 0x7e00,
             Self::Half => {
                 let magnitude = number.abs().min(65536.0);
@@ -110,6 +118,7 @@ impl Format {
             (Self::Single, Round::NearestTiesToEven) => (a as f32).mul_add(b as f32, c as f32).into(),
             (Self::Double, Round::NearestTiesToEven) => a.mul_add(b, c),
             (Self::Half, _) => self.decode(soft::<ieee::Half>(bits(), round)),
+            (Self::BFloat, _) => self.decode(soft::<ieee::BFloat>(bits(), round)),
             (Self::Single, _) => self.decode(soft::<ieee::Single>(bits(), round)),
             (Self::Double, _) => self.decode(soft::<ieee::Double>(bits(), round)),
         }

@@ -4,37 +4,55 @@ use crate::fault::{Fault, FaultKind, Result};
 use crate::float::{self, Format};
 use crate::lane::{Lane, State, lane_or_scalar, mask, signed};
 use crate::operation::{Operand, width};
-use crate::{Machine, across, cast, integer, library};
-use lanec_ir::{BinaryOp, Class, Flags, Inst, Intrinsic, Type};
+use crate::{Machine, across, cast, integer, library, wide};
+use lanec_ir::{BinaryOp, Class, Flags, Inst, Intrinsic, Op, Type};
 use rustc_apfloat::Round as Rounding;
 
 impl Machine<'_> {
     pub(crate) fn intrinsic(&mut self, intrinsic: Intrinsic, inst: &Inst, args: &[Operand]) -> Result<Vec<Lane>> {
+        let (ty, flags) = (inst.ty, inst.flags);
+        if wide::is_wide(ty) || args.iter().any(|arg| wide::is_wide(arg.ty)) {
+            if let Some(lanes) = self.on_wide(&inst.op, ty, flags, args)? {
+                return Ok(lanes);
+            }
+            let only_moves = matches!(intrinsic, Intrinsic::Reverse | Intrinsic::Splice | Intrinsic::Compress)
+                || matches!(
+                    intrinsic,
+                    Intrinsic::VectorInsert | Intrinsic::VectorExtract | Intrinsic::ExtractLastActive
+                )
+                || intrinsic.interleave_factor().or(intrinsic.deinterleave_factor()).is_some();
+            if only_moves {
+                return wide::by_words(ty, args, |ty, args| {
+                    self.on_lanes(intrinsic, &Inst { ty, ..inst.clone() }, args)
+                });
+            }
+        }
+        if !matches!(intrinsic.class(), Class::Masked | Class::Hint | Class::Identity) {
+            let types = args.iter().map(|arg| arg.ty).chain([ty]);
+            types.filter(|ty| ty.element().is_some()).try_for_each(|ty| width(ty).map(drop))?;
+        }
+        self.on_lanes(intrinsic, inst, args)
+    }
+
+    fn on_lanes(&mut self, intrinsic: Intrinsic, inst: &Inst, args: &[Operand]) -> Result<Vec<Lane>> {
         use Intrinsic::*;
         let (ty, flags) = (inst.ty, inst.flags);
-        args.iter().filter(|arg| arg.ty.element().is_some()).try_for_each(|arg| arg.width().map(drop))?;
-        if ty.element().is_some() {
-            width(ty)?;
-        }
         let nothing = |()| Vec::new();
         let number = |index: usize| args[index][0].bits as usize;
         Ok(match intrinsic {
             MatrixMultiply | MatrixTranspose | MatrixLoad | MatrixStore => self.matrix(intrinsic, inst, args)?,
             _ if intrinsic.is_lanewise() => lanewise(intrinsic, ty, flags, args)?,
-            SAddOverflow | UAddOverflow => with_overflow(BinaryOp::Add, intrinsic == SAddOverflow, args)?,
-            SSubOverflow | USubOverflow => with_overflow(BinaryOp::Sub, intrinsic == SSubOverflow, args)?,
-            SMulOverflow | UMulOverflow => with_overflow(BinaryOp::Mul, intrinsic == SMulOverflow, args)?,
+            _ if intrinsic.class() == Class::Overflow => with_overflow(checked_operation(intrinsic), args)?,
+            MaskedUDiv => self.masked_division(BinaryOp::UDiv, args)?,
+            MaskedSDiv => self.masked_division(BinaryOp::SDiv, args)?,
+            MaskedURem => self.masked_division(BinaryOp::URem, args)?,
+            MaskedSRem => self.masked_division(BinaryOp::SRem, args)?,
             ReduceAdd | ReduceMul | ReduceAnd | ReduceOr | ReduceXor | ReduceSMin | ReduceSMax | ReduceUMin
             | ReduceUMax => vec![reduce_integers(intrinsic, width(ty)?, &args[0])],
             ReduceFAdd => vec![float::reduce(BinaryOp::FAdd, args[0].format()?, flags, args[0][0], &args[1])],
             ReduceFMul => vec![float::reduce(BinaryOp::FMul, args[0].format()?, flags, args[0][0], &args[1])],
             ReduceFMin | ReduceFMax | ReduceFMinimum | ReduceFMaximum => {
-                let step = match intrinsic {
-                    ReduceFMin => MinNum,
-                    ReduceFMax => MaxNum,
-                    ReduceFMinimum => Minimum,
-                    _ => Maximum,
-                };
+                let Some(Op::Intrinsic(step)) = intrinsic.reduction_step() else { unreachable!("an extremum") };
                 vec![reduce_extremum(step, args[0].format()?, flags, &args[0])]
             }
             Reverse => args[0].iter().rev().copied().collect(),
@@ -71,21 +89,6 @@ impl Machine<'_> {
             ExtractLastActive => vec![across::last_active(&args[0], &args[1], args[2][0])],
             CttzElements => vec![across::count_leading_zero_lanes(&args[0], number(1) == 1, width(ty)?)],
             PartialReduceAdd | PartialReduceFAdd => across::partial_sums(&args[0], &args[1], flags)?,
-            ExpandLoad => {
-                let mut lanes = args[2].to_vec();
-                for (place, at) in self.active_lanes(&args[1])?.into_iter().enumerate() {
-                    let (element, address) = self.lane_address(&args[0], ty, place)?;
-                    lanes[at] = self.load(address, element, 1)?[0];
-                }
-                lanes
-            }
-            CompressStore => {
-                for (place, at) in self.active_lanes(&args[2])?.into_iter().enumerate() {
-                    let (element, address) = self.lane_address(&args[1], args[0].ty, place)?;
-                    self.store(&[args[0][at]], address, element, 1)?;
-                }
-                Vec::new()
-            }
             LoadRelative => {
                 let plus = |offset: Lane, bits| {
                     Lane::derived(args[0][0].bits.wrapping_add(signed(offset.bits, bits) as u64), &[args[0][0], offset])
@@ -104,7 +107,9 @@ impl Machine<'_> {
             IsConstant | EhTypeIdFor | InvariantStart => vec![Lane::UNDEF],
             ObjectSize => vec![Lane::exact(if number(1) == 1 { 0 } else { mask(width(ty)?) })],
             MaskedLoad | Gather => self.masked_load(&args[0], &args[1], &args[2])?,
+            ExpandLoad => self.load_lanes(&args[0], &args[1], &args[2], true)?,
             MaskedStore | Scatter => self.masked_store(&args[0], &args[1], &args[2]).map(nothing)?,
+            CompressStore => self.store_lanes(&args[0], &args[1], &args[2], true).map(nothing)?,
             MemCpy | MemCpyInline | MemMove => {
                 self.copy(args[0][0], args[1][0], args[2][0], intrinsic == MemMove).map(nothing)?
             }
@@ -144,42 +149,13 @@ impl Machine<'_> {
         })
     }
 
-    fn active_lanes(&mut self, mask: &[Lane]) -> Result<Vec<usize>> {
-        mask.iter().try_for_each(|&lane| self.decide(lane, "a lane of a mask").map(drop))?;
-        Ok((0..mask.len()).filter(|&at| mask[at].bits == 1).collect())
-    }
-
-    /// The type and the address of a lane of a masked access, through one pointer or a vector of them.
-    fn lane_address(&self, addresses: &Operand, vector: Type, index: usize) -> Result<(Type, Lane)> {
-        let element = vector.element().map_or(vector, Type::Scalar);
-        if addresses.ty.is_vector() {
-            return Ok((element, addresses[index]));
-        }
-        if !element.bits().is_multiple_of(8) {
-            return Err(Fault::cannot_run("a masked access to lanes that are not whole bytes"));
-        }
-        Ok((element, Lane::derived(addresses[0].bits.wrapping_add(index as u64 * element.bits() / 8), addresses)))
-    }
-
-    pub(crate) fn masked_load(&mut self, addresses: &Operand, mask: &[Lane], off: &Operand) -> Result<Vec<Lane>> {
-        let mut lanes = off.to_vec();
-        for (index, lane) in lanes.iter_mut().enumerate() {
-            if self.decide(mask[index], "a lane of a load's mask")? == 1 {
-                let (element, address) = self.lane_address(addresses, off.ty, index)?;
-                *lane = self.load(address, element, 1)?[0];
-            }
+    fn masked_division(&mut self, op: BinaryOp, args: &[Operand]) -> Result<Vec<Lane>> {
+        let (width, mut lanes) = (args[0].width()?, vec![Lane::POISON; args[0].len()]);
+        for at in self.active_lanes(&args[2])? {
+            self.check_division(op, width, args[0][at], args[1][at])?;
+            lanes[at] = integer::binary(op, width, Flags::empty(), args[0][at], args[1][at]);
         }
         Ok(lanes)
-    }
-
-    pub(crate) fn masked_store(&mut self, value: &Operand, addresses: &Operand, mask: &[Lane]) -> Result<()> {
-        for (index, &lane) in value.iter().enumerate() {
-            if self.decide(mask[index], "a lane of a store's mask")? == 1 {
-                let (element, address) = self.lane_address(addresses, value.ty, index)?;
-                self.store(&[lane], address, element, 1)?;
-            }
-        }
-        Ok(())
     }
 }
 
@@ -191,7 +167,18 @@ pub(crate) fn deinterleave(lanes: &[Lane], factor: usize) -> Vec<Lane> {
     (0..factor).flat_map(|first| lanes.iter().skip(first).step_by(factor).copied()).collect()
 }
 
-fn with_overflow(op: BinaryOp, is_signed: bool, args: &[Operand]) -> Result<Vec<Lane>> {
+/// What a `with.overflow` intrinsic computes, and whether on signed numbers.
+pub(crate) fn checked_operation(intrinsic: Intrinsic) -> (BinaryOp, bool) {
+    use Intrinsic::*;
+    let op = match intrinsic {
+        SAddOverflow | UAddOverflow => BinaryOp::Add,
+        SSubOverflow | USubOverflow => BinaryOp::Sub,
+        _ => BinaryOp::Mul,
+    };
+    (op, matches!(intrinsic, SAddOverflow | SSubOverflow | SMulOverflow))
+}
+
+fn with_overflow((op, is_signed): (BinaryOp, bool), args: &[Operand]) -> Result<Vec<Lane>> {
     let (width, pairs) = (args[0].width()?, args[0].iter().zip(args[1].iter()));
     let results = pairs.clone().map(|(&a, &b)| integer::binary(op, width, Flags::empty(), a, b));
     let overflows = pairs.map(|(&a, &b)| Lane::derived(integer::overflows(op, width, is_signed, a, b).into(), &[a, b]));

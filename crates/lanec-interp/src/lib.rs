@@ -20,9 +20,11 @@ mod isa;
 mod lane;
 mod layout;
 mod library;
+mod masked;
 mod matrix;
 mod memory;
 mod operation;
+mod wide;
 
 pub use fault::{Fault, FaultKind};
 pub use isa::{X86Intrinsic, x86_intrinsics};

@@ -1,6 +1,7 @@
 //! Memory as separate objects, so that an access out of bounds is always seen.
 //!
 //! The upper half of an address names the object, which starts in the middle of the range that the lower half spans.
+//! Symbols lie together below 2^32 instead, with gaps between them, since tables may hold their distances as `i32`.
 
 use crate::fault::{Fault, Result};
 use crate::lane::{Lane, State, mask};
@@ -120,6 +121,8 @@ struct Object {
 pub(crate) struct Memory {
     objects: FxHashMap<u32, Object>,
     last_id: u32,
+    /// The addresses that belong to each symbol, its gaps included, and its object.
+    symbols: Vec<(Range<u64>, u32)>,
     used: u64,
     limit: u64,
 }
@@ -127,14 +130,20 @@ pub(crate) struct Memory {
 /// What keeping an object costs beside its bytes.
 const OVERHEAD: u64 = 32;
 const MIDDLE: u64 = 1 << 31;
-
-fn id(address: u64) -> u32 {
-    (address >> 32) as u32
-}
+const SYMBOL_GAP: u64 = 1 << 14;
 
 impl Memory {
+    /// No object has the number 0.
+    fn id(&self, address: u64) -> u32 {
+        let symbol = || self.symbols.get(self.symbols.partition_point(|(range, _)| range.end <= address));
+        match address >> 32 {
+            0 => symbol().filter(|(range, _)| range.contains(&address)).map_or(0, |&(_, id)| id),
+            upper => upper as u32,
+        }
+    }
+
     pub fn new(limit: u64) -> Self {
-        Self { objects: FxHashMap::default(), last_id: 0, used: 0, limit: limit.min(MIDDLE / 2) }
+        Self { objects: FxHashMap::default(), last_id: 0, symbols: Vec::new(), used: 0, limit: limit.min(MIDDLE / 2) }
     }
 
     pub fn check_room(&self, bytes: u64) -> Result<()> {
@@ -167,14 +176,27 @@ impl Memory {
         Ok(start)
     }
 
+    pub fn allocate_symbol(&mut self, name: Cow<'static, str>, size: u64, align: u64) -> Result<u64> {
+        let far = self.allocate(name, size, align)?;
+        let first = self.symbols.last().map_or(MIDDLE, |(range, _)| range.end);
+        let start = (first + SYMBOL_GAP).next_multiple_of(2 * align) + align;
+        let end = start + size + SYMBOL_GAP;
+        if end >> 32 != 0 {
+            return Ok(far);
+        }
+        self.object_mut(far).start = start;
+        self.symbols.push((first..end, self.last_id));
+        Ok(start)
+    }
+
     pub fn free(&mut self, address: u64) {
-        if let Some(object) = self.objects.remove(&id(address)) {
+        if let Some(object) = self.objects.remove(&self.id(address)) {
             self.release(object.bytes.len() as u64 + OVERHEAD);
         }
     }
 
     fn object_mut(&mut self, address: u64) -> &mut Object {
-        self.objects.get_mut(&id(address)).expect("an address that `allocate` gave")
+        self.objects.get_mut(&self.id(address)).expect("an address that `allocate` gave")
     }
 
     pub fn make_constant(&mut self, address: u64) {
@@ -186,16 +208,16 @@ impl Memory {
     }
 
     pub fn snapshot(&self, address: u64) -> Snapshot {
-        Snapshot(self.objects[&id(address)].bytes.clone())
+        Snapshot(self.objects[&self.id(address)].bytes.clone())
     }
 
     pub fn footprint(&self, address: u64) -> Footprint {
-        self.objects[&id(address)].footprint.clone()
+        self.objects[&self.id(address)].footprint.clone()
     }
 
     /// Whether both addresses lie in one object or just past its end. Nothing is known of a freed object.
     pub fn is_in_bounds(&self, from: u64, to: u64) -> bool {
-        self.objects.get(&id(from)).map_or(from != 0, |object| {
+        self.objects.get(&self.id(from)).map_or(from != 0, |object| {
             [from, to].iter().all(|address| address.wrapping_sub(object.start) <= object.bytes.len() as u64)
         })
     }
@@ -207,7 +229,7 @@ impl Memory {
         }
         let access = || format!("a {size}-byte {}", if is_write { "store" } else { "load" });
         let poisoned = || Fault::undefined(format!("the address of {} is poison", access()));
-        let Some(object) = self.objects.get_mut(&id(address.bits)) else {
+        let Some(object) = self.objects.get_mut(&self.id(address.bits)) else {
             if address.is_poison() {
                 return Err(poisoned());
             }

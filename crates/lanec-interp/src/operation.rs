@@ -3,8 +3,8 @@
 use crate::fault::{Fault, Result};
 use crate::float::{self, Format};
 use crate::lane::{Lane, Lanes, State, lane_or_scalar, signed};
-use crate::{Machine, cast, integer};
-use lanec_ir::{BinaryOp, Compound, Flags, IntPredicate, Op, Type};
+use crate::{Machine, cast, integer, wide};
+use lanec_ir::{BinaryOp, Compound, Flags, Op, Type};
 
 pub(crate) struct Operand {
     pub ty: Type,
@@ -45,6 +45,11 @@ fn pairs<'a>(args: &'a [Operand]) -> impl Iterator<Item = (Lane, Lane)> + 'a {
 
 impl Machine<'_> {
     pub(crate) fn operate(&mut self, op: &Op, ty: Type, flags: Flags, args: &[Operand]) -> Result<Lanes> {
+        if (wide::is_wide(ty) || args.iter().any(|arg| wide::is_wide(arg.ty)))
+            && let Some(lanes) = self.on_wide(op, ty, flags, args)?
+        {
+            return Ok(lanes.into());
+        }
         let types = &self.module.types;
         Ok(match op {
             Op::Binary(op) if ty.is_float() => {
@@ -63,10 +68,6 @@ impl Machine<'_> {
             }
             Op::Freeze => args[0].iter().map(|&a| Lane { state: a.state.min(State::Arbitrary), ..a }).collect(),
             Op::Cast(op) => cast::cast(*op, flags, &args[0], ty)?.into(),
-            Op::ICmp(predicate @ (IntPredicate::Eq | IntPredicate::Ne)) if ty == Type::I1 && args[0].len() > 1 => {
-                let holds = pairs(args).all(|(a, b)| a.bits == b.bits) == (*predicate == IntPredicate::Eq);
-                [Lane::derived(holds.into(), &[&args[0][..], &args[1]].concat())].into()
-            }
             Op::ICmp(predicate) => {
                 let width = args[0].width()?;
                 pairs(args).map(|(a, b)| integer::compare(*predicate, width, flags, a, b)).collect()
@@ -143,7 +144,7 @@ impl Machine<'_> {
         self.module.types.align(ty).min(4096)
     }
 
-    fn check_division(&mut self, op: BinaryOp, width: u32, dividend: Lane, divisor: Lane) -> Result<()> {
+    pub(crate) fn check_division(&mut self, op: BinaryOp, width: u32, dividend: Lane, divisor: Lane) -> Result<()> {
         let is_signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
         if !is_signed && !matches!(op, BinaryOp::UDiv | BinaryOp::URem) {
             return Ok(());

@@ -13,6 +13,7 @@ spelled!(
     Xchg = "xchg", Add = "add", Sub = "sub", And = "and", Nand = "nand", Or = "or", Xor = "xor",
     Max = "max", Min = "min", UMax = "umax", UMin = "umin",
     FAdd = "fadd", FSub = "fsub", FMax = "fmax", FMin = "fmin", FMaximum = "fmaximum", FMinimum = "fminimum",
+    FMaximumNum = "fmaximumnum", FMinimumNum = "fminimumnum",
     UIncWrap = "uinc_wrap", UDecWrap = "udec_wrap", USubCond = "usub_cond", USubSat = "usub_sat",
 });
 
@@ -29,6 +30,7 @@ impl Ordering {
 impl RmwOp {
     pub fn is_float(self) -> bool {
         matches!(self, Self::FAdd | Self::FSub | Self::FMax | Self::FMin | Self::FMaximum | Self::FMinimum)
+            || matches!(self, Self::FMaximumNum | Self::FMinimumNum)
     }
 }
 

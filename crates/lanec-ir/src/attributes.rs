@@ -157,6 +157,16 @@ impl MemoryEffects {
 }
 
 impl Attributes {
+    /// The attribute or the feature, if any, that keeps a function out of the vector and float registers.
+    pub fn ban_on_vector_registers(&self) -> Option<&str> {
+        let is_ban = |feature: &&str| matches!(*feature, "-sse" | "-sse2" | "-neon" | "-fp-armv8" | "+soft-float");
+        match self.text("target-features").and_then(|features| features.split(',').find(is_ban)) {
+            None if self.has("noimplicitfloat") => Some("noimplicitfloat"),
+            None if self.text("use-soft-float") == Some("true") => Some("use-soft-float"),
+            feature => feature,
+        }
+    }
+
     /// How many bytes can be read through a pointer with these attributes, wherever it is in scope.
     pub fn dereferenceable_bytes(&self) -> u64 {
         self.number("dereferenceable").unwrap_or(0)

@@ -3,7 +3,7 @@
 //! A new one needs a row here, its types in `verifier/intrinsics.rs`, its meaning in `lanec-interp`, and either a
 //! rewrite in `lanec-expand` or a lowering in `lanec-legalize`.
 
-use crate::{Class, Properties, Traits, Type, spelled};
+use crate::{BinaryOp, Class, Op, Properties, Traits, Type, spelled};
 
 /// In a row's list of overloaded types, the result. The other entries are numbers of arguments.
 const R: usize = usize::MAX;
@@ -14,6 +14,7 @@ const STORES: Traits = Traits::STORES;
 const UPDATES: Traits = Traits::UPDATES;
 const EFFECT: Traits = Traits::EFFECT;
 const STOPS: Traits = Traits::STOPS;
+const MAY_TRAP: Traits = Traits::MAY_TRAP;
 const PINNED: Traits = Traits::PINNED;
 
 /// A group is a class, its traits, the types that its full names end in, and any argument that stays scalar.
@@ -102,6 +103,12 @@ intrinsics! {
         UAverage = "uaverage",
         /// The low half of the product without carries.
         ClMul = "clmul",
+    }
+
+    Special, MAY_TRAP, [R] {
+        /// left, right, mask. A lane that is off is poison, and can't trap.
+        MaskedUDiv = "masked.udiv",
+        MaskedSDiv = "masked.sdiv", MaskedURem = "masked.urem", MaskedSRem = "masked.srem",
     }
 
     Reduction, PURE, [0] {
@@ -210,14 +217,14 @@ intrinsics! {
     }
     Hint, EFFECT, [] {
         Assume = "assume", NoAliasScope = "experimental.noalias.scope.decl", DoNothing = "donothing",
-        SideEffect = "sideeffect",
+        SideEffect = "sideeffect", FakeUse = "fake.use", VarAnnotation = "var.annotation",
     }
     Hint, EFFECT, [1] { InvariantStart = "invariant.start", }
     Hint, EFFECT, [2] { InvariantEnd = "invariant.end", }
     Identity, PURE, [R] {
         Expect = "expect", ExpectWithProbability = "expect.with.probability", SsaCopy = "ssa.copy",
         LaunderInvariant = "launder.invariant.group", StripInvariant = "strip.invariant.group",
-        ArithmeticFence = "arithmetic.fence",
+        ArithmeticFence = "arithmetic.fence", Annotation = "annotation", PtrAnnotation = "ptr.annotation",
     }
 
     Special, EFFECT, [0] { Prefetch = "prefetch", }
@@ -270,6 +277,29 @@ impl Intrinsic {
     #[inline]
     pub fn is_lanewise(self) -> bool {
         self.properties().is_lanewise()
+    }
+
+    /// What a reduction does with two lanes.
+    pub fn reduction_step(self) -> Option<Op> {
+        use Intrinsic::*;
+        Some(match self {
+            ReduceAdd => Op::Binary(BinaryOp::Add),
+            ReduceMul => Op::Binary(BinaryOp::Mul),
+            ReduceAnd => Op::Binary(BinaryOp::And),
+            ReduceOr => Op::Binary(BinaryOp::Or),
+            ReduceXor => Op::Binary(BinaryOp::Xor),
+            ReduceFAdd => Op::Binary(BinaryOp::FAdd),
+            ReduceFMul => Op::Binary(BinaryOp::FMul),
+            ReduceSMin => Op::Intrinsic(SMin),
+            ReduceSMax => Op::Intrinsic(SMax),
+            ReduceUMin => Op::Intrinsic(UMin),
+            ReduceUMax => Op::Intrinsic(UMax),
+            ReduceFMin => Op::Intrinsic(MinNum),
+            ReduceFMax => Op::Intrinsic(MaxNum),
+            ReduceFMinimum => Op::Intrinsic(Minimum),
+            ReduceFMaximum => Op::Intrinsic(Maximum),
+            _ => return None,
+        })
     }
 
     /// How many vectors a `vector.interleave` joins.

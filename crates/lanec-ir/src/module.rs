@@ -143,6 +143,8 @@ pub struct Module {
     pub metadata: Metadata,
     /// Whether the text used `splat`, so that the printer may.
     pub spells_splats: bool,
+    /// Whether the text had fast-math flags on `sitofp` or `uitofp`, which only LLVM 23 reads.
+    pub flags_conversions: bool,
 }
 
 impl Module {

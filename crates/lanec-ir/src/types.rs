@@ -130,6 +130,7 @@ struct Entry {
     /// How many types its spelling holds. A named struct is one.
     spelled_parts: u64,
     is_sized: bool,
+    has_wide_vector: bool,
 }
 
 /// The arrays and structs of a module. Equal types get equal handles.
@@ -172,6 +173,10 @@ impl Types {
         };
         let depth = 1 + members.iter().map(|&member| self.depth(member)).max().unwrap_or(0);
         let is_sized = members.iter().all(|&member| self.is_sized(member));
+        let has_wide_vector = members.iter().any(|&member| match member {
+            Type::Compound(id) => self.has_wide_vector(id),
+            _ => matches!(member, Type::Vector(Scalar::Int(65..), _)),
+        });
         let spelled_parts = match compound {
             Compound::Struct { name: Some(_), .. } => 1,
             _ => members.iter().fold(1u64, |sum, &member| sum.saturating_add(self.spelled_parts(member))),
@@ -186,6 +191,7 @@ impl Types {
             depth,
             spelled_parts,
             is_sized,
+            has_wide_vector,
         });
         Type::Compound(id)
     }
@@ -205,6 +211,11 @@ impl Types {
     /// Whether the type has a layout in memory: it neither is nor holds a [`Compound::Opaque`].
     pub fn is_sized(&self, ty: Type) -> bool {
         if let Type::Compound(id) = ty { self.entries[id.index()].is_sized } else { ty.element().is_some() }
+    }
+
+    /// Whether it holds, at any depth, a vector of integers of over 64 bits.
+    pub fn has_wide_vector(&self, id: CompoundId) -> bool {
+        self.entries[id.index()].has_wide_vector
     }
 
     pub(crate) fn has_opaque(&self) -> bool {

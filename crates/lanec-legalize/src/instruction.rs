@@ -178,14 +178,14 @@ impl<'a> Lowering<'a> {
     fn frozen(&self, parts: &Parts) -> Parts {
         Parts::each(parts.shape, |ty, index| {
             let (part, made) = (parts[index], self.b.def(parts[index]).ty);
-            let (held, wanted) = ((made.bytes() / ty.lane.bytes()) as u8, parts.shape.lanes_in(index) as u8);
+            let held = made.bytes() / ty.lane.bytes();
             let fixed = match self.b.op(part) {
                 lir::Op::Undefined => self.number(ty, 0),
                 lir::Op::ICmp(..) | lir::Op::FCmp(..) | lir::Op::Int(_) | lir::Op::Constant(_) => part,
                 // A poison lane of a mask may be neither all ones nor all zeros.
                 _ if parts.shape.kind == Kind::Mask && ty.class == lir::Class::Vector => self.is_negative(ty, part),
                 // Lanes past the end of a shorter register would differ from one use to the next.
-                _ if ty.class == lir::Class::Vector && held < wanted => {
+                _ if ty.class == lir::Class::Vector && held < parts.shape.lanes_in(index) => {
                     let bytes = lir::Ty::vector(lir::Lane::I8, ty.bytes());
                     let is_held = |byte: u8| u32::from(byte) < made.bytes();
                     self.shuffle_by(bytes, bytes.count, |byte| {

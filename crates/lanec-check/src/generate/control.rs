@@ -22,6 +22,7 @@ impl Generator {
                 (3 * flow, Self::repeat),
                 (flow * 2, Self::call),
                 (nested * 2, Self::hold_values),
+                (10 * nested * u32::from(self.theme == Theme::Rare), Self::rare_statement),
                 (30 * u32::from(self.theme == Theme::X86), Self::x86_intrinsic),
                 (30 * u32::from(self.theme == Theme::Neon), Self::neon_intrinsic),
             ]);

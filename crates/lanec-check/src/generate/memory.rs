@@ -159,6 +159,12 @@ impl Generator {
         self.address_in(OUT, offset, size, size.next_multiple_of(unit))
     }
 
+    /// Bytes of their own, which are aligned to their number.
+    pub(super) fn aligned_output(&mut self, size: u32) -> Value {
+        let offset = self.buffers[OUT].size.next_multiple_of(size);
+        self.address_in(OUT, offset, size, size).pointer
+    }
+
     /// A place for a store: among the inputs only if what is stored there is `firm`.
     pub(super) fn store_address(&mut self, ty: Type, size: u32, is_firm: bool) -> Address {
         let overlaps = is_firm && is_plain(ty) && self.chance(if self.theme == Theme::Matrices { 50 } else { 25 });
@@ -210,7 +216,7 @@ impl Generator {
         Value::new(ty.with_element(Scalar::Ptr(0)), name)
     }
 
-    fn lane_mask(&mut self, ty: Type) -> Value {
+    pub(super) fn lane_mask(&mut self, ty: Type) -> Value {
         let (mask, first) = (integers_like(ty, 1), self.rng.u32(0..=ty.lanes()));
         match self.rng.u8(0..6) {
             0 => self.firmly(|g| g.constant(mask)),

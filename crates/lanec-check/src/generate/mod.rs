@@ -13,6 +13,7 @@ mod integers;
 mod isa;
 mod matrices;
 mod memory;
+mod rare;
 mod shuffles;
 mod values;
 
@@ -37,15 +38,19 @@ pub enum Theme {
     Convention,
     X86,
     Neon,
+    /// Wide integers, `bfloat`, atomics and uncommon intrinsics.
+    Rare,
+    /// The operations that only lanec has, such as its dot products.
+    Own,
 }
 
 impl Theme {
     /// The theme of a campaign's program.
     pub fn of_seed(seed: u64) -> Self {
         use Theme::*;
-        const CYCLE: [Theme; 16] = [
+        const CYCLE: [Theme; 19] = [
             Vectors, Matrices, Control, Shuffles, Vectors, Matrices, Pressure, X86, Vectors, Matrices, Control,
-            Shuffles, Vectors, Matrices, Convention, Neon,
+            Shuffles, Vectors, Matrices, Convention, Neon, Rare, Own, Rare,
         ];
         CYCLE[seed as usize % CYCLE.len()]
     }
@@ -172,6 +177,7 @@ impl Generator {
         for _ in 0..self.rng.u8(1..=3) {
             let length = match self.rng.u8(0..20) {
                 _ if matches!(self.theme, Theme::Control | Theme::Pressure | Theme::Convention) && self.chance(40) => 0,
+                _ if self.theme == Theme::Rare && self.chance(50) => self.pick(&[0, 0, 1, 2, 3, 4]),
                 0 | 1 if self.theme != Theme::Shuffles => 0,
                 0..14 => self.pick(&[2, 4, 4, 8, 8, 16, 16, 32, 64]),
                 14..18 => self.rng.u32(1..=17),

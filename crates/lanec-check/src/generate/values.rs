@@ -1,6 +1,6 @@
 //! Values, constants and the writing of instructions.
 
-use super::{Generator, Maker, Theme, floats, integers, isa, matrices, shuffles};
+use super::{Generator, Maker, Theme, floats, integers, isa, matrices, rare, shuffles};
 use crate::data;
 use lanec_interp::Lane;
 use lanec_ir::bits::sign_extended;
@@ -72,6 +72,7 @@ pub(super) fn spell(ty: Type) -> String {
 pub(super) fn mangled(ty: Type) -> String {
     let kind = match element(ty) {
         Scalar::Ptr(_) => "p0".into(),
+        Scalar::BFloat => "bf16".into(),
         element => format!("{}{}", if element.is_float() { 'f' } else { 'i' }, element.bits()),
     };
     if ty.is_vector() { format!(".v{}{kind}", ty.lanes()) } else { format!(".{kind}") }
@@ -87,7 +88,7 @@ fn spell_bits(element: Scalar, bits: u64) -> String {
         Scalar::Float => format!("0x{:016X}", f64::from(f32::from_bits(bits as u32)).to_bits()),
         Scalar::Double => format!("0x{bits:016X}"),
         Scalar::Int(1) => (bits & 1 == 1).to_string(),
-        _ => sign_extended(bits, element.bits()).to_string(),
+        _ => sign_extended(bits, element.bits().min(64)).to_string(),
     }
 }
 
@@ -148,7 +149,8 @@ impl Generator {
         let types: Vec<_> = args.iter().map(|arg| arg.ty).collect();
         let intrinsic = Intrinsic::from_name(name).expect("an intrinsic's name");
         let suffix: String = intrinsic.overloaded_types(ty, &types).map(mangled).collect();
-        self.call_text(flags, result, &format!("llvm.{name}{suffix}"), args)
+        let owner = if intrinsic.is_own() { "lanec." } else { "" };
+        self.call_text(flags, result, &format!("llvm.{owner}{name}{suffix}"), args)
     }
 
     pub(super) fn flagged_intrinsic(&mut self, flags: &str, name: &str, ty: Type, args: &[Value]) -> Value {
@@ -266,6 +268,14 @@ impl Generator {
         let theme = self.theme;
         let table = match theme {
             Theme::Matrices if ty.is_vector() && self.chance(92) => matrices::MAKERS,
+            Theme::Rare if self.chance(45) => {
+                if ty.is_float() {
+                    rare::FLOAT_MAKERS
+                } else {
+                    rare::INTEGER_MAKERS
+                }
+            }
+            Theme::Own if !ty.is_float() && self.chance(60) => rare::OWN_MAKERS,
             Theme::X86 if self.chance(15) => isa::X86_MAKERS,
             _ if self.chance(if theme == Theme::Shuffles { 80 } else { 20 }) => shuffles::MAKERS,
             _ if self.chance(12) => super::memory::MAKERS,

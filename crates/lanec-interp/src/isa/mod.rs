@@ -3,6 +3,7 @@
 //! The verifier doesn't know their types, so each is checked here before it is run.
 
 mod neon;
+mod scalar;
 mod x86;
 mod x86_fma;
 mod x86_table;

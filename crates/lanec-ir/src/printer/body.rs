@@ -1,7 +1,9 @@
 //! Blocks and instructions.
 
 use super::{Printer, Quoted, put};
-use crate::{Attribute, Attributes, Block, Body, Callee, Flags, Inst, Intrinsic, Op, Other, Scalar, Type, Value};
+use crate::{
+    Attribute, Attributes, Block, Body, Callee, CastOp, Flags, Inst, Intrinsic, Op, Other, Scalar, Type, Value,
+};
 use rustc_hash::FxHashSet;
 use std::borrow::Cow;
 
@@ -162,7 +164,10 @@ impl<'a> Printer<'a> {
         if let Some(tail) = inst.call_site().and_then(|site| site.tail) {
             self.word(tail);
         }
-        let takes_fast_math = ty.is_float() || matches!(op, Op::FCmp(_)) || matches!(ty, Type::Compound(_));
+        let takes_fast_math = match op {
+            Op::Cast(CastOp::SiToFp | CastOp::UiToFp) => self.module.flags_conversions,
+            _ => ty.is_float() || matches!(op, Op::FCmp(_)) || matches!(ty, Type::Compound(_)),
+        };
         self.opcode(op, if takes_fast_math { inst.flags } else { inst.flags - Flags::FAST });
         self.qualifiers(op);
         match (op, &args[..]) {
@@ -320,6 +325,9 @@ impl<'a> Printer<'a> {
             let mut params: Vec<String> = args.iter().map(|&ty| self.module.types.display(ty).to_string()).collect();
             if let Some(index) = aligned.filter(|&index| index < params.len()) {
                 params.insert(index + 1, "i32".into());
+            }
+            if name == "llvm.fake.use" {
+                params = vec!["...".into()];
             }
             let result = self.module.types.display(result);
             self.declarations += &format!("\ndeclare {result} @{}({})\n", Quoted(name), params.join(", "));

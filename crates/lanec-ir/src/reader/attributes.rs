@@ -14,6 +14,7 @@ fn is_attribute(word: &str) -> bool {
         | "builtin" | "byref" | "byval" | "captures" | "cold" | "convergent" | "coro_elide_safe"
         | "coro_only_destroy_when_complete" | "dead_on_return" | "dead_on_unwind" | "denormal_fpenv"
         | "dereferenceable" | "dereferenceable_or_null" | "disable_sanitizer_instrumentation" | "elementtype"
+        | "flatten" | "noipa"
         | "fn_ret_thunk_extern" | "hot" | "hybrid_patchable" | "immarg" | "inaccessiblemem_or_argmemonly"
         | "inaccessiblememonly" | "inalloca" | "initializes" | "inlinehint" | "inreg" | "jumptable" | "memory"
         | "minsize" | "mustprogress" | "naked" | "nest" | "noalias" | "nobuiltin" | "nocallback" | "nocapture"

@@ -57,6 +57,7 @@ fn intrinsic_named(name: &str) -> Option<Intrinsic> {
 fn was_renamed(op: &Op) -> bool {
     use Intrinsic::*;
     matches!(op, Op::Intrinsic(StackSave | StackRestore | PartialReduceAdd | EhTypeIdFor | Frexp | ObjectSize))
+        || matches!(op, Op::Intrinsic(VarAnnotation | Annotation | PtrAnnotation))
 }
 
 impl<'a> Reader<'a> {
@@ -136,6 +137,7 @@ impl<'a> Reader<'a> {
             let is_bare = all.all(|attributes| attributes.0.is_empty());
             if is_bare
                 && tail.is_none()
+                && signature.variadic_after.is_none()
                 && signature.attributes.0.is_empty()
                 && signature.result_attributes.0.is_empty()
             {

@@ -1,9 +1,7 @@
 //! Constants and constant expressions.
 
 use super::{Name, Reader, cursor::unescape};
-use crate::{
-    BinaryOp, CastOp, Compound, Constant, ConstantExpr, Definition, Error, Flags, Op, Result, Scalar, Type, float,
-};
+use crate::{BinaryOp, CastOp, Compound, Constant, ConstantExpr, Definition, Error, Flags, Op, Result, Scalar, Type};
 
 impl Reader<'_> {
     pub(super) fn typed_constant(&mut self) -> Result<(Type, Constant)> {
@@ -19,7 +17,7 @@ impl Reader<'_> {
         }
     }
 
-    fn not_a_value_of(&self, ty: Type) -> Error {
+    pub(super) fn not_a_value_of(&self, ty: Type) -> Error {
         self.cursor.expected(&format!("a value of type '{}'", self.module.types.display(ty)))
     }
 
@@ -29,6 +27,9 @@ impl Reader<'_> {
             (_, Type::Void | Type::Label | Type::Metadata) => None,
             (b'0'..=b'9' | b'-', Type::Scalar(Scalar::Int(bits))) => return self.integer(bits.into()),
             (b'0'..=b'9' | b'-' | b'+', Type::Scalar(scalar)) if scalar.is_float() => return self.float(scalar),
+            (b'f', Type::Scalar(scalar)) if scalar.is_float() && self.cursor.byte(1) == b'0' => {
+                return self.float(scalar);
+            }
             (b'@', Type::Scalar(Scalar::Ptr(_))) => Some(Constant::Symbol(self.symbol_use()?)),
             (b'<', Type::Vector(element, lanes)) => Some(self.nested(|this| this.vector(element, lanes))?),
             (b'<' | b'{' | b'[', Type::Compound(_)) => Some(self.nested(|this| this.aggregate(ty))?),
@@ -102,38 +103,6 @@ impl Reader<'_> {
             }
         };
         self.cursor.advance(word.len());
-        Ok(constant)
-    }
-
-    fn float(&mut self, scalar: Scalar) -> Result<Constant> {
-        let mut length = 0;
-        while matches!(self.cursor.byte(length), b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'.' | b'+' | b'-') {
-            length += 1;
-        }
-        let text = &self.cursor.text[self.cursor.at..][..length];
-        let hex = |prefix| text.strip_prefix(prefix).and_then(|digits| u128::from_str_radix(digits, 16).ok());
-        let short = |bits: u128| u16::try_from(bits).ok().map(|bits| Constant::Bits(bits.into()));
-        let wide = |low: u128, high: u128| Constant::Wide([low as u64, high as u64].into());
-        let double = match hex("0x") {
-            Some(bits) => u64::try_from(bits).ok(),
-            None => text.parse().ok().filter(|_| text.contains('.')).map(f64::to_bits),
-        };
-        let constant = match (scalar, double) {
-            (Scalar::Double, Some(bits)) => Some(Constant::Bits(bits)),
-            (Scalar::Half | Scalar::BFloat | Scalar::Float, Some(bits)) => {
-                let inexact = || self.cursor.error(inexact_message(text, scalar, bits));
-                Some(Constant::Bits(float::narrow(scalar, bits).ok_or_else(inexact)?))
-            }
-            (Scalar::Half, _) => hex("0xH").and_then(short),
-            (Scalar::BFloat, _) => hex("0xR").and_then(short),
-            (Scalar::Fp80, _) => hex("0xK").map(|bits| wide(bits, bits >> 64 & 0xffff)),
-            // These two are written with the low word first.
-            (Scalar::Fp128, _) => hex("0xL").map(|bits| wide(bits >> 64, bits)),
-            (Scalar::PpcFp128, _) => hex("0xM").map(|bits| wide(bits >> 64, bits)),
-            _ => None,
-        };
-        let constant = constant.ok_or_else(|| self.not_a_value_of(Type::Scalar(scalar)))?;
-        self.cursor.advance(length);
         Ok(constant)
     }
 
@@ -294,14 +263,6 @@ impl Reader<'_> {
 
 fn addressed_block_name(number: u32) -> String {
     format!("address.taken.{number}")
-}
-
-fn inexact_message(text: &str, scalar: Scalar, double: u64) -> String {
-    let mut message = format!("{text} is not exactly a '{scalar}'");
-    if scalar == Scalar::Float {
-        message += &format!("; the nearest is 0x{:016X}", f64::from(f64::from_bits(double) as f32).to_bits());
-    }
-    message
 }
 
 /// An integer of any size, in decimal or as `u0x..` or `s0x..`.

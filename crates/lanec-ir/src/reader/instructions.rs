@@ -38,6 +38,9 @@ impl Reader<'_> {
             _ => match template_op(opcode) {
                 Some(mut op) => {
                     flags = self.flags(op.allowed_flags());
+                    if flags.intersects(Flags::FAST) && matches!(op, Op::Cast(CastOp::SiToFp | CastOp::UiToFp)) {
+                        self.module.flags_conversions = true;
+                    }
                     let ty = self.operands(&mut op)?;
                     Reading::Known(op, ty)
                 }
@@ -102,6 +105,16 @@ impl Reader<'_> {
         Ok(types)
     }
 
+    /// Whether one of LLVM 23's byte types comes next, or a vector of one.
+    fn at_byte_type(&self) -> bool {
+        let mut ahead = self.cursor;
+        if ahead.eat(b'<') {
+            ahead.take_word();
+            ahead.take_word();
+        }
+        ahead.peek() == b'b' && ahead.byte(1).is_ascii_digit()
+    }
+
     fn two_of_a_type(&mut self) -> Result<Type> {
         let (ty, _) = self.typed_value()?;
         self.cursor.expect(b',')?;
@@ -136,10 +149,18 @@ impl Reader<'_> {
                 let ty = self.two_of_a_type()?;
                 self.shaped_like(ty, Scalar::Int(1))
             }
-            Op::Cast(_) => {
-                self.typed_value()?;
+            Op::Cast(cast) => {
+                let is_from_bytes = self.at_byte_type();
+                let (from, _) = self.typed_value()?;
                 self.cursor.expect_word("to")?;
-                self.ty()?
+                let is_to_bytes = self.at_byte_type();
+                let to = self.ty()?;
+                match cast {
+                    CastOp::Bitcast if is_from_bytes && to.is_pointer() => *cast = CastOp::IntToPtr,
+                    CastOp::Bitcast if is_to_bytes && from.is_pointer() => *cast = CastOp::PtrToInt,
+                    _ => {}
+                }
+                to
             }
             Op::Select => self.typed_values::<3>()?[1],
             Op::InsertElement => self.typed_values::<3>()?[0],

@@ -7,6 +7,7 @@ mod body;
 mod calls;
 mod constants;
 pub(crate) mod cursor;
+mod floats;
 mod instructions;
 mod metadata;
 mod passthrough;
@@ -118,7 +119,12 @@ impl Reader<'_> {
             }
             "module" => {
                 self.cursor.expect_word("asm")?;
+                // LLVM 23 may name the features that the lines need, and lists the lines under one head.
+                self.cursor.parenthesized()?;
                 self.module.assembly.push(self.cursor.raw_string()?.into());
+                while self.cursor.peek() == b'"' {
+                    self.module.assembly.push(self.cursor.raw_string()?.into());
+                }
             }
             "uselistorder" | "uselistorder_bb" => self.skip_use_list_order()?,
             _ => return Err(before.expected("a function, a global or another top-level item")),

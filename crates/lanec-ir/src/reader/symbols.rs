@@ -151,7 +151,7 @@ impl<'a> Reader<'a> {
             "section" => details.section = Some(self.cursor.string()?.into()),
             word => {
                 match word {
-                    "comdat" => drop(self.cursor.parenthesized()?),
+                    "comdat" | "prefalign" => drop(self.cursor.parenthesized()?),
                     "partition" | "code_model" | "gc" => drop(self.cursor.raw_string()?),
                     "prologue" => drop(self.typed_constant()?),
                     "prefix" => details.prefix = Some(self.typed_constant()?),

@@ -42,7 +42,8 @@ fn simple_type(word: &str) -> Option<Type> {
         "metadata" => return Some(Type::Metadata),
         "token" => return Some(Type::Token),
         "x86_mmx" => return Some(Type::Vector(Scalar::Int(64), 1)),
-        _ => Scalar::Int(word.strip_prefix('i')?.parse().ok().filter(|&bits| bits > 0)?),
+        // LLVM 23's bytes, such as `b8`, are integers that may hold a pointer, as all of lanec's may.
+        _ => Scalar::Int(word.strip_prefix(['i', 'b'])?.parse().ok().filter(|&bits| bits > 0)?),
     }))
 }
 

@@ -215,6 +215,12 @@ impl Operation<'_> {
             Assume => takes!([I1, ..] if is_void, "an i1"),
             NoAliasScope => takes!([Type::Metadata] if is_void, "metadata"),
             Trap | DebugTrap | DoNothing | SideEffect => takes!([] if is_void, "no arguments"),
+            FakeUse | VarAnnotation => (is_void, "to give nothing"),
+            Annotation | PtrAnnotation => takes!([a, ..] if a == ty, "a value of the result's type"),
+            MaskedUDiv | MaskedSDiv | MaskedURem | MaskedSRem => takes!(
+                [a, b, mask] if is_int(ty) && a == ty && b == ty && mask == mask_for(ty),
+                "two integers of the result's type and an i1 for each lane"
+            ),
             UbsanTrap => takes!([Type::I8] if is_void, "an i8"),
             SinCos | Modf => takes!([a] if a.is_float() && self.result_fields() == [a, a], "a float, to give two"),
             Frexp => takes!(

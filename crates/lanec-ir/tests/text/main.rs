@@ -2,6 +2,7 @@
 
 mod errors;
 mod limits;
+mod questions;
 mod spellings;
 
 use fastrand::Rng;

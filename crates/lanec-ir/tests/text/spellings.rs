@@ -125,3 +125,55 @@ fn numbered_values_may_skip_numbers() {
         "define i8 @f(i8 %0) {\n br label %2\n2:\n %3 = add i8 %0, 1\n %4 = add i8 %3, 1\n ret i8 %4\n}",
     );
 }
+
+#[test]
+fn floats_as_llvm_23_writes_them() {
+    let pairs = [
+        ("float 1.000000e-01", "float 0x3FB99999A0000000"),
+        ("float f0x3DCCCCCD", "float 0x3FB99999A0000000"),
+        ("float 1.401300e-45", "float 0x36A0000000000000"),
+        ("float -0.0", "float 0x8000000000000000"),
+        ("float -0x1.8p+1", "float -3.0"),
+        ("float +inf", "float 0x7FF0000000000000"),
+        ("float -qnan", "float 0xFFF8000000000000"),
+        ("float +nan(0x1)", "float 0x7FF8000020000000"),
+        ("double +snan(0x1)", "double 0x7FF0000000000001"),
+        ("double f0x3FB999999999999A", "double 0.1"),
+        ("half 1.000000e-01", "half 0xH2E66"),
+        ("bfloat 3.000000e-01", "bfloat 0xR3E9A"),
+        ("bfloat f0x3E9A", "bfloat 0xR3E9A"),
+        ("x86_fp80 1.0", "x86_fp80 0xK3FFF8000000000000000"),
+        ("fp128 -inf", "fp128 0xL0000000000000000FFFF000000000000"),
+        ("fp128 f0x3FFF0000000000000000000000000001", "fp128 0xL00000000000000013FFF000000000000"),
+        ("<2 x float> <float +inf, float f0x00000000>", "<2 x float> <float 0x7FF0000000000000, float 0.0>"),
+    ];
+    for (new, old) in pairs {
+        assert_alike(&format!("@g = global {new}"), &format!("@g = global {old}"));
+    }
+}
+
+#[test]
+fn a_short_wide_float_fills_its_first_word_first() {
+    let pairs = [
+        ("fp128 0xL1", "fp128 0xL00000000000000000000000000000001"),
+        ("fp128 0xL3FFF000000000000", "fp128 0xL3FFF0000000000000000000000000000"),
+        ("fp128 0xL00000000000000013FFF", "fp128 0xL00000000000000010000000000003FFF"),
+        ("x86_fp80 0xK3FFF8", "x86_fp80 0xK3FFF0000000000000008"),
+    ];
+    for (short, full) in pairs {
+        assert_eq!(reprint(&format!("@g = global {short}")), format!("@g = global {full}\n"));
+    }
+}
+
+#[test]
+fn other_spellings_of_llvm_23() {
+    assert_alike(
+        &function("%b = load b64, ptr %p\n%q = bitcast b64 %b to ptr\n%c = bitcast ptr %q to b64"),
+        &function("%b = load i64, ptr %p\n%q = inttoptr i64 %b to ptr\n%c = ptrtoint ptr %q to i64"),
+    );
+    assert_alike("module asm(target_features: \"+avx\")\n \"a\"\n \"b\"", "module asm \"a\"\nmodule asm \"b\"");
+    let kept = reprint(
+        "define float @f(i32 %x) flatten prefalign(16) {\n%r = uitofp fast nneg i32 %x to float\nret float %r\n}",
+    );
+    assert!(kept.contains("prefalign(16)") && kept.contains("uitofp fast nneg") && kept.contains("flatten"), "{kept}");
+}

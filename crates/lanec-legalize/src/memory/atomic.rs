@@ -163,6 +163,8 @@ impl Lowering<'_> {
             RmwOp::FMin => floats(Intrinsic::MinNum),
             RmwOp::FMaximum => floats(Intrinsic::Maximum),
             RmwOp::FMinimum => floats(Intrinsic::Minimum),
+            RmwOp::FMinimumNum => floats(Intrinsic::MinimumNum),
+            RmwOp::FMaximumNum => floats(Intrinsic::MaximumNum),
         }
     }
 }
