@@ -1,13 +1,14 @@
 //! Writes the IR that every kernel needs: counted loops, address arithmetic and temporaries.
 
-use crate::data::{Matrix, Offset, Place, element_bytes};
+use crate::data::{Backing, Matrix, Offset, element_bytes, register_lanes};
+use crate::plan::Stripes;
 use lanec_ir::{BinaryOp, Block, Builder, CastOp, Flags, Inst, IntPredicate, Op, Scalar, Type, Value};
-use lanec_target::{Features, Target};
+use lanec_target::Target;
 use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeSet, BinaryHeap};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Arithmetic {
+enum Computation {
     Scaled(Value, i64),
     Product(Value, Value),
     Advanced(Value, Value),
@@ -22,26 +23,19 @@ pub struct Emitter<'a> {
     free: BTreeSet<(u64, Value)>,
     /// Temporaries by the last time at which they are read.
     taken: BinaryHeap<Reverse<(u32, u64, Value)>>,
-    arithmetic: Vec<(Arithmetic, Value)>,
+    arithmetic: Vec<(Computation, Value)>,
     poison: Vec<(Type, Value)>,
-    first_lane: Value,
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(mut ir: Builder<'a>, target: &'a Target) -> Self {
-        let first_lane = ir.bits(Type::I64, 0);
+    pub fn new(ir: Builder<'a>, target: &'a Target) -> Self {
         let (free, taken) = Default::default();
-        Self { ir, target, allocas: Vec::new(), free, taken, arithmetic: Vec::new(), poison: Vec::new(), first_lane }
+        Self { ir, target, allocas: Vec::new(), free, taken, arithmetic: Vec::new(), poison: Vec::new() }
     }
 
     /// How many such elements a register holds.
     pub fn lanes(&self, element: Scalar) -> u32 {
-        self.target.vector_bytes() / element_bytes(element)
-    }
-
-    /// Whether one instruction makes any shuffle of two registers, and loads and stores any number of lanes.
-    pub fn permutes_two_registers(&self) -> bool {
-        self.target.has(Features::AVX512)
+        register_lanes(self.target, element)
     }
 
     /// A matrix on the stack that lasts until the given time of the function's timeline.
@@ -55,13 +49,13 @@ impl<'a> Emitter<'a> {
             .unwrap_or_else(|| (needed, self.allocate(needed)));
         self.free.remove(&(bytes, address));
         self.taken.push(Reverse((until, bytes, address)));
-        Matrix::dense(Place::Memory(address), element, rows, columns)
+        Matrix::dense(Backing::Memory(address), element, rows, columns)
     }
 
     /// A matrix on the stack whose bytes are never used for another.
     pub fn permanent(&mut self, element: Scalar, (rows, columns): (u32, u32)) -> Matrix {
         let address = self.allocate(u64::from(rows * columns) * u64::from(element_bytes(element)));
-        Matrix::dense(Place::Memory(address), element, rows, columns)
+        Matrix::dense(Backing::Memory(address), element, rows, columns)
     }
 
     fn allocate(&mut self, bytes: u64) -> Value {
@@ -91,7 +85,7 @@ impl<'a> Emitter<'a> {
         self.arithmetic.clear();
     }
 
-    fn once(&mut self, key: Arithmetic, emit: impl FnOnce(&mut Self) -> Value) -> Value {
+    fn once(&mut self, key: Computation, emit: impl FnOnce(&mut Self) -> Value) -> Value {
         if let Some(known) = self.arithmetic.iter().rev().take(64).find(|known| known.0 == key) {
             return known.1;
         }
@@ -102,7 +96,7 @@ impl<'a> Emitter<'a> {
 
     /// An unsigned integer times a constant, as an `i64`.
     pub fn scaled(&mut self, count: Value, factor: i64) -> Value {
-        self.once(Arithmetic::Scaled(count, factor), |out| {
+        self.once(Computation::Scaled(count, factor), |out| {
             if factor == 1 {
                 return match out.ir.ty(count).bits().cmp(&64) {
                     Ordering::Less => out.ir.cast(CastOp::ZExt, count, Type::I64),
@@ -121,11 +115,11 @@ impl<'a> Emitter<'a> {
     /// `index * stride * factor`
     pub fn scaled_by(&mut self, index: Value, stride: Value, factor: i64) -> Value {
         let bytes = self.scaled(stride, factor);
-        self.once(Arithmetic::Product(index, bytes), |out| out.ir.binary(BinaryOp::Mul, Flags::empty(), index, bytes))
+        self.once(Computation::Product(index, bytes), |out| out.ir.binary(BinaryOp::Mul, Flags::empty(), index, bytes))
     }
 
     pub fn advanced(&mut self, address: Value, bytes: Value) -> Value {
-        self.once(Arithmetic::Advanced(address, bytes), |out| out.ir.advance(address, bytes))
+        self.once(Computation::Advanced(address, bytes), |out| out.ir.advance(address, bytes))
     }
 
     fn poison(&mut self, ty: Type) -> Value {
@@ -158,14 +152,12 @@ impl<'a> Emitter<'a> {
         {
             return self.ir.body.add_constant(ty, constant.clone());
         }
-        let empty = self.poison(ty);
-        let first = self.ir.emit(Op::InsertElement, ty, Flags::empty(), &[empty, scalar, self.first_lane]);
-        self.ir.shuffle(first, empty, (0..lanes).map(|_| 0))
+        self.ir.emit(Op::Splat, ty, Flags::empty(), &[scalar])
     }
 
     /// Runs `body` at `count` offsets that lie `step` apart: in a loop, or written out.
-    pub fn repeat(&mut self, span: Span, in_loop: bool, mut body: impl FnMut(&mut Self, Offset)) {
-        let Span { first, step, count } = span;
+    pub fn repeat(&mut self, stripes: Stripes, in_loop: bool, mut body: impl FnMut(&mut Self, Offset)) {
+        let Stripes { first, step, count } = stripes;
         if count <= 1 || !in_loop {
             return (0..count).for_each(|trip| body(self, Offset::fixed(first + trip * step)));
         }
@@ -230,29 +222,5 @@ impl<'a> Emitter<'a> {
         self.ir.jump(after);
         self.ir.block = after;
         self.forget_arithmetic();
-    }
-}
-
-/// `count` equal runs of rows or columns, side by side.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Span {
-    pub first: u32,
-    pub step: u32,
-    pub count: u32,
-}
-
-impl Span {
-    pub fn single(first: u32, step: u32) -> Self {
-        Self { first, step, count: 1 }
-    }
-
-    pub fn end(self) -> u32 {
-        self.first + self.step * self.count
-    }
-
-    /// As many whole steps as fit in a length, and then the rest.
-    pub fn covering(length: u32, step: u32) -> impl Iterator<Item = Self> + Clone {
-        let whole = Self { first: 0, step, count: length / step };
-        [whole, Self::single(whole.end(), length % step)].into_iter().filter(|span| span.step * span.count > 0)
     }
 }

@@ -3,7 +3,10 @@
 //! [`lower`] rewrites the matrix intrinsics, and element-wise work on vectors too long for the registers, as plain IR
 //! on vectors of one register. `expression` finds what is computed together, `plan` chooses a product's tiles,
 //! `kernel` writes the loops, `data` moves elements between memory and registers, and `lower` joins them.
+//!
+//! [`emit_gemm`] writes a product that no intrinsic can hold: a large one, or one whose sizes come at run time.
 
+mod blocked;
 mod data;
 mod emitter;
 mod explain;
@@ -12,6 +15,8 @@ mod kernel;
 mod lower;
 mod plan;
 
+pub use blocked::{Factor, Gemm, emit_gemm};
+pub use data::Extent;
 pub use explain::Explanation;
 
 use expression::{Graph, chain, needs_planning};
@@ -31,7 +36,7 @@ pub fn lower(
         let reordered = chain::reorder(body, target);
         let cfg = body.cfg();
         let graph = Graph::new(body, &cfg, Aliases::new(module, &function.signature, body), target)?;
-        lower::Lowering::new(body, target, &cfg, &graph, &reordered, explanations).run();
+        lower::Rewriter::new(body, target, &cfg, &graph, &reordered, explanations).run();
     }
     Ok(())
 }

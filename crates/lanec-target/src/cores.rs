@@ -2,7 +2,7 @@
 //!
 //! The figures are rounded from published ones. Code has been timed only on Zen 3 and Zen 5.
 
-use crate::{Cycles, Divider, IrregularAccess, Tuning};
+use crate::{Cycles, Divider, IrregularAccess, TileTuning, Tuning};
 
 const fn divider(bytes: u8, divide: [f32; 2], square_root: [f32; 2]) -> Divider {
     Divider {
@@ -21,6 +21,49 @@ const fn irregular([gather_lane, scatter_lane]: [f32; 2], [masked_load, masked_s
     }
 }
 
+const AVX512_TILES: TileTuning = TileTuning {
+    loop_multiplies: 24,
+    short_loop_multiplies: 24,
+    short_depth: 40,
+    costly_starts: Some(2),
+    stride_multiples: Some(6),
+    port_wait_percent: 0,
+    tile: Cycles::new(2.0),
+    surplus_sum: Cycles::new(0.0),
+    hidden_stores: Cycles::new(32.0),
+    held_load: Cycles::new(0.4),
+    ragged_store: Cycles::new(0.5),
+    mixed_widths_percent: 8,
+    split_load_permille: [0, 0, 0, 1500],
+    l2_bytes_per_cycle: Some(24),
+    copies_crowded_panels: false,
+    in_lane_shuffle_percent: 40,
+    crossing_shuffle: None,
+    packed_column: Cycles::new(0.0),
+    widening: Cycles::new(2.5),
+    short_kernel: Cycles::new(40.0),
+    store_drain: Cycles::new(300.0),
+};
+
+/// A core that is four wide, or takes two passes over a register, runs out of slots before it outruns its second cache.
+const SLOWER_AVX512_TILES: TileTuning = TileTuning { l2_bytes_per_cycle: None, ..AVX512_TILES };
+
+const AVX2_TILES: TileTuning = TileTuning {
+    loop_multiplies: 16,
+    short_loop_multiplies: 12,
+    costly_starts: Some(1),
+    port_wait_percent: 12,
+    surplus_sum: Cycles::new(2.0),
+    split_load_permille: [125, 250, 500, 1000],
+    copies_crowded_panels: true,
+    crossing_shuffle: Some(Cycles::new(1.0)),
+    packed_column: Cycles::new(1.0),
+    ..SLOWER_AVX512_TILES
+};
+
+const NEON_TILES: TileTuning =
+    TileTuning { costly_starts: None, stride_multiples: None, in_lane_shuffle_percent: 100, ..SLOWER_AVX512_TILES };
+
 /// For a core that is not known, so it avoids what any common one does badly, such as AMD's masked stores.
 pub const X86_64_V3: Tuning = Tuning {
     issue_width: 6,
@@ -36,7 +79,10 @@ pub const X86_64_V3: Tuning = Tuning {
     fma_latency: 4,
     forwarding_latency: 10,
     mispredict_latency: 17,
-    fills_ports_evenly: false,
+    window: 96,
+    tiles: &AVX2_TILES,
+    avx512_tiles: &AVX512_TILES,
+    l1_way_bytes: 4096,
     divider: divider(32, [5.0, 8.0], [6.0, 9.0]),
     irregular: irregular([1.2, 1.5], [1.0, 12.0]),
     l1_data_kib: 32,
@@ -47,6 +93,7 @@ pub const X86_64_V3: Tuning = Tuning {
 pub const X86_64_V4: Tuning = Tuning { datapath_bytes: 64, prefers_256_bits: true, ..X86_64_V3 };
 
 pub const HASWELL: Tuning = Tuning {
+    avx512_tiles: &SLOWER_AVX512_TILES,
     issue_width: 4,
     shuffle_ports: 1,
     add_latency: 3,
@@ -78,7 +125,8 @@ pub const SKYLAKE_SERVER: Tuning =
 pub const ICE_LAKE: Tuning =
     Tuning { issue_width: 5, shuffle_ports: 2, store_ports: 2, l1_data_kib: 48, l2_kib: 512, ..CANNON_LAKE };
 
-pub const ICE_LAKE_SERVER: Tuning = Tuning { issue_width: 5, l1_data_kib: 48, l2_kib: 1280, ..SKYLAKE_SERVER };
+pub const ICE_LAKE_SERVER: Tuning =
+    Tuning { avx512_tiles: &AVX512_TILES, issue_width: 5, l1_data_kib: 48, l2_kib: 1280, ..SKYLAKE_SERVER };
 
 pub const SAPPHIRE_RAPIDS: Tuning = Tuning {
     issue_width: 6,
@@ -118,6 +166,7 @@ pub const GRACEMONT: Tuning = Tuning {
 pub const KNIGHTS_LANDING: Tuning = Tuning { issue_width: 2, vector_ports: 2, datapath_bytes: 32, ..GRACEMONT };
 
 pub const ZEN_1: Tuning = Tuning {
+    avx512_tiles: &SLOWER_AVX512_TILES,
     issue_width: 5,
     datapath_bytes: 16,
     vector_ports: 4,
@@ -142,15 +191,17 @@ pub const ZEN_2: Tuning = Tuning {
 pub const ZEN_3: Tuning = Tuning {
     issue_width: 6,
     fma_latency: 4,
-    fills_ports_evenly: true,
+    // As many sums as ports times latency keep every port busy, with none to spare.
+    tiles: &TileTuning { port_wait_percent: 0, ..AVX2_TILES },
     irregular: irregular([1.1, 1.5], [0.5, 12.0]),
     ..ZEN_2
 };
 
 pub const ZEN_4: Tuning =
-    Tuning { fills_ports_evenly: false, irregular: irregular([1.1, 4.0], [0.5, 12.0]), l2_kib: 1024, ..ZEN_3 };
+    Tuning { tiles: &AVX2_TILES, irregular: irregular([1.1, 4.0], [0.5, 12.0]), l2_kib: 1024, ..ZEN_3 };
 
 pub const ZEN_5: Tuning = Tuning {
+    avx512_tiles: &AVX512_TILES,
     issue_width: 8,
     datapath_bytes: 64,
     add_latency: 2,
@@ -174,7 +225,10 @@ pub const AARCH64: Tuning = Tuning {
     fma_latency: 4,
     forwarding_latency: 10,
     mispredict_latency: 12,
-    fills_ports_evenly: false,
+    window: 96,
+    tiles: &NEON_TILES,
+    avx512_tiles: &NEON_TILES,
+    l1_way_bytes: 4096,
     divider: divider(8, [2.0, 3.5], [2.0, 4.0]),
     irregular: irregular([1.0, 1.0], [8.0, 8.0]),
     l1_data_kib: 64,

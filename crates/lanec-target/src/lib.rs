@@ -12,7 +12,7 @@ pub use cpus::cpu_names;
 pub use features::{Features, switches};
 pub use machine::{Machine, Request};
 pub use system::*;
-pub use tuning::{Cycles, Divider, IrregularAccess, Tuning};
+pub use tuning::{Cycles, Divider, IrregularAccess, TileTuning, Tuning};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arch {
@@ -77,6 +77,20 @@ impl Target {
     /// Whether any load or store takes a mask of lanes, from a register for masks.
     pub fn has_masks(&self) -> bool {
         self.has(Features::AVX512)
+    }
+
+    /// Whether a multiply takes any one lane of a register for all of its own, so that a broadcast is free.
+    pub fn multiplies_by_lane(&self) -> bool {
+        self.arch == Arch::AArch64
+    }
+
+    /// Whether one instruction makes any shuffle of two registers.
+    pub fn permutes_two_registers(&self) -> bool {
+        self.has(Features::AVX512)
+    }
+
+    pub fn tile_tuning(&self) -> &'static TileTuning {
+        if self.has(Features::AVX512) { self.tuning.avx512_tiles } else { self.tuning.tiles }
     }
 
     /// The cycles of a masked load of a whole register, at most as wide as the data path.

@@ -1,10 +1,9 @@
 //! Brings any elements of a matrix into one vector, and puts a vector's lanes back. No access reaches past the
 //! matrix or into the gaps between its columns.
 
-use super::{Cell, Matrix, Place, Step, stored_element};
+use super::{Backing, Cell, Extent, Matrix, stored_element};
 use crate::emitter::Emitter;
 use lanec_ir::{Access, CastOp, Type, Value};
-use lanec_target::Arch;
 use smallvec::SmallVec;
 
 type Slot = (u32, i64);
@@ -34,8 +33,8 @@ impl<'a> Reader<'a> {
         if is_one_run && matrix.is_in_memory() && cell.rows == width {
             return self.load(out, matrix.slot((cell.row, cell.column)), width);
         }
-        if let Place::Registers(held) = &matrix.place
-            && matrix.steps == [Step::Fixed(1), Step::Fixed(held.rows.into())]
+        if let Backing::Registers(held) = &matrix.backing
+            && matrix.steps == [Extent::Fixed(1), Extent::Fixed(held.rows.into())]
         {
             let wanted = cell.moved(matrix.start as u32 % held.rows, matrix.start as u32 / held.rows);
             if let Some(&(_, vector)) = held.cells.iter().find(|(cell, _)| *cell == wanted) {
@@ -49,11 +48,11 @@ impl<'a> Reader<'a> {
     pub fn gather(&mut self, out: &mut Emitter, positions: &[(u32, u32)], width: u32) -> Value {
         let matrix = self.matrix;
         let index = |&position| matrix.slot(position).1;
-        let lanes: Lanes = match &matrix.place {
-            Place::Splat(scalar) => return out.splat(*scalar, width),
-            Place::Flat(vector) => positions.iter().map(|position| (*vector, index(position) as u32)).collect(),
-            Place::Registers(held) => positions.iter().map(|position| held.lanes[index(position) as usize]).collect(),
-            Place::Memory(_) => {
+        let lanes: Lanes = match &matrix.backing {
+            Backing::Splat(scalar) => return out.splat(*scalar, width),
+            Backing::Flat(vector) => positions.iter().map(|position| (*vector, index(position) as u32)).collect(),
+            Backing::Registers(held) => positions.iter().map(|position| held.lanes[index(position) as usize]).collect(),
+            Backing::Memory(_) => {
                 let slots: SmallVec<[Slot; 16]> = positions.iter().map(|&position| matrix.slot(position)).collect();
                 self.load_windows(out, &slots).unwrap_or_else(|| self.load_runs(out, &slots))
             }
@@ -65,12 +64,12 @@ impl<'a> Reader<'a> {
     pub fn broadcast(&mut self, out: &mut Emitter, position: (u32, u32), width: u32) -> Value {
         let matrix = self.matrix;
         let slot = matrix.slot(position);
-        let (vector, lane) = match &matrix.place {
-            Place::Splat(scalar) => return out.splat(*scalar, width),
-            Place::Flat(vector) => (*vector, slot.1 as u32),
-            Place::Registers(held) => held.lanes[slot.1 as usize],
-            Place::Memory(_) if out.target.arch == Arch::AArch64 => self.load_neighbours(out, position),
-            Place::Memory(_) => {
+        let (vector, lane) = match &matrix.backing {
+            Backing::Splat(scalar) => return out.splat(*scalar, width),
+            Backing::Flat(vector) => (*vector, slot.1 as u32),
+            Backing::Registers(held) => held.lanes[slot.1 as usize],
+            Backing::Memory(_) if out.target.multiplies_by_lane() => self.load_neighbours(out, position),
+            Backing::Memory(_) => {
                 let scalar = load(out, matrix, slot, Type::Scalar(matrix.element));
                 return out.splat(scalar, width);
             }
@@ -108,7 +107,7 @@ impl<'a> Reader<'a> {
         let (low, high) = (aligned(lowest), aligned(highest));
         let windows = if highest < low + length {
             [low; 2]
-        } else if out.permutes_two_registers() && high <= low + length {
+        } else if out.target.permutes_two_registers() && high <= low + length {
             [low, high]
         } else if highest < lowest + length {
             [lowest.min(last_window); 2]
@@ -186,7 +185,7 @@ pub fn flatten(out: &mut Emitter, matrix: &Matrix) -> Value {
     let count = matrix.count();
     let column = matrix.reshaped((count, 1)).expect("a dense matrix");
     let mut reader = Reader::exact(&column);
-    if !matches!(matrix.place, Place::Registers(_)) {
+    if !matches!(matrix.backing, Backing::Registers(_)) {
         return reader.cell(out, Cell::strip(0, count, 0), count);
     }
     let (length, mut lanes) = (out.lanes(matrix.element), Lanes::new());

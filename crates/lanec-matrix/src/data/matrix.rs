@@ -4,6 +4,7 @@ use super::Cell;
 use crate::emitter::Emitter;
 use lanec_ir::{Scalar, Value};
 use lanec_simplify::alias::Location;
+use lanec_target::Target;
 use std::rc::Rc;
 
 /// The lane that stands for an element in memory. Vectors of odd integers are bit-packed, so temporaries widen them.
@@ -18,17 +19,22 @@ pub fn element_bytes(element: Scalar) -> u32 {
     stored_element(element).bits() / 8
 }
 
+/// How many such elements a register holds.
+pub fn register_lanes(target: &Target, element: Scalar) -> u32 {
+    target.vector_bytes() / element_bytes(element)
+}
+
 /// Whether each lane of such a vector has an address of its own.
 pub fn is_addressable(element: Scalar) -> bool {
     stored_element(element) == element
 }
 
-/// A distance in elements.
+/// A size, or a distance in elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum Extent {
     Fixed(i64),
-    /// An unsigned integer of any width.
-    Dynamic(Value),
+    /// Known at run time: an `i64`, or an unsigned integer of another width.
+    Given(Value),
 }
 
 /// A row or a column: a constant, plus the index of a loop if there is one.
@@ -56,7 +62,7 @@ pub struct Held {
 }
 
 #[derive(Clone, Debug)]
-pub enum Place {
+pub enum Backing {
     /// At this address.
     Memory(Value),
     /// In one vector of any length.
@@ -68,23 +74,23 @@ pub enum Place {
 
 #[derive(Clone, Debug)]
 pub struct Matrix {
-    pub place: Place,
+    pub backing: Backing,
     pub element: Scalar,
     pub rows: u32,
     pub columns: u32,
     /// The first element's distance from the start of the place.
     pub start: i64,
     /// To the next row and to the next column. At most one is dynamic.
-    pub steps: [Step; 2],
+    pub steps: [Extent; 2],
     pub volatile: bool,
     /// The program's memory that this lies in; nothing for a temporary.
     pub location: Option<Location>,
 }
 
 impl Matrix {
-    pub fn dense(place: Place, element: Scalar, rows: u32, columns: u32) -> Self {
-        let steps = [Step::Fixed(1), Step::Fixed(rows.into())];
-        Self { place, element, rows, columns, start: 0, steps, volatile: false, location: None }
+    pub fn dense(backing: Backing, element: Scalar, rows: u32, columns: u32) -> Self {
+        let steps = [Extent::Fixed(1), Extent::Fixed(rows.into())];
+        Self { backing, element, rows, columns, start: 0, steps, volatile: false, location: None }
     }
 
     pub fn shape(&self) -> (u32, u32) {
@@ -96,26 +102,26 @@ impl Matrix {
     }
 
     pub fn is_in_memory(&self) -> bool {
-        matches!(self.place, Place::Memory(_))
+        matches!(self.backing, Backing::Memory(_))
     }
 
     /// Whether it is in vectors, which no loop can index.
     pub fn is_held(&self) -> bool {
-        matches!(self.place, Place::Flat(_) | Place::Registers(_))
+        matches!(self.backing, Backing::Flat(_) | Backing::Registers(_))
     }
 
     pub fn has_contiguous_columns(&self) -> bool {
-        self.rows == 1 || self.steps[0] == Step::Fixed(1) || matches!(self.place, Place::Splat(_))
+        self.rows == 1 || self.steps[0] == Extent::Fixed(1) || matches!(self.backing, Backing::Splat(_))
     }
 
     pub fn has_contiguous_rows(&self) -> bool {
-        self.columns == 1 || self.steps[1] == Step::Fixed(1) || matches!(self.place, Place::Splat(_))
+        self.columns == 1 || self.steps[1] == Extent::Fixed(1) || matches!(self.backing, Backing::Splat(_))
     }
 
     /// Whether it is column-major with no gaps.
     pub fn is_dense(&self) -> bool {
-        matches!(self.place, Place::Splat(_))
-            || self.has_contiguous_columns() && (self.columns == 1 || self.steps[1] == Step::Fixed(self.rows.into()))
+        matches!(self.backing, Backing::Splat(_))
+            || self.has_contiguous_columns() && (self.columns == 1 || self.steps[1] == Extent::Fixed(self.rows.into()))
     }
 
     pub fn transposed(&self) -> Self {
@@ -127,7 +133,7 @@ impl Matrix {
         if self.shape() == (rows, columns) {
             Some(self.clone())
         } else if self.is_dense() {
-            Some(Self { rows, columns, steps: [Step::Fixed(1), Step::Fixed(rows.into())], ..self.clone() })
+            Some(Self { rows, columns, steps: [Extent::Fixed(1), Extent::Fixed(rows.into())], ..self.clone() })
         } else {
             (rows.min(columns) == 1 && self.shape() == (columns, rows)).then(|| self.transposed())
         }
@@ -138,20 +144,20 @@ impl Matrix {
     pub fn slot(&self, (row, column): (u32, u32)) -> (u32, i64) {
         let along = |start: i64, count: u32, step: i64| start.wrapping_add(step.wrapping_mul(count.into()));
         match self.steps {
-            [Step::Fixed(down), Step::Fixed(across)] => (0, along(along(self.start, row, down), column, across)),
-            [Step::Fixed(down), _] => (column, along(self.start, row, down)),
-            [_, Step::Fixed(across)] => (row, along(self.start, column, across)),
+            [Extent::Fixed(down), Extent::Fixed(across)] => (0, along(along(self.start, row, down), column, across)),
+            [Extent::Fixed(down), _] => (column, along(self.start, row, down)),
+            [_, Extent::Fixed(across)] => (row, along(self.start, column, across)),
             _ => unreachable!("a matrix has one stride"),
         }
     }
 
     pub fn dynamic_step(&self) -> Option<Value> {
-        self.steps.iter().find_map(|step| if let Step::Dynamic(stride) = step { Some(*stride) } else { None })
+        self.steps.iter().find_map(|step| if let Extent::Given(stride) = step { Some(*stride) } else { None })
     }
 
     /// The address of a [`Matrix::slot`].
     pub fn address(&self, out: &mut Emitter, (strides, elements): (u32, i64)) -> Value {
-        let Place::Memory(mut base) = self.place else { unreachable!("only memory has addresses") };
+        let Backing::Memory(mut base) = self.backing else { unreachable!("only memory has addresses") };
         let size = i64::from(element_bytes(self.element));
         if let Some(stride) = self.dynamic_step().filter(|_| strides != 0) {
             let bytes = out.scaled(stride, size * i64::from(strides));
@@ -170,12 +176,12 @@ impl Matrix {
             for (offset, step) in corner.into_iter().zip(self.steps) {
                 let Some(index) = offset.index else { continue };
                 let bytes = match step {
-                    Step::Fixed(step) => out.scaled(index, step.wrapping_mul(size)),
-                    Step::Dynamic(stride) => out.scaled_by(index, stride, size),
+                    Extent::Fixed(step) => out.scaled(index, step.wrapping_mul(size)),
+                    Extent::Given(stride) => out.scaled_by(index, stride, size),
                 };
                 base = out.advanced(base, bytes);
             }
-            part.place = Place::Memory(base);
+            part.backing = Backing::Memory(base);
         } else {
             debug_assert!(!self.is_held() || corner.iter().all(|offset| offset.index.is_none()));
         }

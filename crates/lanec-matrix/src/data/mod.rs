@@ -6,4 +6,6 @@ mod matrix;
 
 pub use cell::Cell;
 pub use gather::{Reader, flatten, scatter};
-pub use matrix::{Held, Matrix, Offset, Place, Step, element_bytes, is_addressable, stored_element};
+pub use matrix::{
+    Backing, Extent, Held, Matrix, Offset, element_bytes, is_addressable, register_lanes, stored_element,
+};

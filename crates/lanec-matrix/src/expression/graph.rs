@@ -1,8 +1,8 @@
 //! Decides the fate of each value. Users are visited before what they use, so each value knows all its uses.
 
-use super::dimensions;
 use super::role::{Role, is_long, is_slow};
 use super::timeline::Timeline;
+use super::{dimensions, factors};
 use lanec_ir::cfg::Cfg;
 use lanec_ir::{Block, Body, Op, Result, Value};
 use lanec_simplify::alias::{Aliases, Footprint, Location, is_volatile};
@@ -101,7 +101,7 @@ impl<'a> Graph<'a> {
             let node = &mut graph.nodes[value.index()];
             node.read_until = graph.timeline.reach(node.time, node.read_until);
             graph.nodes[value.index()].fate = graph.decide(body, target, value);
-            graph.use_arguments(body, value);
+            graph.use_arguments(body, target, value);
         }
         Ok(graph)
     }
@@ -215,7 +215,7 @@ impl<'a> Graph<'a> {
             && before.block == self[insert].block
     }
 
-    fn use_arguments(&mut self, body: &Body, value: Value) {
+    fn use_arguments(&mut self, body: &Body, target: &Target, value: Value) {
         let (inst, Node { role, fate, time, read_until, has_flat_use, layout_demand, .. }) =
             (&body[value], self[value].clone());
         let root = if let Fate::Fused(root) = fate { root } else { value };
@@ -228,7 +228,9 @@ impl<'a> Graph<'a> {
         if matches!(role, Role::Product | Role::Transpose) && fate != Fate::View {
             owner.kernel = Some(value);
         }
-        for (index, &arg) in inst.args.iter().enumerate() {
+        let factors = (role == Role::Product).then(|| factors(body, target, value).0);
+        let args = factors.as_ref().map_or(&inst.args[..], |factors| &factors[..]);
+        for (index, &arg) in args.iter().enumerate() {
             let (until, claim, demand) = match (fate, role) {
                 (Fate::Dead, _) => continue,
                 _ if matches!(inst.op, Op::Phi(_)) => continue,

@@ -36,7 +36,10 @@ pub struct Window {
 }
 
 fn is_supported(element: Scalar) -> bool {
-    matches!(element, Scalar::Int(..=64) | Scalar::Half | Scalar::Float | Scalar::Double | Scalar::Ptr(0))
+    matches!(
+        element,
+        Scalar::Int(..=64) | Scalar::Half | Scalar::BFloat | Scalar::Float | Scalar::Double | Scalar::Ptr(0)
+    )
 }
 
 /// Whether a vector would fill every register, and so lives in memory.
@@ -93,6 +96,7 @@ impl Role {
             {
                 Self::Reduce(*intrinsic)
             }
+            Op::Splat if is_vector(inst.ty) => Self::Splat(inst.args[0]),
             Op::Shuffle(mask) if is_vector(inst.ty) => shuffle_role(body, inst.args[0], mask),
             Op::Phi(_) if is_long(target, inst.ty) => Self::Phi,
             Op::InsertElement if is_long(target, inst.ty) => Self::Insert,
@@ -112,7 +116,7 @@ fn matrix_role(body: &Body, inst: &Inst) -> Result<Role> {
     };
     let element = ty.element().expect("a verified matrix");
     let fault = if !is_supported(element) {
-        "its elements must be half, float, double or integers of at most 64 bits"
+        "its elements must be half, bfloat, float, double or integers of at most 64 bits"
     } else if address.is_some() && !is_addressable(element) {
         "its integers must have 8, 16, 32 or 64 bits"
     } else if address.is_some_and(|address| body[address].ty != Type::PTR) {

@@ -7,14 +7,15 @@ use crate::emitter::Emitter;
 use crate::plan::{Arithmetic, Dots};
 use lanec_ir::Value;
 
-pub fn run(out: &mut Emitter, dots: Dots, how: Arithmetic, factors: &Factors, corner: [Offset; 2], to: &mut Output) {
+pub fn run(out: &mut Emitter, dots: &Dots, factors: &Factors, corner: [Offset; 2], to: &mut Output) {
     let (rows, depth, columns) = (factors.left.rows, factors.left.columns, factors.right.columns);
+    let how = factors.how;
     let count = (rows * columns) as usize;
     let mut sums = vec![None; count * dots.sets as usize];
     let (mut width, mut done) = (dots.width, depth / dots.width * dots.width);
     factors.walk(
         out,
-        (done, dots.unroll, false),
+        dots.walk,
         &mut sums,
         |_| width,
         |out, left, right, sums| {

@@ -1,7 +1,7 @@
 //! The end of every kernel: element-wise work on each finished register, and its store.
 
 use super::indexable;
-use crate::data::{Cell, Held, Matrix, Offset, Place, Reader, scatter};
+use crate::data::{Backing, Cell, Held, Matrix, Offset, Reader, scatter};
 use crate::emitter::Emitter;
 use crate::plan::Arithmetic;
 use lanec_ir::{BinaryOp, Flags, Op, Scalar, Type, Value};
@@ -23,26 +23,24 @@ impl Formula {
         elements.map(|element| out.lanes(element)).min().unwrap_or(u32::MAX)
     }
 
-    /// Removes an addition of a leaf to a product, if the product's sums may start from that leaf instead.
-    pub fn take_addend(&mut self, product: Arithmetic) -> Option<Matrix> {
-        let (first, rest) = self.operations.split_first_mut()?;
-        let ([Operand::Kernel, Operand::Leaf(leaf)] | [Operand::Leaf(leaf), Operand::Kernel]) = first.operands[..]
-        else {
-            return None;
-        };
+    /// Whether it first adds a leaf to a product, whose sums are allowed to start from that leaf instead.
+    pub fn has_addend(&self, product: Arithmetic) -> bool {
+        let Some((first, rest)) = self.operations.split_first() else { return false };
         let own = Arithmetic::new(first.element, first.flags);
         let is_free = own.may_reorder && product.may_reorder && (own.may_fuse || !product.may_fuse);
         let is_shared = rest.iter().flat_map(|later| &later.operands).any(|operand| matches!(operand, Operand::Kernel));
-        if !matches!(first.op, Op::Binary(BinaryOp::FAdd | BinaryOp::Add)) || !is_free || is_shared {
-            return None;
-        }
-        for operand in rest.iter_mut().flat_map(|later| &mut later.operands) {
+        first.added_leaf().is_some() && is_free && !is_shared
+    }
+
+    /// Removes the addition that [`Formula::has_addend`] found, and gives its leaf.
+    pub fn take_addend(&mut self) -> Matrix {
+        let leaf = self.operations.remove(0).added_leaf().expect("the addition of a leaf");
+        for operand in self.operations.iter_mut().flat_map(|later| &mut later.operands) {
             if let Operand::Operation(index) = *operand {
                 *operand = index.checked_sub(1).map_or(Operand::Kernel, Operand::Operation);
             }
         }
-        self.operations.remove(0);
-        Some(self.leaves[leaf].clone())
+        self.leaves[leaf].clone()
     }
 }
 
@@ -51,6 +49,16 @@ pub struct Operation {
     pub element: Scalar,
     pub flags: Flags,
     pub operands: SmallVec<[Operand; 3]>,
+}
+
+impl Operation {
+    fn added_leaf(&self) -> Option<usize> {
+        match self.operands[..] {
+            _ if !matches!(self.op, Op::Binary(BinaryOp::FAdd | BinaryOp::Add)) => None,
+            [Operand::Kernel, Operand::Leaf(leaf)] | [Operand::Leaf(leaf), Operand::Kernel] => Some(leaf),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +76,7 @@ pub struct Output {
     /// In memory. With none, the registers are kept in `held`, and the kernel must have no loop around them.
     pub destination: Option<Matrix>,
     pub held: Vec<(Cell, Value)>,
-    /// Every access is to be a plain one that overlaps no other. Only such a store hands its data straight to a load.
+    /// See [`crate::plan::Storing`].
     pub in_pieces: bool,
 }
 
@@ -178,7 +186,7 @@ impl Output {
         }
         let cells = self.held.into_boxed_slice();
         Matrix::dense(
-            Place::Registers(std::rc::Rc::new(Held { lanes: table.into(), cells, rows })),
+            Backing::Registers(std::rc::Rc::new(Held { lanes: table.into(), cells, rows })),
             element,
             rows,
             columns,

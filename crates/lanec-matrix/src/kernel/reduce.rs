@@ -2,10 +2,8 @@
 
 use crate::data::{Cell, Matrix, Offset, Reader};
 use crate::emitter::Emitter;
+use crate::plan::Reduction;
 use lanec_ir::{BinaryOp, Flags, Inst, Intrinsic, Op, Value};
-
-/// The registers of partial results, which hide the operation's latency.
-const UNROLL: u32 = 4;
 
 /// What combines two vectors lane by lane, as this reduction combines lanes.
 pub fn lanewise(reduction: Intrinsic) -> Option<Op> {
@@ -34,7 +32,7 @@ pub fn lanewise(reduction: Intrinsic) -> Option<Op> {
 pub fn run(out: &mut Emitter, inst: &Inst, reduction: Intrinsic, column: &Matrix) -> Value {
     let start = (inst.args.len() == 2).then(|| inst.args[0]);
     let is_ordered = start.is_some() && !inst.flags.contains(Flags::REASSOC);
-    let step = out.lanes(column.element) * if is_ordered { 1 } else { UNROLL };
+    let Reduction { step } = Reduction::new(out.target, column.element, is_ordered);
     let read = |out: &mut Emitter, first: Offset, lanes: u32| {
         let part = column.part(out, [first, Offset::ZERO], (lanes, 1));
         Reader::exact(&part).cell(out, Cell::strip(0, lanes, 0), lanes)

@@ -2,15 +2,8 @@
 
 use super::{Output, indexable};
 use crate::data::{Cell, Matrix, Offset, Reader};
-use crate::emitter::{Emitter, Span};
-
-/// The registers in one trip of a loop.
-const UNROLL: u32 = 4;
-
-/// How many registers a sweep fills, if it has no loop.
-pub fn registers(out: &Emitter, (rows, columns): (u32, u32), lanes: u32) -> Option<u32> {
-    Some(rows.div_ceil(lanes) * columns).filter(|&count| count <= out.target.vector_registers() / 2)
-}
+use crate::emitter::Emitter;
+use crate::plan::{Stripes, Sweep};
 
 /// Gives the output the elements of `from`, or with no such matrix lets it work on its leaves alone.
 pub fn run(out: &mut Emitter, from: Option<&Matrix>, output: &mut Output) {
@@ -23,18 +16,17 @@ pub fn run(out: &mut Emitter, from: Option<&Matrix>, output: &mut Output) {
         output.shape = column;
     }
     let (rows, columns) = output.shape;
-    let in_loops = is_stored && registers(out, output.shape, lanes).is_none();
+    let Sweep { step, in_loops } = Sweep::new(out.target, output.shape, lanes, is_stored);
     if in_loops {
         output.prepare_for_loops(out);
         from = from.map(|from| indexable(out, &from));
     }
-    let step = if rows <= 2 * UNROLL * lanes { rows } else { UNROLL * lanes };
-    out.repeat(Span { first: 0, step: 1, count: columns }, in_loops, |out, column| {
-        for span in Span::covering(rows, step) {
-            out.repeat(span, in_loops, |out, row: Offset| {
-                let part = from.as_ref().map(|from| from.part(out, [row, column], (span.step, 1)));
-                for first in (0..span.step).step_by(lanes as usize) {
-                    let cell = Cell::strip(first, lanes.min(span.step - first), 0);
+    out.repeat(Stripes { first: 0, step: 1, count: columns }, in_loops, |out, column| {
+        for stripes in Stripes::covering(rows, step) {
+            out.repeat(stripes, in_loops, |out, row: Offset| {
+                let part = from.as_ref().map(|from| from.part(out, [row, column], (stripes.step, 1)));
+                for first in (0..stripes.step).step_by(lanes as usize) {
+                    let cell = Cell::strip(first, lanes.min(stripes.step - first), 0);
                     let vector = part.as_ref().map(|part| Reader::exact(part).cell(out, cell, cell.rows));
                     output.put(out, [row, column], &[(cell, vector)]);
                 }

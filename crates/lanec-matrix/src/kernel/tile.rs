@@ -12,18 +12,19 @@ use smallvec::{SmallVec, smallvec};
 pub fn run(
     out: &mut Emitter,
     tile: &Tile,
-    how: Arithmetic,
     factors: &Factors,
     addend: Option<&Matrix>,
     corner: [Offset; 2],
     to: &mut Output,
 ) {
-    let (strips, columns) = (&tile.strips, factors.right.columns);
-    let count = strips.len() * columns.div_ceil(tile.pack) as usize;
+    let strips = tile.strips;
+    let columns = factors.right.columns;
+    let how = factors.how;
+    let count = (strips.count * columns.div_ceil(tile.pack)) as usize;
     let mut sums = vec![None; count * tile.sets as usize];
-    let width = |index: usize| tile.width(index % strips.len());
+    let width = |index: usize| tile.width(index as u32 % strips.count);
     let cells = (0..columns).step_by(tile.pack as usize).flat_map(|column| {
-        strips.iter().map(move |strip| Cell { column, columns: tile.pack.min(columns - column), ..*strip })
+        strips.iter().map(move |strip| Cell { column, columns: tile.pack.min(columns - column), ..strip })
     });
     if let Some(addend) = addend {
         let addend = addend.part(out, corner.map(|offset| Offset { fixed: 0, ..offset }), to.shape);
@@ -32,11 +33,9 @@ pub fn run(
             *sum = Some(Reader::exact(&addend).cell(out, cell, cell.lanes()));
         }
     }
-    factors.walk(out, (factors.left.columns, tile.unroll, tile.peels), &mut sums, width, |out, left, right, sums| {
-        match tile.pack {
-            1 => add_broadcast_terms(out, tile, how, left, right, sums),
-            _ => add_packed_terms(out, tile, how, left, right, sums),
-        }
+    factors.walk(out, tile.walk, &mut sums, width, |out, left, right, sums| match tile.pack {
+        1 => add_broadcast_terms(out, tile, how, left, right, sums),
+        _ => add_packed_terms(out, tile, how, left, right, sums),
     });
     merge_sets(out, &mut sums, count);
     to.put(out, corner, &cells.zip(sums).collect::<Vec<_>>());
@@ -46,7 +45,7 @@ pub fn run(
 pub fn loaded(out: &mut Emitter, tile: &Tile, panel: &Matrix) -> Matrix {
     let (mut reader, mut output) = (Reader::widening(panel), Output::plain(panel.shape(), None));
     for term in 0..panel.columns {
-        for (index, strip) in tile.strips.iter().enumerate() {
+        for (index, strip) in (0..).zip(tile.strips.iter()) {
             let cell = strip.moved(0, term);
             output.held.push((cell, reader.cell(out, cell, tile.width(index))));
         }
@@ -62,7 +61,7 @@ fn add_broadcast_terms(
     right: &Matrix,
     sums: &mut [Option<Value>],
 ) {
-    let (strips, columns) = (tile.strips.len(), right.columns as usize);
+    let (strips, columns) = (tile.strips.count as usize, right.columns as usize);
     let (mut left_reader, mut right_reader) = (Reader::widening(left), Reader::exact(right));
     for term in 0..left.columns {
         let sums = &mut sums[(term % tile.sets) as usize * strips * columns..];
@@ -72,7 +71,7 @@ fn add_broadcast_terms(
             // The operand with fewer registers stays in them while the other streams past.
             let (strip, column) =
                 if strips <= columns { (index % strips, index / strips) } else { (index / columns, index % columns) };
-            let (cell, width) = (tile.strips[strip].moved(0, term), tile.width(strip));
+            let (cell, width) = (tile.strips.get(strip as u32).moved(0, term), tile.width(strip as u32));
             let vector = *vectors[strip].get_or_insert_with(|| left_reader.cell(out, cell, width));
             let broadcast = || right_reader.broadcast(out, (term, column as u32), tile.width(0));
             let scalar = *scalars[column].get_or_insert_with(broadcast);

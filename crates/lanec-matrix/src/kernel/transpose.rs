@@ -5,75 +5,33 @@
 //! neighbours.
 
 use super::{Output, indexable};
-use crate::data::{Cell, Matrix, Offset, Reader, Step, element_bytes};
-use crate::emitter::{Emitter, Span};
+use crate::data::{Cell, Matrix, Offset, Reader};
+use crate::emitter::Emitter;
+use crate::plan::{Stripes, Transpose};
 use lanec_ir::Value;
 use smallvec::SmallVec;
 
-/// The bytes within which every target zips two registers in one instruction.
-const ZIP_BYTES: u32 = 16;
-/// A result of up to this many registers is written out with no loop, even if it can't stay in them.
-const STRAIGHT_REGISTERS: u32 = 32;
-
-pub fn applies(from: &Matrix) -> bool {
-    !from.has_contiguous_columns()
-        && from.columns > 1
-        && from.has_contiguous_rows()
-        && from.steps[0] != Step::Fixed(0)
-        && !from.volatile
-}
-
-/// How many columns each register takes, if the matrix is so small that each is best shuffled together directly.
-fn direct_columns(out: &Emitter, from: &Matrix) -> Option<u32> {
-    let lanes = out.lanes(from.element);
-    let sources = if out.permutes_two_registers() { 4 } else { 1 };
-    let is_at_hand = from.is_held() || from.location.is_some() && from.transposed().is_dense();
-    (is_at_hand && from.rows <= lanes && from.count() <= sources * lanes).then(|| lanes / from.rows)
-}
-
-/// The rows and the columns of a block.
-fn block(out: &Emitter, from: &Matrix) -> (u32, u32) {
-    let lanes = out.lanes(from.element);
-    let rows = if from.rows >= lanes { lanes } else { from.rows };
-    let run = (lanes / 2).max(ZIP_BYTES / element_bytes(from.element)).min(out.target.vector_registers() / 2);
-    (rows, run.min(rows.next_power_of_two()).min(1 << from.columns.ilog2()))
-}
-
-fn block_registers(out: &Emitter, from: &Matrix) -> u32 {
-    from.rows.div_ceil(block(out, from).0) * from.columns
-}
-
-/// How many registers the result fills, if the target has as many.
-pub fn registers(out: &Emitter, from: &Matrix) -> Option<u32> {
-    if let Some(columns) = direct_columns(out, from) {
-        return Some(from.columns.div_ceil(columns));
-    }
-    let count = block_registers(out, from);
-    (count <= out.target.vector_registers()).then_some(count)
-}
-
-pub fn run(out: &mut Emitter, from: &Matrix, output: &mut Output) {
-    if let Some(columns) = direct_columns(out, from) {
-        return directly(out, from, columns, output);
-    }
-    let in_loops = block_registers(out, from) > STRAIGHT_REGISTERS;
+pub fn run(out: &mut Emitter, plan: Transpose, from: &Matrix, output: &mut Output) {
+    let (height, width, in_loops) = match plan {
+        Transpose::Direct { columns } => return directly(out, from, columns, output),
+        Transpose::Blocks { height, run, in_loops, .. } => (height, run, in_loops),
+    };
     let from = &if in_loops { indexable(out, from) } else { from.clone() };
     if in_loops {
         output.prepare_for_loops(out);
     }
-    let (height, width) = block(out, from);
-    for columns in Span::covering(from.columns, width) {
+    for columns in Stripes::covering(from.columns, width) {
         let run = columns.step.next_power_of_two();
         let repeated = run - columns.step;
-        out.repeat(Span { first: columns.first - repeated, ..columns }, in_loops, |out, column| {
-            for rows in Span::covering(from.rows, height) {
+        out.repeat(Stripes { first: columns.first - repeated, ..columns }, in_loops, |out, column| {
+            for rows in Stripes::covering(from.rows, height) {
                 let (first, step) = if rows.step == height {
                     (rows.first, height)
                 } else {
                     let step = rows.step.next_power_of_two().max(run).min(height);
                     (from.rows - step, step)
                 };
-                out.repeat(Span { first, step, ..rows }, in_loops, |out, row| {
+                out.repeat(Stripes { first, step, ..rows }, in_loops, |out, row| {
                     transpose_block(out, from, [row, column], (step, run), repeated, output);
                 });
             }
@@ -111,7 +69,7 @@ fn transpose_block(
     output: &mut Output,
 ) {
     let part = from.part(out, corner, (rows, run));
-    let in_halves = !rows.is_power_of_two() && !out.permutes_two_registers();
+    let in_halves = !rows.is_power_of_two() && !out.target.permutes_two_registers();
     let cell = Cell { in_halves, ..Cell::strip(0, rows, 0) };
     let (targets, width) = (cell.positions(), rows.next_power_of_two());
     let mut reader = Reader::exact(&part);
@@ -121,14 +79,14 @@ fn transpose_block(
         reader.gather(out, &positions, width)
     };
     let mut vectors: SmallVec<[Value; 16]> = (0..run).map(load).collect();
-    transpose_squares(out, &mut vectors, width, ZIP_BYTES / element_bytes(from.element));
+    transpose_squares(out, &mut vectors, width, Transpose::zip_lanes(from.element));
     for column in repeated..run {
         output.put(out, corner, &[(cell.moved(0, column), Some(vectors[column as usize]))]);
     }
 }
 
 /// With `n` vectors, transposes each square of `n` lanes by `n` vectors.
-fn transpose_squares(out: &mut Emitter, vectors: &mut [Value], width: u32, zip_lanes: u32) {
+pub fn transpose_squares(out: &mut Emitter, vectors: &mut [Value], width: u32, zip_lanes: u32) {
     let (side, width) = (vectors.len(), width as i32);
     let half = side as i32 / 2;
     if side > zip_lanes as usize {

@@ -1,13 +1,13 @@
 //! Reads and writes single lanes of a long vector where it lies, and reduces one.
 
-use super::Lowering;
+use super::Rewriter;
 use crate::data::{Cell, Matrix, Offset, Reader, scatter};
 use crate::kernel::{indexable, reduce};
 use lanec_ir::{Flags, Intrinsic, Type, Value};
 
 const ONE: Cell = Cell::strip(0, 1, 0);
 
-impl Lowering<'_> {
+impl Rewriter<'_> {
     pub(super) fn extract(&mut self, value: Value) {
         let &[vector, index] = &self.body()[value].args[..] else { unreachable!("a verified extractelement") };
         let matrix = if self.body().splat(index).is_some() { self.home(vector) } else { self.long_column(vector) };

@@ -3,9 +3,10 @@
 mod element;
 mod invariant;
 mod overlap;
+mod product;
 mod root;
 
-use crate::data::{Matrix, Place, Step, flatten};
+use crate::data::{Backing, Extent, Matrix, flatten};
 use crate::emitter::Emitter;
 use crate::explain::Explanation;
 use crate::expression::{Fate, Graph, Role, dimensions, is_long};
@@ -17,7 +18,7 @@ use lanec_simplify::alias::is_volatile;
 use lanec_target::Target;
 use rustc_hash::FxHashMap;
 
-pub struct Lowering<'a> {
+pub struct Rewriter<'a> {
     out: Emitter<'a>,
     graph: &'a Graph<'a>,
     homes: FxHashMap<Value, Matrix>,
@@ -33,7 +34,7 @@ pub struct Lowering<'a> {
     invariants: Invariants,
 }
 
-impl<'a> Lowering<'a> {
+impl<'a> Rewriter<'a> {
     pub fn new(
         body: &'a mut Body,
         target: &'a Target,
@@ -127,7 +128,7 @@ impl<'a> Lowering<'a> {
     fn view(&mut self, value: Value) -> Matrix {
         let (node, ty, operand) = (&self.graph[value], self.body()[value].ty, self.body()[value].args[0]);
         match node.role {
-            Role::Splat(scalar) => column(Place::Splat(scalar), ty),
+            Role::Splat(scalar) => column(Backing::Splat(scalar), ty),
             Role::Transpose => {
                 let [rows, columns] = dimensions(self.body(), value);
                 self.shaped(operand, (rows, columns), node.read_until).transposed()
@@ -137,7 +138,7 @@ impl<'a> Lowering<'a> {
                 let whole = self.reshaped(whole.clone(), (whole.count(), 1), node.read_until);
                 let whole = if whole.is_dense() { whole } else { self.dense_copy(&whole, node.read_until) };
                 let (start, steps) =
-                    (whole.start + i64::from(window.start), window.steps.map(|step| Step::Fixed(step.into())));
+                    (whole.start + i64::from(window.start), window.steps.map(|step| Extent::Fixed(step.into())));
                 Matrix { rows: window.rows, columns: ty.lanes() / window.rows, start, steps, ..whole }
             }
             _ => self.memory(value),
@@ -151,10 +152,10 @@ impl<'a> Lowering<'a> {
             Role::Store | Role::StridedStore => (body[body[access].args[0]].ty, &body[access].args[1..]),
             _ => (body[access].ty, &body[access].args[..]),
         };
-        let mut matrix = column(Place::Memory(args[0]), ty);
+        let mut matrix = column(Backing::Memory(args[0]), ty);
         if matches!(role, Role::StridedLoad | Role::StridedStore) {
             [matrix.rows, matrix.columns] = dimensions(body, access);
-            matrix.steps[1] = body.splat(args[1]).map_or(Step::Dynamic(args[1]), |stride| Step::Fixed(stride as i64));
+            matrix.steps[1] = body.splat(args[1]).map_or(Extent::Given(args[1]), |stride| Extent::Fixed(stride as i64));
         }
         Matrix { volatile: is_volatile(body, access), location: Some(self.graph.location(body, access)), ..matrix }
     }
@@ -169,7 +170,10 @@ impl<'a> Lowering<'a> {
             None => constant.is_undefined().then(|| constant.clone()),
         });
         let scalar = Type::Scalar(ty.element().expect("a vector"));
-        column(uniform.map_or(Place::Flat(value), |lane| Place::Splat(self.out.ir.body.add_constant(scalar, lane))), ty)
+        column(
+            uniform.map_or(Backing::Flat(value), |lane| Backing::Splat(self.out.ir.body.add_constant(scalar, lane))),
+            ty,
+        )
     }
 
     /// A value as a matrix of this shape. If that takes a copy, the copy lasts until the given time.
@@ -208,6 +212,6 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn column(place: Place, ty: Type) -> Matrix {
-    Matrix::dense(place, ty.element().expect("a vector"), ty.lanes(), 1)
+fn column(backing: Backing, ty: Type) -> Matrix {
+    Matrix::dense(backing, ty.element().expect("a vector"), ty.lanes(), 1)
 }

@@ -1,6 +1,6 @@
 //! Keeps a result away from its inputs until they have been read, if the two overlap at run time.
 
-use crate::data::{Matrix, Place, Step, element_bytes};
+use crate::data::{Backing, Extent, Matrix, element_bytes};
 use crate::emitter::Emitter;
 use crate::kernel::copy;
 use lanec_ir::{BinaryOp, Flags, IntPredicate, Type, Value};
@@ -27,15 +27,15 @@ impl Detour {
         let is_taken = is_taken.expect("an input");
         let temporary = out.scratch(destination.element, destination.shape());
         let addresses = [&temporary, &destination].map(|matrix| matrix.address(out, (0, matrix.start)));
-        let place = Place::Memory(out.ir.select(is_taken, addresses[0], addresses[1]));
-        let mut chosen = Matrix { place, volatile: destination.volatile, ..temporary.clone() };
+        let backing = Backing::Memory(out.ir.select(is_taken, addresses[0], addresses[1]));
+        let mut chosen = Matrix { backing, volatile: destination.volatile, ..temporary.clone() };
         if !destination.is_dense() {
             let stride = match destination.steps[1] {
-                Step::Fixed(stride) => out.ir.bits(Type::I64, stride as u64),
-                Step::Dynamic(stride) => out.scaled(stride, 1),
+                Extent::Fixed(stride) => out.ir.bits(Type::I64, stride as u64),
+                Extent::Given(stride) => out.scaled(stride, 1),
             };
             let rows = out.ir.bits(Type::I64, destination.rows.into());
-            chosen.steps[1] = Step::Dynamic(out.ir.select(is_taken, rows, stride));
+            chosen.steps[1] = Extent::Given(out.ir.select(is_taken, rows, stride));
         }
         out.forget_arithmetic();
         (Self { is_taken, temporary, destination }, chosen)
@@ -50,11 +50,11 @@ impl Detour {
 fn bounds(out: &mut Emitter, matrix: &Matrix) -> (Value, Value) {
     let (strides, last) = matrix.slot((matrix.rows - 1, matrix.columns - 1));
     let (start, end) = (matrix.address(out, (0, matrix.start)), matrix.address(out, (strides, last.wrapping_add(1))));
-    if matrix.steps.iter().all(|step| matches!(step, Step::Fixed(0..))) {
+    if matrix.steps.iter().all(|step| matches!(step, Extent::Fixed(0..))) {
         return (start, end);
     }
     // A stride may wrap around, and so run backward.
-    let line = if matrix.steps[0] == Step::Fixed(1) { matrix.rows } else { matrix.columns };
+    let line = if matrix.steps[0] == Extent::Fixed(1) { matrix.rows } else { matrix.columns };
     let bytes = i64::from(line * element_bytes(matrix.element));
     let (last_start, first_end) = (out.ir.offset(end, -bytes), out.ir.offset(start, bytes));
     let is_backward = out.ir.icmp(IntPredicate::Ult, last_start, start);

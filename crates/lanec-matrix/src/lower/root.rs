@@ -1,40 +1,78 @@
 //! Computes one expression: a kernel, the formula that is fused into it, and a place for the result.
 
-use super::Lowering;
+use super::Rewriter;
 use super::overlap::Detour;
+use super::product::Operands;
 use crate::data::Matrix;
-use crate::explain::{self, Storage};
+use crate::explain;
 use crate::expression::{Role, dimensions, is_long};
-use crate::kernel::{Formula, Kernel, Operand, Operation, Output, can_hold, copy};
-use crate::plan::{Problem, choose};
+use crate::kernel::{Formula, Kernel, Operand, Operation, Output, copy};
+use crate::plan::Storage;
 use lanec_ir::{Scalar, Value};
 use rustc_hash::FxHashMap;
 
 struct Expression {
+    source: Source,
+    formula: Formula,
+    shape: (u32, u32),
+    element: Scalar,
+}
+
+/// What an expression's kernel is to do, before that is planned.
+enum Source {
+    Product(Operands),
+    Copy(Matrix),
+    Formula,
+}
+
+/// An expression whose kernel is planned.
+struct Planned {
     kernel: Kernel,
     formula: Formula,
     shape: (u32, u32),
     element: Scalar,
 }
 
-impl Lowering<'_> {
+impl Source {
+    fn shape(&self) -> Option<(u32, u32)> {
+        match self {
+            Self::Product(operands) => Some((operands.left.rows, operands.right.columns)),
+            Self::Copy(from) => Some(from.shape()),
+            Self::Formula => None,
+        }
+    }
+
+    fn inputs(&self) -> impl Iterator<Item = &Matrix> {
+        let inputs = match self {
+            Self::Product(operands) => [Some(&operands.left), Some(&operands.right)],
+            Self::Copy(from) => [Some(from), None],
+            Self::Formula => [None, None],
+        };
+        inputs.into_iter().flatten()
+    }
+
+    /// Whether no element is read by the formula after it was stored. A transpose's blocks overlap.
+    fn puts_each_element_once(&self) -> bool {
+        !matches!(self, Self::Copy(_))
+    }
+}
+
+impl Rewriter<'_> {
     /// Gives a root's value a home.
     pub(super) fn compute(&mut self, root: Value) -> Matrix {
         let expression = self.expression(root, None);
-        let registers = self.registers(&expression).filter(|_| !is_long(self.out.target, self.body()[root].ty));
-        if registers.is_some_and(|count| can_hold(&self.out, count)) {
-            self.explain(root, &expression, Storage::Registers);
-            return self.hold(expression);
-        }
-        self.explain(root, &expression, Storage::Stack);
-        let ((rows, columns), lanes) = (expression.shape, self.out.lanes(expression.element));
+        let planned = self.plan(expression, None);
+        let (rows, columns) = planned.shape;
+        let registers = self.registers(&planned).filter(|_| !is_long(self.out.target, self.body()[root].ty));
         // Where each column starts a register, no store crosses a cache line on its way to the next product's load.
-        let is_padded =
-            rows > lanes && self.graph[root].is_left_factor() && matches!(expression.kernel, Kernel::Product { .. });
-        let step = if is_padded { rows.next_multiple_of(lanes) } else { rows };
-        let home =
-            Matrix { rows, ..self.out.temporary(expression.element, (step, columns), self.graph[root].read_until) };
-        self.write(expression, home.clone());
+        let feeds_product = self.graph[root].is_left_factor() && matches!(planned.kernel, Kernel::Product { .. });
+        let padding = if feeds_product { self.out.lanes(planned.element) } else { 1 };
+        let storage = Storage::of_value(self.out.target, registers, rows, padding);
+        self.explain(root, &planned, storage);
+        let Storage::Stack { column_step } = storage else { return self.hold(planned) };
+        let padded = self.out.temporary(planned.element, (column_step, columns), self.graph[root].read_until);
+        let home = Matrix { rows, ..padded };
+        self.write(planned, home.clone());
         home
     }
 
@@ -43,19 +81,32 @@ impl Lowering<'_> {
         let expression = self.expression(root, (!destination.is_dense()).then(|| destination.shape()));
         let destination = destination.reshaped(expression.shape).expect("the store's own shape, or a dense store");
         let hazards = self.hazards(&expression, &destination);
-        if hazards.is_empty() {
-            self.explain(root, &expression, Storage::Direct);
-            self.write(expression, destination);
-        } else if self.registers(&expression).is_some_and(|count| count <= self.out.target.vector_registers()) {
-            self.explain(root, &expression, Storage::AfterAllLoads);
-            let held = self.hold(expression);
-            copy(&mut self.out, &held, &destination);
-        } else {
-            self.explain(root, &expression, Storage::Checked);
-            let (detour, chosen) = Detour::begin(&mut self.out, destination, &hazards);
-            self.write(expression, chosen);
-            detour.end(&mut self.out);
+        let planned = self.plan(expression, hazards.is_empty().then_some(&destination));
+        let storage = Storage::of_store(self.out.target, self.registers(&planned), !hazards.is_empty());
+        self.explain(root, &planned, storage);
+        match storage {
+            Storage::AfterAllLoads => {
+                let held = self.hold(planned);
+                copy(&mut self.out, &held, &destination);
+            }
+            Storage::Checked => {
+                let (detour, chosen) = Detour::begin(&mut self.out, destination, &hazards);
+                self.write(planned, chosen);
+                detour.end(&mut self.out);
+            }
+            _ => self.write(planned, destination),
         }
+    }
+
+    /// `destination` is the program's memory, if the result goes straight there.
+    fn plan(&mut self, expression: Expression, destination: Option<&Matrix>) -> Planned {
+        let Expression { source, formula, shape, element } = expression;
+        let kernel = match source {
+            Source::Product(operands) => self.plan_product(operands, &formula, destination),
+            Source::Copy(from) => Kernel::Copy(from),
+            Source::Formula => Kernel::Sweep,
+        };
+        Planned { kernel, formula, shape, element }
     }
 
     /// The inputs that writing the destination could change before they are read.
@@ -69,24 +120,24 @@ impl Lowering<'_> {
             is_same_layout
                 && is_same_start
                 && leaf.element == destination.element
-                && expression.kernel.puts_each_element_once()
+                && expression.source.puts_each_element_once()
         };
         let leaves = expression.formula.leaves.iter().filter(|leaf| !is_in_place(leaf));
-        leaves.chain(expression.kernel.inputs()).filter(may_overlap).cloned().collect()
+        leaves.chain(expression.source.inputs()).filter(may_overlap).cloned().collect()
     }
 
-    fn registers(&self, expression: &Expression) -> Option<u32> {
+    fn registers(&self, expression: &Planned) -> Option<u32> {
         let lanes = expression.formula.lanes(&self.out).min(self.out.lanes(expression.element));
         expression.kernel.registers(&self.out, expression.shape, lanes)
     }
 
-    fn hold(&mut self, Expression { kernel, formula, shape, element }: Expression) -> Matrix {
+    fn hold(&mut self, Planned { kernel, formula, shape, element }: Planned) -> Matrix {
         let mut output = Output { formula, ..Output::plain(shape, None) };
         kernel.run(&mut self.out, &mut output);
         output.into_held(element).reshaped(shape).expect("a dense matrix")
     }
 
-    fn write(&mut self, Expression { kernel, formula, shape, .. }: Expression, destination: Matrix) {
+    fn write(&mut self, Planned { kernel, formula, shape, .. }: Planned, destination: Matrix) {
         kernel.run(&mut self.out, &mut Output { formula, ..Output::plain(shape, Some(destination)) });
     }
 
@@ -97,22 +148,26 @@ impl Lowering<'_> {
         let ty = self.body()[result].ty;
         let element = ty.element().expect("a vector");
         let mut formula = self.formula(root);
-        let kernel = match graph[root].kernel {
-            Some(kernel) => self.kernel(kernel),
-            None if matches!(graph[root].role, Role::Load | Role::StridedLoad) => Kernel::Copy(self.memory(root)),
+        let source = match graph[root].kernel {
+            Some(product) if graph[product].role == Role::Product => Source::Product(self.operands(product)),
+            Some(transpose) => {
+                let [rows, columns] = dimensions(self.body(), transpose);
+                Source::Copy(self.shaped(self.body()[transpose].args[0], (rows, columns), 0).transposed())
+            }
+            None if matches!(graph[root].role, Role::Load | Role::StridedLoad) => Source::Copy(self.memory(root)),
             None if formula.operations.is_empty() => {
                 let home = self.home(result);
-                Kernel::Copy(self.reshaped(home.clone(), stored_shape.unwrap_or(home.shape()), 0))
+                Source::Copy(self.reshaped(home.clone(), stored_shape.unwrap_or(home.shape()), 0))
             }
-            None => Kernel::Sweep,
+            None => Source::Formula,
         };
         let leaves = &formula.leaves;
         let preferred = leaves.iter().find(|leaf| !leaf.is_dense()).map(Matrix::shape);
-        let shape = kernel.shape().or(stored_shape).or(preferred).unwrap_or((ty.lanes(), 1));
+        let shape = source.shape().or(stored_shape).or(preferred).unwrap_or((ty.lanes(), 1));
         for leaf in &mut formula.leaves {
             *leaf = self.reshaped(leaf.clone(), shape, 0);
         }
-        Expression { kernel, formula, shape, element }
+        Expression { source, formula, shape, element }
     }
 
     fn formula(&mut self, root: Value) -> Formula {
@@ -136,28 +191,7 @@ impl Lowering<'_> {
         formula
     }
 
-    fn kernel(&mut self, value: Value) -> Kernel {
-        let (args, flags) = (self.body()[value].args.clone(), self.body()[value].flags);
-        if self.graph[value].role == Role::Transpose {
-            let [rows, columns] = dimensions(self.body(), value);
-            return Kernel::Copy(self.shaped(args[0], (rows, columns), 0).transposed());
-        }
-        let [rows, depth, columns] = dimensions(self.body(), value);
-        let (left, right) = (self.shaped(args[0], (rows, depth), 0), self.shaped(args[1], (depth, columns), 0));
-        let plan = choose(self.out.target, &Problem::new(&left, &right, flags));
-        // A row is laid out like a column, so its transpose may be computed in its place.
-        if rows == 1 && columns > 1 {
-            let (left, right) = (right.transposed(), left.transposed());
-            let flipped = choose(self.out.target, &Problem::new(&left, &right, flags));
-            if flipped.cycles < plan.cycles {
-                return Kernel::Product { left, right, plan: Box::new(flipped), is_flipped: true };
-            }
-        }
-        let left = self.held_across_loop(value, &left, &plan).unwrap_or(left);
-        Kernel::Product { left, right, plan: Box::new(plan), is_flipped: false }
-    }
-
-    fn explain(&mut self, root: Value, expression: &Expression, storage: Storage) {
+    fn explain(&mut self, root: Value, expression: &Planned, storage: Storage) {
         let Some(explanations) = &mut self.explanations else { return };
         let subject = self.graph[root].kernel.unwrap_or(root);
         let facts = explain::Facts {
@@ -166,6 +200,7 @@ impl Lowering<'_> {
             shape: expression.shape,
             element: expression.element,
             storage,
+            depth: (self.graph[subject].role == Role::Product).then(|| dimensions::<3>(self.out.ir.body, subject)[1]),
             is_reordered: self.reordered.contains(&subject),
         };
         explanations.push(facts.explanation(self.out.ir.body[subject].at, self.out.target));

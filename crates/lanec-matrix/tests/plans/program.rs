@@ -36,20 +36,56 @@ impl Program {
     pub fn new(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
         let element = random.choice(["float", "double", "float", "double", "i8", "i16", "i32", "i64"]).unwrap();
+        let mut program = Self::begin(random, element);
+        for _ in 0..program.random.u32(1..6) {
+            program.statement(true);
+        }
+        program.end()
+    }
+
+    /// A product of extended integers, and perhaps some work on it.
+    pub fn narrow(seed: u64) -> Self {
+        let mut program = Self::begin(Rng::with_seed(seed), "i32");
+        let [rows, depth, columns] = [(); 3].map(|()| program.size());
+        let left = program.extended(rows, depth);
+        let right = program.extended(depth, columns);
+        program.multiply(&left, &right);
+        for _ in 0..program.random.u32(0..2) {
+            program.statement(true);
+        }
+        program.end()
+    }
+
+    fn begin(mut random: Rng, element: &'static str) -> Self {
         let flags =
             if element.starts_with('i') { "" } else { random.choice(["", "contract", "reassoc contract"]).unwrap() };
         let (largest, noalias) = (random.choice([4, 9, 20, 40]).unwrap(), random.choice(["", "noalias"]).unwrap());
         let mut text =
             format!("define void @kernel(ptr {noalias} %a, ptr {noalias} %b, ptr {noalias} %c, i32 %zero) {{\n");
         text += "entry:\n  %wide = zext i32 %zero to i64\n";
-        let mut program =
-            Self { text, element, flags, random, values: Vec::new(), largest, block: "entry".into(), names: 0 };
-        for _ in 0..program.random.u32(1..6) {
-            program.statement(true);
+        Self { text, element, flags, random, values: Vec::new(), largest, block: "entry".into(), names: 0 }
+    }
+
+    fn end(mut self) -> Self {
+        self.store(&self.values[self.values.len() - 1].clone());
+        self.text += "  ret void\n}\n";
+        self
+    }
+
+    /// A narrow matrix as `i32`, transposed before or after it is extended, if at all.
+    fn extended(&mut self, rows: u32, columns: u32) -> Matrix {
+        if self.random.u32(0..5) == 0 {
+            let turned = self.extended(columns, rows);
+            return self.transpose(&turned);
         }
-        program.store(&program.values[program.values.len() - 1].clone());
-        program.text += "  ret void\n}\n";
-        program
+        let earlier = std::mem::take(&mut self.values);
+        self.element = self.random.choice(["i8", "i8", "i8", "i16"]).unwrap();
+        let narrow = self.shaped(rows, columns);
+        let narrow = self.typed(&narrow);
+        self.element = "i32";
+        self.values = earlier;
+        let extension = self.random.choice(["sext", "sext", "zext"]).unwrap();
+        self.define(format!("{extension} {narrow} to {}", self.ty(rows * columns)), (rows, columns), 8.0)
     }
 
     pub fn is_float(&self) -> bool {

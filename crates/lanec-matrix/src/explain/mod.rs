@@ -1,8 +1,10 @@
 //! Puts a plan into words.
 
+pub mod blocked;
+
 use crate::data::{Matrix, element_bytes};
 use crate::kernel::{Formula, Kernel};
-use crate::plan::{Band, Method, Plan};
+use crate::plan::{Band, Method, Panel, Plan, Storage};
 use lanec_ir::{Op, Position, Scalar};
 use lanec_target::Target;
 
@@ -17,22 +19,14 @@ pub struct Explanation {
     pub flops: u64,
 }
 
-/// Where a result goes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Storage {
-    Registers,
-    Stack,
-    Direct,
-    AfterAllLoads,
-    Checked,
-}
-
 pub struct Facts<'a> {
     pub kernel: &'a Kernel,
     pub formula: &'a Formula,
     pub shape: (u32, u32),
     pub element: Scalar,
     pub storage: Storage,
+    /// Of a product, before any grouping of its terms.
+    pub depth: Option<u32>,
     pub is_reordered: bool,
 }
 
@@ -46,7 +40,7 @@ impl Facts<'_> {
         let (mut fused, mut plan, mut advice, mut flops) = (fused.collect::<Vec<_>>(), Vec::new(), Vec::new(), 0);
         let expression = match self.kernel {
             Kernel::Product { left, right, plan: product, is_flipped } => {
-                let depth = left.columns;
+                let depth = self.depth.unwrap_or(left.columns);
                 flops = 2 * u64::from(rows) * u64::from(depth) * u64::from(columns);
                 plan.extend(
                     self.is_reordered.then(|| "its chain of products is bracketed anew, for less work".to_owned()),
@@ -54,18 +48,28 @@ impl Facts<'_> {
                 plan.extend(
                     is_flipped.then(|| "computed as its transpose, so that registers run along the row".to_owned()),
                 );
-                plan.extend(product.bands.iter().map(|band| describe(band, product, left)));
+                if let Some(grouping) = product.arithmetic.grouping {
+                    let (terms, term) = (grouping.terms(), name(grouping.term));
+                    plan.push(format!("each instruction multiplies groups of {terms} terms, as {term}"));
+                }
+                plan.extend(product.bands.iter().map(describe));
+                if product.storing.starts_from_addend {
+                    plan.push("the sums start from the matrix that is added".to_owned());
+                }
+                if product.storing.in_pieces {
+                    plan.push("the update is in plain pieces, which the next call can load at once".to_owned());
+                }
                 let is_turned = !right.has_contiguous_columns() && !is_flipped;
                 fused.extend(is_turned.then(|| "the transpose of the right operand".to_owned()));
-                advice = advise(product, left, target);
-                format!("multiply {rows}x{depth} by {depth}x{columns}, {}", name(left.element))
+                advice = advise(product, right, target);
+                format!("multiply {rows}x{depth} by {depth}x{columns}, {}", name(right.element))
             }
             Kernel::Copy(from) if !from.has_contiguous_columns() => {
                 plan.push("blocks of whole registers go through a network of shuffles".to_owned());
                 format!("transpose {columns}x{rows}, {}", name(from.element))
             }
             Kernel::Copy(from) => {
-                let is_snapshot = matches!(self.storage, Storage::Registers | Storage::Stack) && !from.volatile;
+                let is_snapshot = matches!(self.storage, Storage::Registers | Storage::Stack { .. }) && !from.volatile;
                 let reason = "it is copied because a store or a call may change its memory before its last use: \
                               mark the pointers `noalias` (`restrict` in C), or load it later";
                 advice.extend(is_snapshot.then(|| reason.to_owned()).filter(|_| from.location.is_some()));
@@ -75,8 +79,8 @@ impl Facts<'_> {
         };
         plan.push(match self.storage {
             Storage::Registers => "the result stays in registers".to_owned(),
-            Storage::Stack => {
-                format!("the result takes {} bytes of stack", rows * columns * element_bytes(self.element))
+            Storage::Stack { column_step } => {
+                format!("the result takes {} bytes of stack", column_step * columns * element_bytes(self.element))
             }
             Storage::Direct => "the result is stored as it is finished".to_owned(),
             Storage::AfterAllLoads => "the result is stored after all loads, since it may overlap an input".to_owned(),
@@ -95,62 +99,59 @@ fn name(element: Scalar) -> String {
     match element {
         Scalar::Int(bits) => format!("i{bits}"),
         Scalar::Half => "half".to_owned(),
+        Scalar::BFloat => "bfloat".to_owned(),
         Scalar::Float => "float".to_owned(),
         Scalar::Double => "double".to_owned(),
         _ => "ptr".to_owned(),
     }
 }
 
-fn describe(band: &Band, plan: &Plan, left: &Matrix) -> String {
-    let (height, widest) = (band.rows.step, band.columns[0].step);
-    let tiles = band.columns.iter().map(|span| format!("{} of {height}x{}", band.rows.count * span.count, span.step));
-    let mut text = format!(
-        "rows {} to {}: tiles, {}",
-        band.rows.first,
-        band.rows.end() - 1,
-        tiles.collect::<Vec<_>>().join(" and ")
-    );
-    let peels = matches!(&band.method, Method::Tile(tile) if tile.peels);
-    let (unroll, sets, is_turned) = match &band.method {
+fn describe(band: &Band) -> String {
+    let height = band.rows.step;
+    let tiles =
+        band.columns.iter().map(|tiles| format!("{} of {height}x{}", band.rows.count * tiles.count, tiles.step));
+    let tiles = tiles.collect::<Vec<_>>().join(" and ");
+    let mut text = format!("rows {} to {}: tiles, {tiles}", band.rows.first, band.rows.end() - 1);
+    let (walk, sets) = match &band.method {
         Method::Tile(tile) => {
-            text += &format!("; registers of sums: {}", band.registers(widest) * tile.sets);
-            if tile.holds_left {
-                text += "; the left operand stays in registers";
-            }
+            text += &format!("; registers of sums: {}", band.registers(band.columns.wide.step) * tile.sets);
             if tile.pack > 1 {
                 text += &format!(", each with {} columns", tile.pack);
             }
-            (tile.unroll, tile.sets, !left.has_contiguous_columns())
+            if tile.holds_left {
+                text += "; the left operand stays in registers";
+            }
+            (tile.walk, tile.sets)
         }
         Method::Dots(dots) => {
             text += &format!("; dot products of {} terms at a time", dots.width);
-            (dots.unroll, dots.sets, !left.has_contiguous_rows())
+            (dots.walk, dots.sets)
         }
     };
     if sets > 1 {
         text += &format!("; {sets} partial sums for each");
     }
-    text += &match plan.is_straight || left.columns < 2 * unroll + u32::from(peels) {
-        true => "; no inner loop".to_owned(),
-        false => format!("; terms in each trip of the inner loop: {unroll}"),
+    text += &match (walk.trips, walk.before_loop) {
+        (0, _) => "; no inner loop".to_owned(),
+        (_, 0) => format!("; terms in each trip of the inner loop: {}", walk.unroll),
+        (_, before) => format!("; terms in each trip of the inner loop: {}, and {before} before it", walk.unroll),
     };
-    if is_turned {
-        text += "; the left operand is transposed a panel at a time";
-    } else if band.copies_panel {
-        text += "; the left operand is copied a panel at a time, to stay in cache";
+    text + match band.panel {
+        Panel::AsItLies => "",
+        Panel::Copied => "; the left operand is copied a panel at a time, to stay in cache",
+        Panel::Turned => "; the left operand is transposed a panel at a time",
     }
-    text
 }
 
-fn advise(plan: &Plan, left: &Matrix, target: &Target) -> Vec<String> {
+fn advise(plan: &Plan, right: &Matrix, target: &Target) -> Vec<String> {
     let mut advice = Vec::new();
-    if !plan.arithmetic.may_fuse && matches!(left.element, Scalar::Float | Scalar::Double) {
+    if !plan.arithmetic.may_fuse && matches!(right.element, Scalar::Float | Scalar::Double) {
         advice
             .push("add `contract` to the multiply (`-ffp-contract=fast` in clang), so that it can use FMA".to_owned());
     }
     let in_flight = u32::from(target.tuning.fma_latency) * u32::from(target.tuning.fma_ports);
-    let waits = |band: &Band| band.registers(band.columns[0].step) < in_flight;
-    if !plan.arithmetic.may_reorder && left.columns >= 2 * in_flight && plan.bands.iter().all(waits) {
+    let waits = |band: &Band| band.registers(band.columns.wide.step) < in_flight;
+    if !plan.arithmetic.may_reorder && right.rows >= 2 * in_flight && plan.bands.iter().all(waits) {
         advice
             .push("add `reassoc` to the multiply: it has few sums, and each term waits for the one before".to_owned());
     }

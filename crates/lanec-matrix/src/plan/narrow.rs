@@ -1,0 +1,66 @@
+//! Products of narrow integers into `i32`.
+//!
+//! A dot instruction adds several neighbouring terms to each 32-bit sum. With the terms of both operands put in groups
+//! of 32 bits, such a product is an ordinary one of a half or a quarter of the depth, and takes any plan of one.
+
+use lanec_ir::{Intrinsic, Scalar};
+use lanec_target::{Arch, Features, Target};
+
+/// An operand's element, and how it is extended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Narrow {
+    pub element: Scalar,
+    pub is_signed: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Grouping {
+    /// The left operand and the right.
+    pub operands: [Narrow; 2],
+    /// What both are extended to, if they are narrower.
+    pub term: Scalar,
+    pub dot: Intrinsic,
+    /// The instruction takes the right operand first.
+    pub is_swapped: bool,
+    /// It adds to the sums itself.
+    pub accumulates: bool,
+}
+
+impl Grouping {
+    /// Nothing if the target has no instruction that is exact for every input, and faster than multiplying `i32`.
+    pub fn choose(target: &Target, sum: Scalar, operands: [Narrow; 2]) -> Option<Self> {
+        if sum != Scalar::Int(32) {
+            return None;
+        }
+        let has_vnni = target.has(if target.has_masks() { Features::AVX512_VNNI } else { Features::AVX_VNNI });
+        let quads = |dot, is_swapped| Self { operands, term: Scalar::Int(8), dot, is_swapped, accumulates: true };
+        if operands.iter().all(|operand| operand.element == Scalar::Int(8)) {
+            let [is_left_signed, is_right_signed] = operands.map(|operand| operand.is_signed);
+            if is_left_signed != is_right_signed && (has_vnni || target.has(Features::I8MM)) {
+                return Some(quads(Intrinsic::USDot, is_left_signed));
+            }
+            if is_left_signed == is_right_signed && target.has(Features::DOT_PRODUCT) {
+                return Some(quads(if is_left_signed { Intrinsic::SDot } else { Intrinsic::UDot }, false));
+            }
+        }
+        let fits_i16 = |operand: &Narrow| match operand.element {
+            Scalar::Int(8) => true,
+            Scalar::Int(16) => operand.is_signed,
+            _ => false,
+        };
+        let pairs =
+            Self { operands, term: Scalar::Int(16), dot: Intrinsic::SDot, is_swapped: false, accumulates: has_vnni };
+        (target.arch == Arch::X86 && operands.iter().all(fits_i16)).then_some(pairs)
+    }
+
+    /// The terms in a group.
+    pub fn terms(self) -> u32 {
+        32 / self.term.bits()
+    }
+
+    /// For the product of the operands' transposes.
+    pub fn flipped(self) -> Self {
+        let [left, right] = self.operands;
+        Self { operands: [right, left], is_swapped: !self.is_swapped, ..self }
+    }
+}
