@@ -3,21 +3,16 @@
  *   LINK count object...
  *   CALL name through_table stack_shift count (start align at_end bytes)...
  *
- * The reply is a message, which is empty on success. After a call that succeeds come the bytes of each buffer. */
-#define _GNU_SOURCE
+ * The reply is a message, which is empty on success. After a call that succeeds come the bytes of each buffer.
+ * After a failure the program ends, since the code may have written anywhere. */
 #include "runner.h"
-#include <dlfcn.h>
-#include <setjmp.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/time.h>
 
 enum { LINK, CALL };
-enum { GUARD = 1 << 20, STACK = 256 << 20, STACK_JUNK = 32 << 10, CALLER_FRAME = 512, JUNK = 0xa5, SECONDS = 10 };
+enum { STACK_JUNK = 32 << 10, CALLER_FRAME = 512, JUNK = 0xa5 };
 enum { MAX_BUFFERS = 512 };
 
 /* The function's pointer is `data - start`. Only the `size` bytes at `data` are its to touch. */
@@ -28,27 +23,32 @@ static struct buffer {
 static size_t buffer_count;
 
 int has_avx512;
-static char message[256], *stack_top;
-static sigjmp_buf request_end;
+static char *stack_top;
+
+static void write_string(const char *string, uint64_t size) {
+  fwrite(&size, sizeof size, 1, stdout);
+  fwrite(string, 1, size, stdout);
+}
 
 void fail(const char *format, ...) {
+  char message[256];
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
-  siglongjmp(request_end, 1);
+  write_string(message, strlen(message));
+  fflush(stdout);
+  _Exit(0);
 }
 
-static void on_signal(int signal, siginfo_t *details, void *context) {
-  (void)context;
-  if (signal == SIGVTALRM) fail("the code is still running after %d seconds", SECONDS);
+void fail_at(const char *what, const char *address) {
   for (size_t index = 0; index < buffer_count; index++) {
     struct buffer *buffer = buffers + index;
-    if ((size_t)((char *)details->si_addr - buffer->pages + GUARD) < buffer->span + 2 * GUARD)
+    if ((size_t)(address - buffer->pages + GUARD) < buffer->span + 2 * GUARD)
       fail("the code reached offset %td of argument %zu, outside the bytes %zu..%zu that the program touches",
-           (char *)details->si_addr - buffer->data + buffer->start, index, buffer->start, buffer->start + buffer->size);
+           address - buffer->data + buffer->start, index, buffer->start, buffer->start + buffer->size);
   }
-  fail("%s at %p", strsignal(signal), details->si_addr);
+  fail("%s at %p", what, address);
 }
 
 static void read_bytes(void *to, size_t size) {
@@ -68,23 +68,12 @@ static char *read_string(void) {
   return string;
 }
 
-static void write_string(const char *string, uint64_t size) {
-  fwrite(&size, sizeof size, 1, stdout);
-  fwrite(string, 1, size, stdout);
-}
-
-static char *between_guards(size_t span) {
-  char *start = mmap(NULL, span + 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start == MAP_FAILED || (span && mprotect(start + GUARD, span, PROT_READ | PROT_WRITE))) abort();
-  return start + GUARD;
-}
-
 /* Puts the bytes as near to one of the guards as their alignment allows. The pages of the last call serve again. */
 static uint64_t read_buffer(struct buffer *buffer) {
   size_t start = read_number(), align = read_number(), at_end = read_number(), size = read_number();
   size_t span = (start % align + size + PAGE - 1) / PAGE * PAGE;
   if (!buffer->pages || span != buffer->span) {
-    if (buffer->pages) munmap(buffer->pages - GUARD, buffer->span + 2 * GUARD);
+    if (buffer->pages) free_guarded(buffer->pages, buffer->span);
     buffer->pages = between_guards(span);
   }
   size_t gap = start % align + (at_end ? (span - size - start % align) & -align : 0);
@@ -97,8 +86,6 @@ static uint64_t read_buffer(struct buffer *buffer) {
 static int is_junk(const char *from, const char *to) {
   return from == to || (*from == (char)JUNK && !memcmp(from, from + 1, to - from - 1));
 }
-
-static void limit_time(int seconds) { setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value = {seconds, 0}}, NULL); }
 
 static void call(void) {
   static uint64_t pointers[MAX_BUFFERS];
@@ -136,20 +123,12 @@ int main(void) {
 #ifdef __x86_64__
   has_avx512 = __builtin_cpu_supports("avx512bw");
 #endif
-  if (!dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL) || !dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_GLOBAL)) abort();
-  stack_top = between_guards(STACK) + STACK;
-  sigaltstack(&(stack_t){.ss_sp = between_guards(GUARD), .ss_size = GUARD}, NULL);
-  static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGVTALRM};
-  for (size_t index = 0; index < sizeof signals / sizeof *signals; index++)
-    sigaction(signals[index], &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
-
+  stack_top = start_system();
   for (;;) {
-    *message = 0;
-    if (!sigsetjmp(request_end, 1)) read_number() == LINK ? serve_link() : call();
+    read_number() == LINK ? serve_link() : call();
     limit_time(0);
-    write_string(message, strlen(message));
-    for (size_t index = 0; !*message && index < buffer_count; index++)
-      write_string(buffers[index].data, buffers[index].size);
+    write_string("", 0);
+    for (size_t index = 0; index < buffer_count; index++) write_string(buffers[index].data, buffers[index].size);
     fflush(stdout);
   }
 }

@@ -46,11 +46,16 @@ impl Campaign {
         program(seed, self.theme.unwrap_or(Theme::of_seed(seed)))
     }
 
+    /// Those of the campaign's platforms that a program is meant for.
+    pub fn platforms_for(&self, text: &str) -> Vec<Platform> {
+        let meant = Case::platforms_of(text);
+        self.platforms.iter().copied().filter(|platform| meant.contains(&platform.on_linux())).collect()
+    }
+
     /// Runs one program, and gives its first failure.
     pub fn run(&self, seed: u64, tally: &mut Tally) -> Option<Finding> {
         let text = self.text(seed);
-        let mut platforms = Case::platforms_of(&text);
-        platforms.retain(|platform| self.platforms.contains(platform));
+        let platforms = self.platforms_for(&text);
         // LLVM unrolls matrices, slowly and not always rightly. It lacks lanec's own operations, and on some of the
         // rare ones `llc` never finishes.
         let is_beyond_llvm = matches!(self.theme.unwrap_or(Theme::of_seed(seed)), Theme::Own | Theme::Rare);

@@ -11,6 +11,7 @@ use crate::runner::{Buffer, Call, Runner};
 use lanec_interp::Lane;
 use lanec_ir::Scalar;
 use lanec_ir::bits::little_endian;
+use lanec_target::System;
 
 /// Half have wild floats, and half end at a guard page where the others start at one.
 const TRIALS: usize = 8;
@@ -67,7 +68,7 @@ impl Case {
     }
 
     fn refusal(&self, platform: Platform) -> Option<&str> {
-        self.directives.claims(platform).find(|claim| claim.0 == Claim::Refused).map(|claim| claim.2)
+        self.directives.claims(platform.on_linux()).find(|claim| claim.0 == Claim::Refused).map(|claim| claim.2)
     }
 
     /// Compiles it with lanec, runs it, and checks what its comments claim.
@@ -96,7 +97,10 @@ impl Case {
 
     /// Compares the code in these objects with the interpreter.
     pub fn run_objects(&self, platform: Platform, objects: &[Vec<u8>]) -> Result<()> {
-        Runner::with(platform.arch(), |runner| {
+        let library =
+            (platform.system() == System::MacOs).then(|| crate::tools::dylib(platform, objects)).transpose()?;
+        let objects = if library.is_some() { library.as_slice() } else { objects };
+        Runner::with(platform, |runner| {
             for (index, trial) in self.trials.iter().enumerate() {
                 if index == 0 || self.has_variables {
                     runner.link(objects)?;

@@ -13,6 +13,7 @@ mod reference;
 mod runner;
 mod shrink;
 pub mod stress;
+pub mod tools;
 
 pub use campaign::{Campaign, Finding, Tally};
 pub use case::Case;

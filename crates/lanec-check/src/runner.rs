@@ -1,54 +1,55 @@
-//! Builds the program in `runner/` and talks to it. Each thread keeps one running for each architecture.
+//! Builds the program in `runner/` and talks to it. Each thread keeps one running for each kind of platform.
 
 use crate::failure::{FailureKind, Result};
+use crate::{Platform, tools};
 use lanec_interp::Footprint;
-use lanec_target::Arch;
+use lanec_target::{Arch, ObjectFormat};
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 use std::{env, fs, process};
 
-const SOURCES: [(&str, &str); 4] = [
-    ("main.c", include_str!("../runner/main.c")),
-    ("link.c", include_str!("../runner/link.c")),
-    ("call.S", include_str!("../runner/call.S")),
-    ("runner.h", include_str!("../runner/runner.h")),
-];
-const QEMU: &str = "qemu-aarch64";
+macro_rules! sources {
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../runner/", $name)))),*] };
+}
+
+const SOURCES: &[(&str, &str)] =
+    sources!("main.c" "runner.h" "posix.c" "windows.c" "elf.c" "coff.c" "dylib.c" "macho.h" "call.S" "call_windows.S");
 const LINK: usize = 0;
 const CALL: usize = 1;
 
-fn is_emulated(arch: Arch) -> bool {
-    arch == Arch::AArch64 && Arch::HOST != arch
-}
-
-fn c_compiler(arch: Arch) -> &'static str {
-    if is_emulated(arch) { "aarch64-linux-gnu-gcc" } else { "cc" }
-}
-
-/// What it takes to run code of this architecture.
-pub(crate) fn programs(arch: Arch) -> impl Iterator<Item = &'static str> {
-    [c_compiler(arch)].into_iter().chain(is_emulated(arch).then_some(QEMU))
+/// Platforms that agree in this share a runner.
+fn kind(platform: Platform) -> (Arch, ObjectFormat) {
+    (platform.arch(), platform.system().object_format())
 }
 
 /// The runner is kept beside the test's own program, under a name that changes with its sources.
-fn build(arch: Arch) -> io::Result<PathBuf> {
+fn build(platform: Platform) -> io::Result<PathBuf> {
+    static BUILDING: Mutex<()> = Mutex::new(());
+    let _alone = BUILDING.lock().unwrap_or_else(PoisonError::into_inner);
     let mut hasher = DefaultHasher::new();
-    (SOURCES, arch).hash(&mut hasher);
-    let program = env::current_exe()?.with_file_name(format!("lanec-runner-{:016x}", hasher.finish()));
+    (SOURCES, kind(platform)).hash(&mut hasher);
+    let program = env::current_exe()?.with_file_name(format!("lanec-runner-{:016x}.exe", hasher.finish()));
     if !program.exists() {
         let folder = program.with_extension(process::id().to_string());
         fs::create_dir_all(&folder)?;
         SOURCES.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
-        let arguments = ["-O1", "-Wall", "-Wextra", "-Werror", "main.c", "link.c", "call.S", "-ldl", "-o", "runner"];
-        let output = Command::new(c_compiler(arch)).args(arguments).current_dir(&folder).output()?;
+        let own = match kind(platform).1 {
+            ObjectFormat::Elf => "posix.c elf.c call.S -ldl",
+            ObjectFormat::MachO => "posix.c dylib.c call.S -ldl",
+            ObjectFormat::Coff => "windows.c coff.c call_windows.S -D__USE_MINGW_ANSI_STDIO -Wl,--stack,0x10000000",
+        };
+        let mut command = Command::new(tools::c_compiler(platform));
+        command.args(["-O1", "-Wall", "-Wextra", "-Werror", "-o", "runner.exe", "main.c"]).args(own.split(' '));
+        let output = command.current_dir(&folder).output()?;
         if !output.status.success() {
             return Err(io::Error::other(String::from_utf8_lossy(&output.stderr)));
         }
-        fs::rename(folder.join("runner"), &program)?;
+        fs::rename(folder.join("runner.exe"), &program)?;
         fs::remove_dir_all(folder)?;
     }
     Ok(program)
@@ -91,15 +92,12 @@ impl Message {
 }
 
 impl Runner {
-    fn start(arch: Arch) -> Result<Self> {
-        static BUILT: [OnceLock<io::Result<PathBuf>>; 2] = [OnceLock::new(), OnceLock::new()];
-        let program = BUILT[arch as usize].get_or_init(|| build(arch)).as_ref().map_err(|error| {
-            FailureKind::Tool.because(format_args!("can't build the runner with {}: {error}", c_compiler(arch)))
+    fn start(platform: Platform) -> Result<Self> {
+        let program = build(platform).map_err(|error| {
+            let compiler = tools::c_compiler(platform);
+            FailureKind::Tool.because(format_args!("can't build the runner with {compiler}: {error}"))
         })?;
-        let mut command = Command::new(if is_emulated(arch) { QEMU.as_ref() } else { program.as_os_str() });
-        if is_emulated(arch) {
-            command.args(["-L", "/usr/aarch64-linux-gnu"]).arg(program);
-        }
+        let mut command = tools::launcher(platform, &program);
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = child.map_err(|error| FailureKind::Tool.because(format_args!("{command:?}: {error}")))?;
         let replies = BufReader::new(child.stdout.take().expect("a pipe"));
@@ -107,12 +105,12 @@ impl Runner {
     }
 
     /// A runner in which code has crashed is replaced, since the code may have written anywhere.
-    pub fn with<T>(arch: Arch, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        thread_local!(static RUNNING: RefCell<[Option<Runner>; 2]> = const { RefCell::new([None, None]) });
+    pub fn with<T>(platform: Platform, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        thread_local!(static RUNNING: RefCell<HashMap<(Arch, ObjectFormat), Runner>> = RefCell::default());
         RUNNING.with_borrow_mut(|running| {
-            let mut runner = running[arch as usize].take().map_or_else(|| Self::start(arch), Ok)?;
+            let mut runner = running.remove(&kind(platform)).map_or_else(|| Self::start(platform), Ok)?;
             let result = work(&mut runner);
-            running[arch as usize] = (!runner.is_lost).then_some(runner);
+            running.extend((!runner.is_lost).then_some((kind(platform), runner)));
             result
         })
     }

@@ -19,10 +19,10 @@ const PRELUDE: &str = "
     typedef double m3x3 __attribute__((matrix_type(3, 3)));
     typedef short m2x3 __attribute__((matrix_type(2, 3)));
     #define PUT(x) __builtin_memcpy(out, &(x), sizeof(x)), out += sizeof(x)
-    #define WIDE(x) { long wide = x; PUT(wide); }
+    #define WIDE(x) { long long wide = x; PUT(wide); }
     #define GET(x, at) __builtin_memcpy(&(x), in + at, sizeof(x))
 ";
-const INTEGERS: [&str; 7] = ["signed char", "unsigned char", "short", "unsigned short", "int", "unsigned", "long"];
+const INTEGERS: [&str; 7] = ["signed char", "unsigned char", "short", "unsigned short", "int", "unsigned", "long long"];
 const FLOATS: [&str; 6] = ["float", "float", "double", "double", "_Float16", "_Complex float"];
 const VECTORS: [&str; 9] = ["f32x2", "f32x4", "f32x4", "f64x4", "f64x8", "i8x4", "i8x16", "m3x3", "m2x3"];
 
@@ -84,14 +84,15 @@ impl Source {
 }
 
 fn clang(platform: Platform, options: &str, source: &str) -> Vec<u8> {
-    let cpu = format!("{}={}", if platform == Platform::Neon { "-mcpu" } else { "-march" }, platform.cpu());
+    let cpu = format!("{}={}", if platform.on_linux() == Platform::Neon { "-mcpu" } else { "-march" }, platform.cpu());
     let mut command = Command::new("clang-22");
     command.args([
         "-target",
         platform.triple(),
         &cpu,
         "-fenable-matrix",
-        "-fPIC",
+        if platform.system().is_windows() { "-fno-pic" } else { "-fPIC" },
+        "-fno-stack-protector",
         "-w",
         "-Wno-psabi",
         "-x",
@@ -110,7 +111,7 @@ fn clang(platform: Platform, options: &str, source: &str) -> Vec<u8> {
 fn calls_and_is_called(platform: Platform) {
     let rounds = std::env::var("LANEC_CLANG_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
     for seed in 0..rounds {
-        let mut source = Source { rng: Rng::with_seed(seed * 8 + platform as u64), types: PRELUDE.into() };
+        let mut source = Source { rng: Rng::with_seed(seed * 16 + platform as u64), types: PRELUDE.into() };
         let (callees, callers): (String, String) = (0..FUNCTIONS).map(|number| source.pair(number).into()).unzip();
         let [callees, callers, both] =
             [&callees, &callers, &(callees.clone() + &callers)].map(|part| source.types.clone() + part);
@@ -144,4 +145,18 @@ fn avx512() {
 #[test]
 fn neon() {
     calls_and_is_called(Platform::Neon);
+}
+
+#[needs("clang-22", "x86_64-w64-mingw32-gcc", "wine")]
+#[test]
+fn windows() {
+    calls_and_is_called(Platform::Mingw);
+    calls_and_is_called(Platform::Msvc);
+}
+
+#[needs("clang-22", "ld64.lld-22", "aarch64-linux-gnu-gcc", "qemu-aarch64")]
+#[test]
+fn macos() {
+    calls_and_is_called(Platform::Macos);
+    calls_and_is_called(Platform::MacosIntel);
 }

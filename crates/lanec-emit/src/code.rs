@@ -80,6 +80,7 @@ impl Image {
         let prefix = self.add_prefix(module, id, section, align)?;
         let region = self.sections.append(section, code, align, self.code_filler());
         self.symbols[id.index()].region = Some(region);
+        self.symbols[id.index()].is_inner = prefix.is_some();
 
         let pool = (!pool.is_empty()).then(|| self.add_pool(pool));
         self.sections[section].fixups.reserve(relocations.len());

@@ -72,6 +72,8 @@ pub(crate) struct Symbol {
     pub is_retained: bool,
     /// Whether it names something that lanec added, such as a pool, and needs no entry in a symbol table.
     pub is_label: bool,
+    /// Whether the bytes just before it belong with it, so that no linker may cut there.
+    pub is_inner: bool,
     /// Whether the JIT keeps it out of the reach of instructions.
     pub is_distant: bool,
 }
@@ -141,6 +143,7 @@ impl Symbol {
             is_referenced: false,
             is_retained: false,
             is_label: false,
+            is_inner: false,
             is_distant: false,
         }
     }
@@ -228,7 +231,7 @@ impl Image {
     /// Gives the aliases their places, once every function has been added.
     pub fn finish(&mut self) -> Result<()> {
         for alias in &self.aliases {
-            let Symbol { region, is_function, .. } = self.symbols[alias.of];
+            let Symbol { region, is_function, is_inner, .. } = self.symbols[alias.of];
             let symbol = &mut self.symbols[alias.symbol];
             let Some(region) = region.filter(|region| (0..=region.size as i64).contains(&alias.offset)) else {
                 return Err(symbol.refusal("alias", "doesn't point into a definition in this module"));
@@ -236,6 +239,7 @@ impl Image {
             let size = if is_function { region.size - alias.offset as u64 } else { alias.size };
             symbol.region = Some(Region { offset: region.offset + alias.offset as u64, size, ..region });
             symbol.is_function = is_function;
+            symbol.is_inner = is_inner || alias.offset != 0;
         }
         Ok(())
     }

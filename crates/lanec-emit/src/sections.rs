@@ -170,6 +170,8 @@ impl Image {
     ) -> Result<usize> {
         let format = self.format();
         let comdat = self.comdat_of(module, id)?;
+        self.symbols[id.index()].is_retained |=
+            format == ObjectFormat::MachO && asked.is_some_and(|name| name.contains("no_dead_strip"));
         let symbol = &self.symbols[id.index()];
         let is_retained = symbol.is_retained && self.is_file(ObjectFormat::Elf);
         let asked = asked.filter(|name| !name.is_empty()).map(|name| self.section_name(name, id)).transpose()?;
@@ -181,11 +183,15 @@ impl Image {
         }
         let wants_own =
             if kind == SectionKind::Code { self.layout.function_sections } else { self.layout.data_sections };
+        // GNU as counts a weak definition's offset twice in COFF, so each gets to start a section.
+        let is_alone = if self.is_file(ObjectFormat::Coff) {
+            self.system == System::WindowsGnu && symbol.may_yield()
+        } else {
+            wants_own && self.is_file(ObjectFormat::Elf)
+        };
         let name = match asked {
             Some(name) => name,
-            None if comdat.is_some() || is_retained || (wants_own && self.is_file(ObjectFormat::Elf)) => {
-                self.own_section_name(kind, id.index())
-            }
+            None if comdat.is_some() || is_retained || is_alone => self.own_section_name(kind, id.index()),
             None => return Ok(self.standard_section(kind)),
         };
         let index = self.sections.keyed(SectionKey { name: name.into(), comdat, is_retained }, kind);
@@ -228,9 +234,9 @@ impl Image {
         if [segment, section].iter().any(|name| !(1..=16).contains(&name.len())) {
             return refuse("but Mach-O's names have 1 to 16 bytes");
         }
-        // Literals need not be merged, and nothing in lanec's objects is stripped.
+        // Literals need not be merged.
         let is_harmless = |word: &&str| match *word {
-            "regular" | "pure_instructions" | "no_dead_strip" | "live_support" => true,
+            "regular" | "pure_instructions" | "no_dead_strip" => true,
             "mod_init_funcs" => *section == "__mod_init_func",
             "mod_term_funcs" => *section == "__mod_term_func",
             _ => word.ends_with("_literals"),

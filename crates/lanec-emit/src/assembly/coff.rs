@@ -20,7 +20,8 @@ impl Listing<'_> {
         };
         let header = format!("\t.section\t{},\"{flags}\"", quoted_symbol(&section.key.name));
         let Some(comdat) = section.key.comdat else {
-            emit!(self, "{header}");
+            let has_directive = matches!(&*section.key.name, ".text" | ".data" | ".bss");
+            emit!(self, "{}", if has_directive { format!("\t{}", section.key.name) } else { header });
             return Ok(());
         };
         let is_leader = image.leader_of(comdat)? == index;

@@ -3,12 +3,20 @@
 use super::{Listing, emit};
 use crate::sections::SectionKind;
 use lanec_ir::Visibility;
+use lanec_target::ObjectFormat;
 use std::fmt::Write;
 
 impl Listing<'_> {
     pub(super) fn macho_head(&mut self) {
         let [major, minor, update] = self.image.macos_version;
-        emit!(self, "\t.build_version macos, {major}, {minor}, {update}");
+        emit!(self, "\t.build_version macos, {major}, {minor}, {update}\n\t.subsections_via_symbols");
+    }
+
+    /// The linker cuts sections at symbols, but sees no label that begins with an L. This one it sees, and then drops.
+    pub(super) fn begin_atom(&mut self, label: &str) {
+        if self.image.format() == ObjectFormat::MachO {
+            emit!(self, "l{label}:");
+        }
     }
 
     pub(super) fn macho_section(&mut self, index: usize) {
@@ -29,6 +37,7 @@ impl Listing<'_> {
             (is_shared, "globl"),
             (is_shared && symbol.visibility == Visibility::Hidden, "private_extern"),
             (symbol.is_weak(), if symbol.region.is_some() { "weak_definition" } else { "weak_reference" }),
+            (symbol.is_inner, "alt_entry"),
             (symbol.is_retained, "no_dead_strip"),
         ];
         for (_, directive) in directives.into_iter().filter(|(applies, _)| *applies) {

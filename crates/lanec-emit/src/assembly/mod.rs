@@ -129,6 +129,7 @@ impl Listing<'_> {
         self.attributes(routine.symbol);
         emit!(self, "\t.p2align\t{}", routine.align.ilog2());
         if let Some(prefix) = &routine.prefix {
+            self.begin_atom(&self.name(prefix.symbol));
             self.contents(prefix);
         }
         emit!(self, "{name}:");
@@ -159,7 +160,9 @@ impl Listing<'_> {
         if let Some(table) = &routine.exceptions {
             let flags = if is_elf { ",\"a\",@progbits" } else { "" };
             emit!(self, "{prefix}_end:\n\t.section\t{}{flags}", self.image.exception_section());
-            emit!(self, "\t.p2align\t2\n{prefix}_table:");
+            emit!(self, "\t.p2align\t2");
+            self.begin_atom(&format!("{prefix}_table"));
+            emit!(self, "{prefix}_table:");
             self.section = None;
             self.exception_table(table, prefix);
         }
@@ -190,7 +193,11 @@ impl Listing<'_> {
         }
         self.enter(region.section)?;
         self.attributes(variable.symbol);
-        emit!(self, "\t.p2align\t{}\n{name}:", variable.align.ilog2());
+        emit!(self, "\t.p2align\t{}", variable.align.ilog2());
+        if self.image.symbols[variable.symbol].is_label {
+            self.begin_atom(&name);
+        }
+        emit!(self, "{name}:");
         if is_zero {
             emit!(self, "\t.zero\t{}", region.size.max(1));
         } else if region.size == 0 {

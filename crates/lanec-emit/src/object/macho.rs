@@ -1,15 +1,16 @@
 //! Mach-O, for macOS.
 //!
-//! The file doesn't say that its sections may be cut at symbols, so the linker keeps each whole. It builds its compact
-//! unwind table from `__eh_frame`.
+//! The linker cuts sections at symbols, and keeps or drops each piece by itself. It builds its compact unwind table
+//! from `__eh_frame`.
 
 use super::{ObjectWriter, failure};
-use crate::image::{Fixup, FixupKind};
+use crate::image::FixupKind;
 use lanec_codegen::RelocationKind;
 use lanec_ir::{Result, Visibility};
 use lanec_target::Arch;
-use object::write::{MachOBuildVersion, Relocation, SymbolId, SymbolSection};
-use object::{RelocationFlags, SectionFlags, SymbolFlags, SymbolKind, SymbolScope, macho};
+use object::write::{MachOBuildVersion, Relocation};
+use object::{RelocationFlags, SectionFlags, SymbolFlags, SymbolScope, macho};
+use std::collections::BTreeMap;
 
 /// The relocation, and whether a subtractor must come before it.
 fn relocation_flags(arch: Arch, kind: FixupKind) -> (RelocationFlags, bool) {
@@ -55,6 +56,7 @@ impl ObjectWriter<'_> {
         version.platform = macho::PLATFORM_MACOS;
         version.minos = macho::Version::new(major, minor as u8, update as u8);
         self.file.set_macho_build_version(version);
+        self.file.set_subsections_via_symbols();
         for (section, &id) in image.sections.iter().zip(&self.sections) {
             if let Some(flags) = named_flags(&section.key.name) {
                 self.file.section_mut(id).flags = SectionFlags::MachO { flags, reserved2: 0 };
@@ -64,17 +66,10 @@ impl ObjectWriter<'_> {
             self.add_macho_symbol(index);
         }
         // Relocations can't name a section on AArch64. The linker leaves out names that begin with an l.
-        for (index, _) in image.symbols.iter().enumerate().filter(|(_, symbol)| symbol.is_label && symbol.is_referenced)
-        {
+        for (index, _) in image.symbols.iter().enumerate().filter(|(_, symbol)| symbol.is_label) {
             self.add_symbol(index, object::write::Symbol { name: format!("l_{index}").into(), ..self.entry(index) });
         }
-        for (index, section) in image.sections.iter().enumerate() {
-            let mut start = None;
-            for fixup in &section.fixups {
-                self.add_macho_relocation(index, fixup, &mut start)?;
-            }
-        }
-        Ok(())
+        self.add_macho_relocations()
     }
 
     fn add_macho_symbol(&mut self, index: usize) {
@@ -84,35 +79,38 @@ impl ObjectWriter<'_> {
             entry.scope = SymbolScope::Linkage;
         }
         entry.flags = self.file.default_symbol_flags(&entry);
-        if let SymbolFlags::MachO { n_desc, .. } = &mut entry.flags
-            && symbol.is_retained
-        {
-            *n_desc |= macho::N_NO_DEAD_STRIP;
+        if let SymbolFlags::MachO { n_desc, .. } = &mut entry.flags {
+            if symbol.is_retained {
+                *n_desc |= macho::N_NO_DEAD_STRIP;
+            }
+            if symbol.is_inner {
+                *n_desc |= macho::N_ALT_ENTRY;
+            }
         }
         self.add_symbol(index, entry);
     }
 
-    /// `start` is the symbol at the start of the section, once a distance has needed one.
-    fn add_macho_relocation(&mut self, section: usize, fixup: &Fixup, start: &mut Option<SymbolId>) -> Result<()> {
-        let id = self.sections[section];
-        let (flags, subtracts) = relocation_flags(self.image.arch, fixup.kind);
-        let subtractor = subtracts.then(|| {
-            *start.get_or_insert_with(|| {
-                self.file.add_symbol(object::write::Symbol {
-                    name: format!("ltmp{section}").into(),
-                    value: 0,
-                    size: 0,
-                    kind: SymbolKind::Data,
-                    scope: SymbolScope::Compilation,
-                    weak: false,
-                    section: SymbolSection::Section(id),
-                    flags: SymbolFlags::None,
-                })
-            })
-        });
-        let symbol = self.symbols[fixup.target].expect("a referenced symbol");
-        let addend = fixup.addend - if subtracts { fixup.offset as i64 } else { 0 };
-        let relocation = Relocation { offset: fixup.offset, symbol, addend, flags };
-        self.file.add_relocation_with_subtractor(id, relocation, subtractor).map_err(failure)
+    /// Mach-O has a distance only between two symbols, so it counts from the one whose piece holds the fixup.
+    fn add_macho_relocations(&mut self) -> Result<()> {
+        let image = self.image;
+        let pieces = image.symbols.iter().enumerate().filter(|(_, symbol)| !symbol.is_inner);
+        let pieces: BTreeMap<(usize, u64), usize> = pieces
+            .filter_map(|(index, symbol)| symbol.region.map(|region| ((region.section, region.offset), index)))
+            .collect();
+        let entry = |symbol: usize| self.symbols[symbol].expect("a listed symbol");
+        for (index, section) in image.sections.iter().enumerate() {
+            for fixup in &section.fixups {
+                let (flags, subtracts) = relocation_flags(image.arch, fixup.kind);
+                let piece = subtracts
+                    .then(|| pieces.range(..=(index, fixup.offset)).next_back().expect("all data has a symbol"));
+                let addend = fixup.addend - piece.map_or(0, |(&(_, start), _)| fixup.offset - start) as i64;
+                let relocation = Relocation { offset: fixup.offset, symbol: entry(fixup.target), addend, flags };
+                let subtractor = piece.map(|(_, &symbol)| entry(symbol));
+                self.file
+                    .add_relocation_with_subtractor(self.sections[index], relocation, subtractor)
+                    .map_err(failure)?;
+            }
+        }
+        Ok(())
     }
 }

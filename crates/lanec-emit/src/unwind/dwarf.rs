@@ -1,7 +1,7 @@
 //! The `.eh_frame` section, for ELF and Mach-O.
 
 use super::exceptions::THROUGH_POINTER;
-use crate::image::{Fixup, FixupKind, Image, Region};
+use crate::image::{Fixup, FixupKind, Image};
 use crate::sections::{SectionKey, SectionKind};
 use gimli::write::{
     Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable,
@@ -102,10 +102,11 @@ impl Image {
 
         let name = if is_macho { "__TEXT,__eh_frame" } else { ".eh_frame" };
         let section = self.sections.keyed(SectionKey::plain(name), SectionKind::ReadOnly);
-        let Region { offset: start, .. } = self.sections.append(section, frames.0.bytes.into_vec(), 8, 0);
+        let region = self.sections.append(section, frames.0.bytes.into_vec(), 8, 0);
+        self.add_label(region);
         for relocation in frames.0.relocations {
             let RelocationTarget::Symbol(target) = relocation.target else { unreachable!("no section is named") };
-            let offset = start + relocation.offset as u64;
+            let offset = region.offset + relocation.offset as u64;
             let kind = if is_macho { FixupKind::LongDistance } else { FixupKind::Distance };
             let fixup = match relocation.eh_pe {
                 Some(THROUGH_POINTER) => self.through_pointer(target, offset),

@@ -86,7 +86,7 @@ fn check(files: &[PathBuf], campaign: &Campaign, seed: u64, shrinks: bool) -> Ou
     for path in files {
         let text = fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?;
         let case = Case::with_data(&text, seed, 8);
-        for platform in Case::platforms_of(&text).into_iter().filter(|each| campaign.platforms.contains(each)) {
+        for platform in campaign.platforms_for(&text) {
             let Err(failure) =
                 case.as_ref().map_err(Clone::clone).and_then(|case| case.run(platform, campaign.compilers))
             else {

@@ -46,14 +46,8 @@ static char *append_stub(const void *bytes, size_t size) {
 }
 
 static char *stub_for(void *function) {
-#ifdef __x86_64__
-  /* mov r11, [rip + 9]; jmp [rip + 11] */
-  uint64_t stub[] = {0xff000000091d8b4c, 0xcccccc0000000b25, (uint64_t)function, (uint64_t)call_out};
-#else
-  /* ldr x16, .+16; ldr x17, .+20; br x17 */
-  uint64_t stub[] = {0x580000b158000090, 0x00000000d61f0220, (uint64_t)function, (uint64_t)call_out};
-#endif
-  return append_stub(stub, sizeof stub);
+  struct stub stub = stub_calling(function);
+  return append_stub(&stub, sizeof stub);
 }
 
 static char *address_of(const struct object *object, Elf64_Sym *symbol) {
@@ -144,7 +138,6 @@ static void relocate_sections(const struct object *object) {
   }
 }
 
-/* Takes over `files`, and drops whatever was linked before. */
 void link_objects(char *const files[], size_t count) {
   while (object_count) free(objects[--object_count].file);
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (arena ? MAP_FIXED : 0);
