@@ -247,7 +247,7 @@ macro_rules! signatures {
             #[allow(clippy::too_many_arguments)]
             pub unsafe fn call(self, $($name: $Ty),*) -> R {
                 // SAFETY: `Code::function` checked the signature, and the caller answers for the rest.
-                unsafe { std::mem::transmute::<*const (), unsafe extern "C" fn($($Ty),*) -> R>(self.address)($($name),*) }
+                unsafe { std::mem::transmute::<*const (), unsafe extern "C-unwind" fn($($Ty),*) -> R>(self.address)($($name),*) }
             }
         }
     };
