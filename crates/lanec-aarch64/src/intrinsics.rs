@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 type Values = SmallVec<[Value; 4]>;
 
-pub struct Call<'a> {
+pub struct IntrinsicCall<'a> {
     /// Those that the call may use.
     pub features: Features,
     pub args: &'a [(Value, Ty)],
@@ -124,7 +124,7 @@ fn log2(number: u32) -> u8 {
     number.ilog2() as u8
 }
 
-impl Call<'_> {
+impl IntrinsicCall<'_> {
     /// `None` if the call does not fit the intrinsic, or needs a feature that is missing.
     pub fn lower(mut self, op: TargetOp) -> Option<Values> {
         let op = match op {

@@ -15,12 +15,12 @@ use smallvec::SmallVec;
 
 pub struct Backend {
     target: Target,
-    selection: select::Selection,
+    selection: select::Neon,
 }
 
 impl Backend {
     pub fn new(target: Target) -> Self {
-        Self { target, selection: select::Selection::default() }
+        Self { target, selection: select::Neon::default() }
     }
 
     pub fn compile(&mut self, function: &Function, options: &FrameOptions) -> lanec_ir::Result<Compiled> {
@@ -72,7 +72,7 @@ impl Capabilities for Backend {
         function: &mut Function,
         block: Block,
     ) -> Result<SmallVec<[Value; 4]>, Unfit> {
-        let mut lower = |features| intrinsics::Call { features, args, results, function, block }.lower(op);
+        let mut lower = |features| intrinsics::IntrinsicCall { features, args, results, function, block }.lower(op);
         let present = self.target.features;
         lower(present).ok_or_else(|| Unfit::explain(present, |features| lower(features).is_some()))
     }

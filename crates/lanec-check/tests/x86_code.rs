@@ -25,6 +25,39 @@ fn tile_loops(text: &str) -> Vec<Vec<&str>> {
     bodies.filter(|body| body.iter().any(|line| line.contains("vfmadd"))).collect()
 }
 
+/// Whether an instruction spills, reloads or reads a spilled operand. A copied panel is read with an index.
+fn touches_frame(line: &str) -> bool {
+    line.contains("(%rsp)")
+}
+
+#[test]
+fn spills_and_reloads_are_both_seen() {
+    let each = |line: &str| (0..20).map(|sum| line.replace('#', &sum.to_string())).collect::<String>();
+    let phis = each("%sum# = phi <8 x float> [ zeroinitializer, %entry ], [ %added#, %loop ]\n");
+    let terms = each(
+        "%x# = load volatile <8 x float>, ptr %p
+         %added# = call <8 x float> @llvm.fma(<8 x float> %x#, <8 x float> %x#, <8 x float> %sum#)\n",
+    );
+    let stores = each("store volatile <8 x float> %added#, ptr %p\n");
+    let text = format!(
+        "define void @f(ptr %p) {{
+         entry:
+           br label %loop
+         loop:
+           {phis}{terms}
+           %done = load volatile i1, ptr %p
+           br i1 %done, label %exit, label %loop
+         exit:
+           {stores}
+           ret void
+         }}"
+    );
+    let text = assembly(Platform::Avx2, &text);
+    let (stores, reads): (Vec<&str>, Vec<&str>) =
+        tile_loops(&text).concat().into_iter().filter(|line| touches_frame(line)).partition(|line| line.ends_with(')'));
+    assert!(!stores.is_empty() && !reads.is_empty(), "20 sums can't stay in 16 registers:\n{text}");
+}
+
 #[test]
 fn tile_loops_have_no_copy_spill_or_address_arithmetic() {
     for platform in [Platform::Avx2, Platform::Avx512] {
@@ -42,7 +75,7 @@ fn tile_loops_have_no_copy_spill_or_address_arithmetic() {
                     let is_waste = |line: &&&str| {
                         let is_overhead =
                             ["vmovaps", "mov", "lea", "imul", "shl"].iter().any(|name| line.starts_with(name));
-                        is_overhead && !is_needed_copy(line) || line.ends_with("(%rsp)")
+                        is_overhead && !is_needed_copy(line) || touches_frame(line)
                     };
                     assert_eq!(body.iter().find(is_waste), None, "{platform} {element} {shape:?}");
                 }

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use std::hash::Hash;
 
 #[derive(Clone, Copy)]
-struct Facts {
+struct Usage {
     uses: u32,
     block: Block,
     /// How many effects come before it.
@@ -25,7 +25,7 @@ struct Facts {
 pub struct Selector<'a, O> {
     pub function: &'a Function,
     code: Code<O>,
-    facts: Vec<Facts>,
+    facts: Vec<Usage>,
     aliases: Vec<(VReg, VReg)>,
     known_constants: FxHashMap<O, VReg>,
     known_pool_entries: FxHashMap<SmallVec<[u8; 64]>, u32>,
@@ -270,14 +270,14 @@ impl<O: Copy + Eq + Hash> Selector<'_, O> {
 }
 
 /// Counts the uses by instructions that some effect depends on.
-fn gather_facts(function: &Function, order: &[Block]) -> Vec<Facts> {
-    let mut facts = vec![Facts { uses: 0, block: Block(u32::MAX), epoch: 0, is_wanted: false }; function.values.len()];
+fn gather_facts(function: &Function, order: &[Block]) -> Vec<Usage> {
+    let mut facts = vec![Usage { uses: 0, block: Block(u32::MAX), epoch: 0, is_wanted: false }; function.values.len()];
     let mut work = Vec::with_capacity(64);
     let mut epoch = 0;
     for &block in order {
         for &value in &function.blocks[block.index()].insts {
             let is_wanted = function[value].op.has_effect();
-            facts[value.index()] = Facts { uses: 0, block, epoch, is_wanted };
+            facts[value.index()] = Usage { uses: 0, block, epoch, is_wanted };
             if is_wanted {
                 epoch += 1;
                 work.push(value);

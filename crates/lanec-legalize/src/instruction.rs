@@ -10,7 +10,7 @@ use lanec_lir::{self as lir, Origin};
 pub enum Outcome {
     Nothing,
     Value(Parts),
-    /// Any type, laid out as [`Lowering::leaves`] says.
+    /// Any type, laid out as `Layout::leaves` says.
     Flattened(Values),
 }
 
@@ -18,7 +18,7 @@ impl<'a> Lowering<'a> {
     #[inline(never)]
     pub(crate) fn lower(&mut self, value: ir::Value, inst: &'a Inst) -> Result<()> {
         if let Op::Other(other) = &inst.op {
-            return self.refuse(format_args!("`{}`", other.opcode));
+            return self.ops.refuse(format_args!("`{}`", other.opcode));
         }
         if self.is_hint(inst) && self.facts[value.index()].uses == 0 {
             return Ok(());
@@ -56,7 +56,7 @@ impl<'a> Lowering<'a> {
         };
         let mut types = inst.args.iter().map(|&arg| self.body[arg].ty).chain([inst.ty]);
         if computes && types.any(|ty| ty.element() == Some(Scalar::BFloat)) {
-            return self.refuse(format_args!("this `{}` on `bfloat`", inst.op.name()));
+            return self.ops.refuse(format_args!("this `{}` on `bfloat`", inst.op.name()));
         }
         Ok(())
     }
@@ -65,30 +65,35 @@ impl<'a> Lowering<'a> {
     fn outcome(&self, value: ir::Value, inst: &'a Inst) -> Result<Outcome> {
         let (args, is_aggregate) = (&inst.args[..], matches!(inst.ty, Type::Compound(_)));
         let facts = &self.facts[value.index()];
-        let shape = || self.registers.shape_with_mask_lane(inst.ty, facts.mask_lane);
+        let shape = || self.ops.registers.shape_with_mask_lane(inst.ty, facts.mask_lane);
         Ok(Outcome::Value(match &inst.op {
             Op::Intrinsic(intrinsic) => return self.intrinsic(value, *intrinsic, inst),
             Op::Load(access) if !is_aggregate => {
                 let (shape, place) = (shape(), self.place(args[0], access.volatile));
-                self.interleaved_load(shape, place, facts.stride).unwrap_or_else(|| self.load(shape, place))
+                self.ops
+                    .memory()
+                    .interleaved_load(shape, place, facts.stride)
+                    .unwrap_or_else(|| self.ops.memory().load(shape, place))
             }
             Op::Binary(op @ (BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul | BinaryOp::FDiv | BinaryOp::FRem)) => {
-                self.float_binary(*op, &self.get(args[0]), &self.get(args[1]))
+                self.ops.floats().float_binary(*op, &self.get(args[0]), &self.get(args[1]))
             }
             Op::Binary(op) => {
                 let [left, right] = self.alike(args[0], args[1]);
-                self.int_binary(*op, inst.flags, &left, &right)?
+                self.ops.int_binary(*op, inst.flags, &left, &right)?
             }
-            Op::FNeg => self.negated(&self.get(args[0])),
+            Op::FNeg => self.ops.floats().negated(&self.get(args[0])),
             Op::Cast(op) => match (*op == CastOp::Trunc).then(|| self.narrowing_idiom(args[0], shape())).flatten() {
                 Some(parts) => parts,
-                None => self.cast(*op, self.get(args[0]), shape(), inst.flags)?,
+                None => self.ops.cast(*op, self.get(args[0]), shape(), inst.flags)?,
             },
             Op::ICmp(predicate) => {
                 let [left, right] = self.alike(args[0], args[1]);
-                self.int_compare(*predicate, &left, &right)?
+                self.ops.int_compare(*predicate, &left, &right)?
             }
-            Op::FCmp(predicate) => self.float_compare(*predicate, inst.flags, &self.get(args[0]), &self.get(args[1])),
+            Op::FCmp(predicate) => {
+                self.ops.floats().float_compare(*predicate, inst.flags, &self.get(args[0]), &self.get(args[1]))
+            }
             Op::Select if !is_aggregate => self.select_instruction(inst),
             Op::Freeze if !is_aggregate => self.frozen(&self.get(args[0])),
             Op::Phi(_) if !is_aggregate => self.phi(value, inst),
@@ -102,14 +107,14 @@ impl<'a> Lowering<'a> {
                 let indices = args[1..].iter().map(|&index| self.get(index));
                 self.element_address(*element, shape(), self.get(args[0]), indices)?
             }
-            Op::Splat => self.splat(shape(), self.scalar(args[0])),
+            Op::Splat => self.ops.splat(shape(), self.scalar(args[0])),
             Op::Alloca { allocated, align } => Parts::one(shape(), self.alloca(value, inst, *allocated, *align)?),
             Op::AtomicLoad(atomic) => {
-                self.atomic_load(self.cell(args[0], inst.ty, atomic.access.align)?, atomic.ordering)
+                self.ops.atomics().atomic_load(self.cell(args[0], inst.ty, atomic.access.align)?, atomic.ordering)
             }
             Op::AtomicRmw(op, atomic) => {
                 let cell = self.cell(args[0], inst.ty, atomic.access.align)?;
-                self.atomic_update(cell, *op, self.get(args[1]), facts.uses > 0)
+                self.ops.atomics().atomic_update(cell, *op, self.get(args[1]), facts.uses > 0)
             }
             Op::CmpXchg { atomic, .. } => {
                 let cell = self.cell(args[0], self.body[args[1]].ty, atomic.access.align)?;
@@ -128,17 +133,17 @@ impl<'a> Lowering<'a> {
     fn effect(&self, inst: &Inst) -> Result<()> {
         match &inst.op {
             Op::Store(access) => self.store_instruction(inst.args[0], self.place(inst.args[1], access.volatile)),
-            Op::Jump(to) => self.b.terminate(lir::Op::Jump, &[], &[*to]),
+            Op::Jump(to) => self.ops.b.terminate(lir::Op::Jump, &[], &[*to]),
             Op::Branch(blocks) => self.branch_instruction(inst, *blocks),
             Op::AtomicStore(atomic) => {
                 let cell = self.cell(inst.args[1], self.body[inst.args[0]].ty, atomic.access.align)?;
-                self.atomic_store(cell, atomic.ordering, self.get(inst.args[0]));
+                self.ops.atomics().atomic_store(cell, atomic.ordering, self.get(inst.args[0]));
             }
-            Op::Fence(atomic) => self.fence(*atomic),
+            Op::Fence(atomic) => self.ops.atomics().fence(*atomic),
             Op::Resume => self.resume(inst.args[0])?,
             Op::Switch(blocks) => self.switch(inst, blocks)?,
             Op::Return => self.return_instruction(inst.args.first().copied()),
-            Op::Unreachable => self.b.terminate(lir::Op::Trap, &[], &[]),
+            Op::Unreachable => self.ops.b.terminate(lir::Op::Trap, &[], &[]),
             other => unreachable!("`{}` gives a value", other.name()),
         }
         Ok(())
@@ -147,11 +152,11 @@ impl<'a> Lowering<'a> {
     /// Inline assembly with no instructions, whose outputs are its inputs.
     fn barrier(&self, barrier: &ir::Barrier, inst: &Inst) -> Result<Values> {
         let outputs = || barrier.outputs.iter().map(|&index| inst.args[index as usize]);
-        let shapes = |ty| self.leaves(ty).into_iter().map(|leaf| leaf.shape);
+        let shapes = |ty| self.layout.leaves(ty).into_iter().map(|leaf| leaf.shape);
         if !outputs().flat_map(|arg| shapes(self.body[arg].ty)).eq(shapes(inst.ty)) {
-            return self.refuse("inline assembly whose output has another type than its input");
+            return self.ops.refuse("inline assembly whose output has another type than its input");
         }
-        self.b.emit(lir::Op::Fence(lir::Fence::Compiler), lir::Ty::VOID, &[]);
+        self.ops.b.emit(lir::Op::Fence(lir::Fence::Compiler), lir::Ty::VOID, &[]);
         Ok(outputs().flat_map(|arg| self.flattened(arg)).collect())
     }
 
@@ -164,12 +169,15 @@ impl<'a> Lowering<'a> {
             Op::Phi(_) => self.aggregate_phi(inst.ty),
             Op::Freeze => {
                 let values = self.flattened(args[0]);
-                self.leaves(inst.ty).iter().flat_map(|leaf| self.frozen(&leaf.of(&values)).values).collect()
+                self.layout.leaves(inst.ty).iter().flat_map(|leaf| self.frozen(&leaf.of(&values)).values).collect()
             }
             Op::Select => {
                 let (condition, yes, no) = (self.get(args[0]), self.flattened(args[1]), self.flattened(args[2]));
-                let leaves = self.leaves(inst.ty);
-                leaves.iter().flat_map(|leaf| self.select(&condition, &leaf.of(&yes), &leaf.of(&no)).values).collect()
+                let leaves = self.layout.leaves(inst.ty);
+                leaves
+                    .iter()
+                    .flat_map(|leaf| self.ops.select(&condition, &leaf.of(&yes), &leaf.of(&no)).values)
+                    .collect()
             }
             other => unreachable!("`{}` is not an operation on aggregates", other.name()),
         }
@@ -177,24 +185,24 @@ impl<'a> Lowering<'a> {
 
     fn frozen(&self, parts: &Parts) -> Parts {
         Parts::each(parts.shape, |ty, index| {
-            let (part, made) = (parts[index], self.b.def(parts[index]).ty);
+            let (part, made) = (parts[index], self.ops.b.def(parts[index]).ty);
             let held = made.bytes() / ty.lane.bytes();
-            let fixed = match self.b.op(part) {
-                lir::Op::Undefined => self.number(ty, 0),
+            let fixed = match self.ops.b.op(part) {
+                lir::Op::Undefined => self.ops.number(ty, 0),
                 lir::Op::ICmp(..) | lir::Op::FCmp(..) | lir::Op::Int(_) | lir::Op::Constant(_) => part,
                 // A poison lane of a mask may be neither all ones nor all zeros.
-                _ if parts.shape.kind == Kind::Mask && ty.class == lir::Class::Vector => self.is_negative(ty, part),
+                _ if parts.shape.kind == Kind::Mask && ty.class == lir::Class::Vector => self.ops.is_negative(ty, part),
                 // Lanes past the end of a shorter register would differ from one use to the next.
                 _ if ty.class == lir::Class::Vector && held < parts.shape.lanes_in(index) => {
                     let bytes = lir::Ty::vector(lir::Lane::I8, ty.bytes());
                     let is_held = |byte: u8| u32::from(byte) < made.bytes();
-                    self.shuffle_by(bytes, bytes.count, |byte| {
+                    self.ops.shuffle_by(bytes, bytes.count, |byte| {
                         if is_held(byte) { Origin::Lane(part, byte) } else { Origin::Bits(0) }
                     })
                 }
                 _ => part,
             };
-            self.b.pin(fixed);
+            self.ops.b.pin(fixed);
             fixed
         })
     }

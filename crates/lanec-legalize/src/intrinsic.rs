@@ -25,36 +25,43 @@ impl Lowering<'_> {
     pub(crate) fn intrinsic(&self, value: ir::Value, intrinsic: Intrinsic, inst: &Inst) -> Result<Outcome> {
         use Intrinsic::{FMulAdd, Fma};
         let args = &inst.args[..];
-        let shape = || self.registers.shape_with_mask_lane(inst.ty, self.facts[value.index()].mask_lane);
+        let shape = || self.ops.registers.shape_with_mask_lane(inst.ty, self.facts[value.index()].mask_lane);
         let operands = || args.iter().map(|&arg| self.get(arg)).collect::<SmallVec<[Parts; 3]>>();
         let is_wide = |ty: ir::Type| ty.element().is_some_and(|element| element.bits() > 64);
         let has_wide = is_wide(inst.ty) || args.iter().any(|&arg| is_wide(self.body[arg].ty));
         Ok(Outcome::Value(match intrinsic.class() {
             Class::Identity => return Ok(Outcome::Flattened(self.flattened(args[0]))),
-            Class::Integer if has_wide => self.wide_intrinsic(intrinsic, &operands(), shape())?,
+            Class::Integer if has_wide => self.ops.wide().wide_intrinsic(intrinsic, &operands(), shape())?,
             Class::Overflow if has_wide => {
-                return self.wide_with_overflow(intrinsic, &self.alike(args[0], args[1])).map(Outcome::Flattened);
+                return self
+                    .ops
+                    .wide()
+                    .wide_with_overflow(intrinsic, &self.alike(args[0], args[1]))
+                    .map(Outcome::Flattened);
             }
             _ if has_wide => {
-                return self.refuse(format_args!("`llvm.{}` on integers of over 64 bits", intrinsic.name()));
+                return self.ops.refuse(format_args!("`llvm.{}` on integers of over 64 bits", intrinsic.name()));
             }
             Class::Float if intrinsic == FMulAdd && inst.ty.element() == Some(ir::Scalar::Half) => {
-                let product = self.float_binary(ir::BinaryOp::FMul, &self.get(args[0]), &self.get(args[1]));
-                self.float_binary(ir::BinaryOp::FAdd, &product, &self.get(args[2]))
+                let product =
+                    self.ops.floats().float_binary(ir::BinaryOp::FMul, &self.get(args[0]), &self.get(args[1]));
+                self.ops.floats().float_binary(ir::BinaryOp::FAdd, &product, &self.get(args[2]))
             }
             Class::Float if matches!(intrinsic, Fma | FMulAdd) => {
-                self.multiply_add(&self.get(args[0]), &self.get(args[1]), &self.get(args[2]))
+                self.ops.floats().multiply_add(&self.get(args[0]), &self.get(args[1]), &self.get(args[2]))
             }
-            Class::Float | Class::Math => self.float_intrinsic(intrinsic, inst.flags, &operands(), shape()),
+            Class::Float | Class::Math => {
+                self.ops.floats().float_intrinsic(intrinsic, inst.flags, &operands(), shape())
+            }
             Class::FloatPair => {
-                let second = self.leaves(inst.ty)[1].shape;
-                return Ok(Outcome::Flattened(self.float_pair(intrinsic, &self.get(args[0]), second)));
+                let second = self.layout.leaves(inst.ty)[1].shape;
+                return Ok(Outcome::Flattened(self.ops.floats().float_pair(intrinsic, &self.get(args[0]), second)));
             }
             Class::Integer => self.int_intrinsic(intrinsic, inst, shape()),
             Class::Overflow => {
-                return Ok(Outcome::Flattened(self.with_overflow(intrinsic, &self.alike(args[0], args[1]))));
+                return Ok(Outcome::Flattened(self.ops.with_overflow(intrinsic, &self.alike(args[0], args[1]))));
             }
-            Class::Grouping => self.grouping(intrinsic, &operands(), shape())?,
+            Class::Grouping => self.ops.groups().grouping(intrinsic, &operands(), shape())?,
             Class::Reduction => self.reduce_instruction(intrinsic, inst),
             Class::Lanes if intrinsic.deinterleave_factor().is_some() => {
                 return Ok(Outcome::Flattened(self.deinterleave(inst.ty, &self.get(args[0]))));
@@ -71,21 +78,21 @@ impl Lowering<'_> {
         Ok(match intrinsic {
             Reverse | Splice | VectorInsert | VectorExtract => self.rearranged_by(inst, shape),
             _ if intrinsic.interleave_factor().is_some() => self.rearranged_by(inst, shape),
-            StepVector => self.constant_from(shape, |lane| Some(lane.into())),
-            ActiveLaneMask => self.active_lanes(&arg(0), &arg(1), inst.ty.lanes()),
+            StepVector => self.ops.constant_from(shape, |lane| Some(lane.into())),
+            ActiveLaneMask => self.ops.active_lanes(&arg(0), &arg(1), inst.ty.lanes()),
             ByteLookup => {
                 let table = arg(0)[0];
                 arg(1).map(|ty, indices| {
                     let whole = Ty::vector(Lane::I8, ty.bytes().max(16));
-                    let tables = self.shuffle_by(whole, whole.count, |byte| Origin::Lane(table, byte % 16));
-                    self.b.pure(Op::ByteLookup, ty, &[tables, indices])
+                    let tables = self.ops.shuffle_by(whole, whole.count, |byte| Origin::Lane(table, byte % 16));
+                    self.ops.b.pure(Op::ByteLookup, ty, &[tables, indices])
                 })
             }
             Compress => {
                 let [data, rest] = self.alike(inst.args[0], inst.args[2]);
-                self.compress(&data, &self.get_mask(inst.args[1], data.shape), &rest)?
+                self.ops.packing().compress(&data, &self.get_mask(inst.args[1], data.shape), &rest)?
             }
-            _ => return self.refuse(format_args!("`llvm.{}` here", intrinsic.name())),
+            _ => return self.ops.refuse(format_args!("`llvm.{}` here", intrinsic.name())),
         })
     }
 
@@ -96,20 +103,22 @@ impl Lowering<'_> {
             MaskedLoad | Gather => {
                 self.masked_load(intrinsic == Gather, args[0], &self.get_mask(args[1], shape), &self.get(args[2]))?
             }
-            ExpandLoad => {
-                self.expand_load(self.place(args[0], false), &self.get_mask(args[1], shape), &self.get(args[2]))?
-            }
+            ExpandLoad => self.ops.packing().expand_load(
+                self.place(args[0], false),
+                &self.get_mask(args[1], shape),
+                &self.get(args[2]),
+            )?,
             StackSave => Parts::one(shape, self.stack_save()),
-            IsConstant | InvariantStart => self.numbers(shape, 0),
-            ObjectSize => self.numbers(shape, if self.body.splat(args[1]) == Some(1) { 0 } else { u64::MAX }),
+            IsConstant | InvariantStart => self.ops.numbers(shape, 0),
+            ObjectSize => self.ops.numbers(shape, if self.body.splat(args[1]) == Some(1) { 0 } else { u64::MAX }),
             PtrMask if self.body[args[1]].ty.bits() == inst.ty.bits() => {
-                self.each_op(Binary::And, &self.get(args[0]), &self.get(args[1]))
+                self.ops.each_op(Binary::And, &self.get(args[0]), &self.get(args[1]))
             }
             EhTypeIdFor => {
                 let type_info = self.body.constant(args[0]).unwrap_or(&ir::Constant::Undef);
-                self.numbers(shape, self.type_number(type_info)?.into())
+                self.ops.numbers(shape, self.type_number(type_info)?.into())
             }
-            _ => return self.refuse(format_args!("`llvm.{}` here", intrinsic.name())),
+            _ => return self.ops.refuse(format_args!("`llvm.{}` here", intrinsic.name())),
         })
     }
 
@@ -123,20 +132,24 @@ impl Lowering<'_> {
             }
             CompressStore => {
                 let data = self.get(args[0]);
-                self.compress_store(&data, &self.get_mask(args[2], data.shape), self.place(args[1], false))?;
+                self.ops.packing().compress_store(
+                    &data,
+                    &self.get_mask(args[2], data.shape),
+                    self.place(args[1], false),
+                )?;
             }
             _ if intrinsic.class() == Class::Bulk => self.bulk_instruction(intrinsic, inst),
             Prefetch => {
                 let [write, locality, is_data] = [1, 2, 3].map(|index| self.body.splat(args[index]).unwrap_or(0));
                 let op = Op::Prefetch { write: write != 0, locality: locality as u8 };
-                if is_data != 0 && self.supports(op, Ty::VOID) {
-                    self.b.emit(op, Ty::VOID, &[self.scalar(args[0])]);
+                if is_data != 0 && self.ops.supports(op, Ty::VOID) {
+                    self.ops.b.emit(op, Ty::VOID, &[self.scalar(args[0])]);
                 }
             }
             StackRestore => self.stack_restore(self.scalar(args[0])),
-            Trap | UbsanTrap => self.trap(),
-            DebugTrap => drop(self.b.emit(Op::Breakpoint, Ty::VOID, &[])),
-            _ => return self.refuse(format_args!("`llvm.{}` here", intrinsic.name())),
+            Trap | UbsanTrap => self.ops.trap(),
+            DebugTrap => drop(self.ops.b.emit(Op::Breakpoint, Ty::VOID, &[])),
+            _ => return self.ops.refuse(format_args!("`llvm.{}` here", intrinsic.name())),
         }
         Ok(())
     }

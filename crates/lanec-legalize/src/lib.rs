@@ -14,20 +14,22 @@ mod intrinsic;
 mod lanes;
 mod likelihood;
 mod memory;
+mod ops;
 mod quick;
 mod shape;
 mod target_intrinsic;
 mod unwind;
 
+use aggregate::Layout;
 use facts::Facts;
-use lanec_ir::{self as ir, Body, Error, Function, Module, Position, Result};
-use lanec_lir::{Block, Builder, Capabilities, Op, ShuffleId, SlotId, SymbolId, Ty, Value};
-use lanec_target::{Arch, Machine, Target};
+use lanec_ir::{self as ir, Body, Error, Function, Module, Result};
+use lanec_lir::{Block, Builder, Capabilities, ShuffleId, Value};
+use lanec_target::{Machine, Target};
 use lanes::Permutation;
+use ops::Ops;
 use rustc_hash::FxHashMap;
 use shape::{Parts, Registers};
-use std::cell::{Cell, OnceCell, RefCell};
-use std::sync::Arc;
+use std::cell::{OnceCell, RefCell};
 
 /// The lanes of a vector, or the scalars of an aggregate, that one instruction may work on in registers.
 pub const MAX_LANES: u32 = 1 << 18;
@@ -43,89 +45,73 @@ pub fn legalize(
     target: &Target,
     backend: &dyn Capabilities,
 ) -> Result<lanec_lir::Function> {
+    lower_function(module, function, body, machine, target, backend, true)
+}
+
+fn lower_function(
+    module: &Module,
+    function: &Function,
+    body: &Body,
+    machine: &Machine,
+    target: &Target,
+    backend: &dyn Capabilities,
+    takes_short_cuts: bool,
+) -> Result<lanec_lir::Function> {
     let convention = abi::Convention::of(target, &function.signature.attributes);
+    let builder = Builder::new(body.blocks.len(), body.values.len() + 16);
     let mut lowering = Lowering {
         module,
         function,
         body,
         machine,
-        target,
-        arch: target.arch,
-        registers: Registers::of(target),
-        usual_convention: convention,
-        own_convention: convention,
-        backend,
-        b: Builder::new(body.blocks.len(), body.values.len() + 16),
+        layout: Layout { types: &module.types, registers: Registers::of(target) },
+        ops: Ops::new(builder, target, backend, convention, module[function.symbol].at),
         facts: facts::gather(body),
         parts: Vec::with_capacity(body.values.len()),
-        shared: Vec::new(),
+        own_convention: convention,
         result_address: None,
         returns_in_memory: false,
-        at: module[function.symbol].at,
-        symbols: RefCell::default(),
-        permutations: RefCell::default(),
-        last_relaned: Cell::new(None),
-        scratch: Cell::new(None),
         moving_allocas: Vec::new(),
         exceptions: RefCell::default(),
+        permutations: RefCell::default(),
         refusal: OnceCell::new(),
     };
-    lowering.lower_body()?;
-    Ok(lowering.b.finish())
+    lowering.lower_body(takes_short_cuts)?;
+    Ok(lowering.ops.b.finish())
 }
 
+/// The half of the legaliser that reads the IR. It finds each operand's registers, matches what spans several
+/// instructions, and leaves the work on registers to [`Ops`].
 struct Lowering<'a> {
     module: &'a Module,
     function: &'a Function,
     body: &'a Body,
     machine: &'a Machine,
-    target: &'a Target,
-    arch: Arch,
-    registers: Registers,
-    /// The system's convention, which calls follow unless they name another.
-    usual_convention: abi::Convention,
-    own_convention: abi::Convention,
-    backend: &'a dyn Capabilities,
-    b: Builder,
+    layout: Layout<'a>,
+    ops: Ops<'a>,
     /// For each IR value.
     facts: Vec<Facts>,
     /// The registers of all IR values, end to end.
     parts: Vec<Value>,
-    /// Whether a low-level value stands for an IR value with several uses.
-    shared: Vec<bool>,
+    own_convention: abi::Convention,
     /// Where the caller wants the result, if that is in memory.
     result_address: Option<Value>,
     /// Whether that is for want of registers, so that `ret` does the storing.
     returns_in_memory: bool,
-    /// The place of what is being lowered.
-    at: Position,
-    symbols: RefCell<FxHashMap<Arc<str>, SymbolId>>,
-    permutations: RefCell<FxHashMap<Permutation<'a>, ShuffleId>>,
-    /// The last mask that got other lanes, after and before, so that changing it back in that block costs nothing.
-    last_relaned: Cell<Option<(Block, Box<[Parts; 2]>)>>,
-    scratch: Cell<Option<SlotId>>,
     /// Sorted.
     moving_allocas: Vec<ir::Value>,
     /// For each block that ends in an `invoke`, the exception and the selector.
     exceptions: RefCell<FxHashMap<Block, [Value; 2]>>,
+    permutations: RefCell<FxHashMap<Permutation<'a>, ShuffleId>>,
     /// An operand that can't be compiled is noted here, and reported after its instruction.
     refusal: OnceCell<Error>,
 }
 
 impl Lowering<'_> {
-    fn refuse<T>(&self, construct: impl std::fmt::Display) -> Result<T> {
-        Err(Error::new(self.at, format!("lanec can't compile {construct}")))
-    }
-
-    #[inline]
-    fn supports(&self, op: Op, ty: Ty) -> bool {
-        self.backend.supports(&op, ty)
-    }
-
     /// The registers of a scalar or a vector. A mask has whichever lanes it was made with.
     fn get(&self, value: ir::Value) -> Parts {
         let (inst, facts) = (&self.body[value], &self.facts[value.index()]);
-        let shape = self.registers.shape_with_mask_lane(inst.ty, facts.mask_lane);
+        let shape = self.ops.registers.shape_with_mask_lane(inst.ty, facts.mask_lane);
         match &inst.op {
             ir::Op::Constant(constant) => self.constant(shape, constant),
             _ => Parts::new(shape, &self.parts[facts.start as usize..][..shape.parts as usize]),
@@ -151,19 +137,14 @@ impl Lowering<'_> {
         let facts = &self.facts[value.index()];
         self.parts.push(part);
         if facts.feeds_phi {
-            self.b.pin(part);
+            self.ops.b.pin(part);
         }
         if facts.uses > 1 {
-            if self.shared.len() <= part.index() {
-                self.shared.resize((2 * part.index()).max(self.facts.len()) + 16, false);
+            if self.ops.shared.len() <= part.index() {
+                self.ops.shared.resize((2 * part.index()).max(self.facts.len()) + 16, false);
             }
-            self.shared[part.index()] = true;
+            self.ops.shared[part.index()] = true;
         }
-    }
-
-    /// Whether folding `value` into the instruction being lowered would leave it with no other use.
-    fn is_exclusive(&self, value: Value) -> bool {
-        self.b.is_local(value) && self.shared.get(value.index()) != Some(&true)
     }
 
     /// The arguments of `value`, if `op` makes it.

@@ -12,6 +12,13 @@ pub fn favours_second(module: &Module, branch: &Inst) -> bool {
         && matches!(module.metadata.branch_weights(branch).as_deref(), Some([first, second]) if second / 2 > *first)
 }
 
+/// What a select's condition nearly always is, if its weights say so.
+pub fn usual_condition(module: &Module, select: &Inst) -> Option<bool> {
+    let weights = select.notes.as_ref().and_then(|_| module.metadata.branch_weights(select))?;
+    let &[yes, no] = &weights[..] else { return None };
+    (u64::from(yes.min(no)) * RARE < u64::from(yes) + u64::from(no)).then_some(yes > no)
+}
+
 fn is_cold_by_itself(module: &Module, body: &Body, block: Block) -> bool {
     body[block].insts.iter().map(|&value| &body[value]).any(|inst| match inst.op {
         Op::Unreachable | Op::LandingPad { .. } => true,

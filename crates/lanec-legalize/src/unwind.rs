@@ -12,9 +12,9 @@ impl Lowering<'_> {
     pub(crate) fn invoke(&self, callee: Callee, inst: &Inst, [normal, pad]: [Block; 2]) -> Result<Values> {
         let returned = self.call_instruction(callee, inst, Some(self.landing(self.landing_pad_of(pad))?))?;
         let exception = returned.exception.expect("the call has a landing pad");
-        self.exceptions.borrow_mut().insert(self.b.block(), exception);
-        let returns = self.compare(IntPredicate::Eq, Ty::I64, exception[0], self.number(Ty::I64, 0));
-        self.branch(returns, [normal, pad]);
+        self.exceptions.borrow_mut().insert(self.ops.b.block(), exception);
+        let returns = self.ops.compare(IntPredicate::Eq, Ty::I64, exception[0], self.ops.number(Ty::I64, 0));
+        self.ops.branch(returns, [normal, pad]);
         Ok(returned.values)
     }
 
@@ -25,7 +25,7 @@ impl Lowering<'_> {
 
     fn landing(&self, pad: &Inst) -> Result<Landing> {
         let ir::Op::LandingPad { is_cleanup, clauses } = &pad.op else {
-            return self.refuse(format_args!("an `invoke` that unwinds to a `{}`", pad.op.name()));
+            return self.ops.refuse(format_args!("an `invoke` that unwinds to a `{}`", pad.op.name()));
         };
         let clause = |(clause, &arg): (&ir::Clause, &ir::Value)| match (clause, self.body.constant(arg)) {
             (ir::Clause::Catch, Some(constant)) => self.type_number(constant).map(Clause::Catch),
@@ -33,10 +33,11 @@ impl Lowering<'_> {
                 types.iter().map(|ty| self.type_number(ty)).collect::<Result<_>>().map(Clause::Filter)
             }
             (ir::Clause::Filter, Some(Constant::Zero)) => {
-                let nulls = self.leaves(self.body[arg].ty).into_iter().map(|_| self.type_number(&Constant::Bits(0)));
+                let nulls =
+                    self.layout.leaves(self.body[arg].ty).into_iter().map(|_| self.type_number(&Constant::Bits(0)));
                 nulls.collect::<Result<_>>().map(Clause::Filter)
             }
-            _ => self.refuse("a `landingpad` clause that is no constant list of types"),
+            _ => self.ops.refuse("a `landingpad` clause that is no constant list of types"),
         };
         Ok(Landing {
             is_cleanup: *is_cleanup,
@@ -49,9 +50,9 @@ impl Lowering<'_> {
         let symbol = match *type_info {
             Constant::Bits(0) => None,
             Constant::Symbol(symbol) => Some(self.symbol(symbol)?),
-            _ => return self.refuse("a type of exception that is neither a symbol nor null"),
+            _ => return self.ops.refuse("a type of exception that is neither a symbol nor null"),
         };
-        let type_infos = &mut self.b.function_mut().type_infos;
+        let type_infos = &mut self.ops.b.function_mut().type_infos;
         if !type_infos.contains(&symbol) {
             type_infos.push(symbol);
         }
@@ -60,16 +61,16 @@ impl Lowering<'_> {
 
     /// The phis get their arguments from [`Self::connect_landing_pad`].
     pub(crate) fn landing_pad(&self, inst: &Inst) -> Result<Values> {
-        let is_usual = self.leaves(inst.ty).iter().map(|leaf| leaf.shape.full).eq([Ty::I64, Ty::I32]);
-        if !is_usual || self.register_count(inst.ty) != 2 {
-            return self.refuse("a `landingpad` whose type is not `{ ptr, i32 }`");
+        let is_usual = self.layout.leaves(inst.ty).iter().map(|leaf| leaf.shape.full).eq([Ty::I64, Ty::I32]);
+        if !is_usual || self.layout.register_count(inst.ty) != 2 {
+            return self.ops.refuse("a `landingpad` whose type is not `{ ptr, i32 }`");
         }
         Ok(self.aggregate_phi(inst.ty))
     }
 
     pub(crate) fn connect_landing_pad(&self, pad: ir::Value, block: Block) {
         let phis = &self.parts[self.facts[pad.index()].start as usize..][..2];
-        let (mut function, exceptions) = (self.b.function_mut(), self.exceptions.borrow());
+        let (mut function, exceptions) = (self.ops.b.function_mut(), self.exceptions.borrow());
         for (index, &phi) in phis.iter().enumerate() {
             let args = function.blocks[block.index()].incoming.iter().map(|from| exceptions[from][index]).collect();
             function[phi].args = args;
@@ -77,12 +78,12 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn resume(&self, landed: ir::Value) -> Result<()> {
-        let is_pointer = |&exception: &_| self.b.def(exception).ty.class == lanec_lir::Class::Int;
+        let is_pointer = |&exception: &_| self.ops.b.def(exception).ty.class == lanec_lir::Class::Int;
         let Some(exception) = self.flattened(landed).first().copied().filter(is_pointer) else {
-            return self.refuse("a `resume` of something other than what a `landingpad` gives");
+            return self.ops.refuse("a `resume` of something other than what a `landingpad` gives");
         };
-        self.call_library("_Unwind_Resume", &[(exception, Ty::I64)], &[]);
-        self.b.terminate(Op::Trap, &[], &[]);
+        self.ops.passing().call_library("_Unwind_Resume", &[(exception, Ty::I64)], &[]);
+        self.ops.b.terminate(Op::Trap, &[], &[]);
         Ok(())
     }
 }

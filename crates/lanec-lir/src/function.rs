@@ -70,6 +70,8 @@ pub struct Function {
     pub preserved: Preserved,
     /// Whether it has an [`Op::StackAllocate`], so that its slots are at no fixed distance from the stack pointer.
     pub moves_stack: bool,
+    /// Selects that nearly always go one way, each with whether that is the way of a true condition.
+    pub biased_selects: Vec<(Value, bool)>,
     /// The types of exception that its landing pads name. `None` stands for all.
     pub type_infos: Vec<Option<SymbolId>>,
 }

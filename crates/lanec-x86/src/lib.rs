@@ -64,7 +64,8 @@ impl lanec_lir::Capabilities for Backend {
             _ => return Err(Unfit::Operands),
         };
         let mut lower = |features| {
-            intrinsic::Call { target: Target { features, ..self.target }, args, result, function, block }.lower(op)
+            intrinsic::IntrinsicCall { target: Target { features, ..self.target }, args, result, function, block }
+                .lower(op)
         };
         let present = self.target.features;
         lower(present).ok_or_else(|| Unfit::explain(present, |features| lower(features).is_some()))

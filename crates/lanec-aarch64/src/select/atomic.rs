@@ -1,6 +1,6 @@
 //! Atomic accesses and fences.
 
-use super::Lowering;
+use super::Selection;
 use crate::isa::Code;
 use crate::op::Op;
 use lanec_codegen::Operand;
@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 const LOADS: i32 = 9;
 const ALL_ACCESSES: i32 = 11;
 
-impl Lowering<'_, '_> {
+impl Selection<'_, '_> {
     pub(super) fn atomic(&mut self, value: Value, access: Atomic, bytes: u8) {
         let (size, old) = (bytes.ilog2() as u8, self.selector.result(value));
         let args: SmallVec<[_; 3]> = self.function[value].args.iter().map(|&arg| self.register(arg)).collect();

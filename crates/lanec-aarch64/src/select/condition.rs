@@ -3,7 +3,7 @@
 //! Flags never outlive the selection of one value, so each user of a compare in its block repeats it.
 
 use super::mask::holds_for_nan;
-use super::{Lowering, Note, VECTOR, ZERO, size_of};
+use super::{Note, Selection, VECTOR, ZERO, size_of};
 use crate::isa::immediate::{arithmetic, bitmask};
 use crate::isa::{Code, Condition, Inst};
 use lanec_codegen::VReg;
@@ -53,7 +53,7 @@ fn chained(inst: Inst, when: Condition, then: Condition) -> Inst {
     inst.aux(then.satisfying_flags() << 4 | when as u8)
 }
 
-impl Lowering<'_, '_> {
+impl Selection<'_, '_> {
     pub(super) fn is_compare(&self, value: Value) -> bool {
         matches!(self.function[value].op, Lir::ICmp(..) | Lir::FCmp(..)) && self.selector.is_local(value)
     }

@@ -1,6 +1,6 @@
 //! Constants, each in the fewest instructions, and from memory only if that is no longer.
 
-use super::{Lowering, VECTOR};
+use super::{Selection, VECTOR};
 use crate::isa::Code;
 use crate::isa::immediate::{fill, float, materialized, repeated};
 use crate::op::{Area, Op};
@@ -13,7 +13,7 @@ fn halves(bytes: &[u8]) -> [u64; 2] {
     [whole as u64, (whole >> 64) as u64]
 }
 
-impl Lowering<'_, '_> {
+impl Selection<'_, '_> {
     pub(super) fn number(&mut self, number: u64) -> VReg {
         self.selector.constant(Op::Number(number), Ty::I64, false)
     }

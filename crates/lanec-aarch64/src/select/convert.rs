@@ -1,11 +1,11 @@
 //! Changes of a lane's width or kind.
 
-use super::{Lowering, by_sign, size_of};
+use super::{Selection, by_sign, size_of};
 use crate::isa::Code::*;
 use lanec_codegen::VReg;
 use lanec_lir::{Binary, Class, Convert, Lane, Op as Lir, Rounding, Ty, Unary, Value};
 
-impl Lowering<'_, '_> {
+impl Selection<'_, '_> {
     pub(super) fn convert(&mut self, how: Convert, from: Ty, ty: Ty, operand: Value) -> VReg {
         use Convert::*;
         let signed = matches!(how, SignExtend | SignedToFloat | FloatToSigned | FloatToSignedSat);

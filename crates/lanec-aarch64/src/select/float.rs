@@ -1,6 +1,6 @@
 //! Float arithmetic, on scalars and on lanes.
 
-use super::{Lowering, size_of};
+use super::{Selection, size_of};
 use crate::isa::immediate::repeated;
 use crate::isa::{Code, Inst};
 use Code::*;
@@ -12,7 +12,7 @@ fn shaped([scalar, lanes]: [Code; 2], ty: Ty) -> Inst {
     if ty.count == 1 { scalar.scalar(ty) } else { lanes.lanes(ty) }
 }
 
-impl Lowering<'_, '_> {
+impl Selection<'_, '_> {
     pub(super) fn float_unary(&mut self, op: Unary, ty: Ty, operand: Value) -> VReg {
         let codes = match (op, self.foldable(operand, ty)) {
             (Unary::Abs, Some((Lir::Binary(Binary::Sub), &[left, right]))) => {

@@ -1,12 +1,12 @@
 //! Arithmetic in general registers.
 
-use super::{Lowering, ZERO, by_sign, size_of};
+use super::{Selection, ZERO, by_sign, size_of};
 use crate::isa::immediate::{arithmetic, bitmask};
 use crate::isa::{Code, Condition, Extend, Inst};
 use lanec_codegen::VReg;
 use lanec_lir::{Binary, Convert, Lane, Op as Lir, Shift, Ty, Unary, Value};
 
-impl Lowering<'_, '_> {
+impl Selection<'_, '_> {
     pub(super) fn integer_unary(&mut self, op: Unary, ty: Ty, operand: Value) -> VReg {
         if let Unary::Neg | Unary::Not = op {
             if op == Unary::Neg && ty == Ty::I32 && self.is_compare(operand) {

@@ -1,6 +1,6 @@
 //! Integer and bitwise operations on vectors.
 
-use super::{Lowering, VECTOR, by_sign, size_of};
+use super::{Selection, VECTOR, by_sign, size_of};
 use crate::intrinsics;
 use crate::isa::Code::*;
 use crate::isa::immediate::shifted_byte;
@@ -17,7 +17,7 @@ pub(super) struct Long {
     right: Value,
 }
 
-impl Lowering<'_, '_> {
+impl Selection<'_, '_> {
     pub(super) fn lanes_unary(&mut self, op: Unary, ty: Ty, operand: Value) -> VReg {
         if op == Unary::Not {
             let (mask, is_inverted) = self.either_mask(operand);

@@ -1,11 +1,11 @@
 //! Vector compares, and the blends that use their lane masks.
 
-use super::{Lowering, VECTOR};
+use super::{Selection, VECTOR};
 use crate::isa::Code;
 use lanec_codegen::VReg;
 use lanec_lir::{Binary, FloatPredicate, IntPredicate, Op as Lir, Ty, Unary, Value};
 
-impl Lowering<'_, '_> {
+impl Selection<'_, '_> {
     /// A vector compare's lanes, and whether they are the opposite of what it asks.
     pub(super) fn lane_mask(&mut self, compare: Value) -> (VReg, bool) {
         let inst = &self.function[compare];

@@ -1,6 +1,6 @@
 //! Loads and stores, their addresses, and the pairs that `ldp` and `stp` do at once.
 
-use super::{Lowering, Note, ZERO};
+use super::{Note, Selection, ZERO};
 use crate::isa::immediate::{is_access_offset, is_pair_offset};
 use crate::isa::{Code, Extend, Inst, Mode};
 use crate::op::Area;
@@ -24,7 +24,7 @@ fn are_pair(first: Memory, second: Memory) -> bool {
         && (is_pair_offset(low, size) || !each_fits)
 }
 
-impl Lowering<'_, '_> {
+impl Selection<'_, '_> {
     pub(super) fn area(&self, address: Value) -> Option<Area> {
         match self.function[address].op {
             Lir::SlotAddress(slot) => Some(Area::Slot(slot)),

@@ -41,30 +41,30 @@ enum Note {
 }
 
 #[derive(Default)]
-pub struct Selection {
+pub struct Neon {
     notes: Vec<Note>,
 }
 
-impl Selection {
+impl Neon {
     pub fn begin(&mut self, function: &Function) {
         self.notes.clear();
         self.notes.resize(function.values.len(), Note::None);
     }
 }
 
-impl Machine for Selection {
+impl Machine for Neon {
     type Op = Op;
 
     fn select(&mut self, selector: &mut Selector<'_, Op>, value: Value) {
-        Lowering { function: selector.function, selector, notes: &mut self.notes }.select(value);
+        Selection { function: selector.function, selector, notes: &mut self.notes }.select(value);
     }
 
     fn constant(&mut self, selector: &mut Selector<'_, Op>, value: Value) -> VReg {
-        Lowering { function: selector.function, selector, notes: &mut self.notes }.register(value)
+        Selection { function: selector.function, selector, notes: &mut self.notes }.register(value)
     }
 }
 
-struct Lowering<'s, 'f> {
+struct Selection<'s, 'f> {
     selector: &'s mut Selector<'f, Op>,
     function: &'f Function,
     notes: &'s mut [Note],
@@ -100,7 +100,7 @@ fn by_sign(signed: bool, codes: [Code; 2]) -> Code {
     codes[usize::from(!signed)]
 }
 
-impl<'f> Lowering<'_, 'f> {
+impl<'f> Selection<'_, 'f> {
     fn select(&mut self, value: Value) {
         let lir::Inst { op, ty, ref args } = self.function[value];
         let args = &args[..];

@@ -1,6 +1,6 @@
 //! Instructions that halve their lanes. Each has a second form that fills the upper half of its result.
 
-use super::{Lowering, by_sign, size_of};
+use super::{Selection, by_sign, size_of};
 use crate::intrinsics;
 use crate::isa::{Code::*, Inst};
 use lanec_codegen::VReg;
@@ -14,7 +14,7 @@ fn saturating(from: Ty, from_signed: bool, to_signed: bool) -> Inst {
     if to_signed { Sqxtn } else { by_sign(from_signed, [Sqxtun, Uqxtn]) }.sized(size_of(from.lane) - 1)
 }
 
-impl<'f> Lowering<'_, 'f> {
+impl<'f> Selection<'_, 'f> {
     /// Emits it for the upper half if the lower one is given.
     pub(super) fn narrow(&mut self, lower: Option<VReg>, (inst, operands): Narrowing<'_>) -> VReg {
         let mut registers: SmallVec<[VReg; 3]> = lower.into_iter().collect();

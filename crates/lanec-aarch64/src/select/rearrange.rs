@@ -1,13 +1,13 @@
 //! Shuffles, and lanes that move to or from general registers and memory.
 
-use super::{Lowering, VECTOR, size_of};
+use super::{Selection, VECTOR, size_of};
 use crate::isa::{Code, Inst};
-use crate::shuffle::{ANY, Input, Map, Plan, Request, Step, ZERO, byte_map};
+use crate::shuffle::{ANY, Input, Map, Plan, Request, ShuffleStep, ZERO, byte_map};
 use lanec_codegen::VReg;
 use lanec_lir::{Convert, Op as Lir, Pick, Register, Shuffle, Ty, Value};
 use smallvec::SmallVec;
 
-impl<'f> Lowering<'_, 'f> {
+impl<'f> Selection<'_, 'f> {
     /// The bytes of a shuffle, and its sources.
     pub(super) fn shuffled(&self, value: Value) -> Option<(Map, &'f [Value])> {
         let inst = &self.function[value];
@@ -106,7 +106,14 @@ impl<'f> Lowering<'_, 'f> {
     }
 
     /// Emits one step of a plan, with the instruction that made its source where the two have a joint form.
-    fn step(&mut self, request: &Request, steps: &[Step], index: usize, sources: &[Value], results: &[VReg]) -> VReg {
+    fn step(
+        &mut self,
+        request: &Request,
+        steps: &[ShuffleStep],
+        index: usize,
+        sources: &[Value],
+        results: &[VReg],
+    ) -> VReg {
         let (inst, [first, last]) = (steps[index].inst(), steps[index].inputs);
         let input = |this: &mut Self, input| match input {
             Input::Source(source) => this.register(sources[usize::from(source)]),

@@ -1,6 +1,6 @@
 //! Operations across the lanes of a vector.
 
-use super::{Lowering, VECTOR, by_sign, size_of};
+use super::{Selection, VECTOR, by_sign, size_of};
 use crate::isa::Code::{self, *};
 use crate::shuffle::{ANY, ZERO};
 use lanec_codegen::VReg;
@@ -29,7 +29,7 @@ pub fn reduces(how: Binary, from: Ty) -> bool {
     from.count > 1 && across(how, from.lane).is_some()
 }
 
-impl Lowering<'_, '_> {
+impl Selection<'_, '_> {
     pub(super) fn reduce(&mut self, how: Binary, from: Ty, operand: Value) -> VReg {
         let (pairs, all, two) = across(how, from.lane).expect("a supported reduction");
         let mut lanes = self.register(operand);

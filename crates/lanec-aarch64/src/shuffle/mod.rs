@@ -41,12 +41,12 @@ pub enum Input {
 
 /// An instruction with one operand has it as both inputs. A destructive one overwrites the first.
 #[derive(Clone, Copy, Debug)]
-pub struct Step {
+pub struct ShuffleStep {
     number: u16,
     pub inputs: [Input; 2],
 }
 
-impl Step {
+impl ShuffleStep {
     fn kind(self) -> &'static Move {
         &MOVES[usize::from(self.number)]
     }
@@ -56,7 +56,7 @@ impl Step {
     }
 }
 
-pub type Steps = SmallVec<[Step; 4]>;
+pub type Steps = SmallVec<[ShuffleStep; 4]>;
 
 #[derive(Debug)]
 pub enum Plan {
@@ -142,7 +142,7 @@ impl Request {
     }
 
     /// The steps, the zero vector, and the register copies that destructive steps will need.
-    fn cost(&self, steps: &[Step]) -> u32 {
+    fn cost(&self, steps: &[ShuffleStep]) -> u32 {
         let is_read_from = |start: usize, input: Input| steps[start..].iter().any(|step| step.inputs.contains(&input));
         let needs_copy = |index: usize| {
             let old = steps[index].inputs[0];

@@ -1,6 +1,6 @@
 //! The ways to make a shuffle from instructions that only move bytes.
 
-use super::{ANY, CARRIERS, Input, MOVES, Map, Move, MoveSet, PERFECT, Request, Step, Steps, ZERO};
+use super::{ANY, CARRIERS, Input, MOVES, Map, Move, MoveSet, PERFECT, Request, ShuffleStep, Steps, ZERO};
 use crate::isa::Code;
 
 const FREE: Map = [ANY; 16];
@@ -37,7 +37,7 @@ fn merged([left, right]: &[Map; 2]) -> Option<Map> {
     agree.then(|| std::array::from_fn(|place| left[place].min(right[place])))
 }
 
-pub fn one_step(request: &Request, wanted: &Map) -> Option<Step> {
+pub fn one_step(request: &Request, wanted: &Map) -> Option<ShuffleStep> {
     let mut candidates: MoveSet = [u64::MAX; _];
     for (carriers, &byte) in CARRIERS.iter().zip(wanted).filter(|&(_, &byte)| byte < ZERO) {
         let mut left = 0;
@@ -49,7 +49,7 @@ pub fn one_step(request: &Request, wanted: &Map) -> Option<Step> {
             return None;
         }
     }
-    let mut best: Option<(u32, Step)> = None;
+    let mut best: Option<(u32, ShuffleStep)> = None;
     for (word, mut set) in (0..).zip(candidates) {
         while set != 0 {
             let number = 64 * word + set.trailing_zeros() as u16;
@@ -59,7 +59,7 @@ pub fn one_step(request: &Request, wanted: &Map) -> Option<Step> {
             };
             let [left, right] = [if left == FREE { &right } else { &left }, if right == FREE { &left } else { &right }];
             let (Some(left), Some(right)) = (at_hand(left), at_hand(right)) else { continue };
-            let step = Step { number, inputs: [left, right] };
+            let step = ShuffleStep { number, inputs: [left, right] };
             let rank = 2 * request.cost(&[step]) + u32::from(step.kind().is_destructive);
             if rank == 2 {
                 return Some(step);
@@ -111,7 +111,7 @@ fn two_levels(request: &Request) -> Option<(u32, Steps)> {
         };
         let apart = if both.contains(&FREE) { None } else { from_two() };
         for (inputs, mut steps) in [from_one(), apart].into_iter().flatten() {
-            steps.push(Step { number, inputs });
+            steps.push(ShuffleStep { number, inputs });
             let cost = request.cost(&steps);
             if cost <= 2 {
                 return Some((cost, steps));
@@ -134,7 +134,7 @@ fn by_insertion(request: &Request, base: u8) -> Option<Steps> {
         let insert = Code::Ins.sized(bytes.ilog2() as u8).aux(lane).imm(from.into());
         let number =
             (steps.len() < steps.inline_size()).then(|| MOVES.iter().position(|step| step.inst == insert))??;
-        steps.push(Step { number: number as u16, inputs: [old, input] });
+        steps.push(ShuffleStep { number: number as u16, inputs: [old, input] });
         old = Input::Step(steps.len() as u8 - 1);
     }
     (!steps.is_empty()).then_some(steps)
@@ -159,6 +159,6 @@ fn follow_recipe(index: u16, steps: &mut Steps) -> Option<Input> {
     let [number, left, right] = *PERFECT.get(usize::from(index))?;
     let second = follow_recipe(right, steps)?;
     let first = if left == right { second } else { follow_recipe(left, steps)? };
-    steps.push(Step { number, inputs: [first, second] });
+    steps.push(ShuffleStep { number, inputs: [first, second] });
     Some(Input::Step(steps.len() as u8 - 1))
 }

@@ -4,6 +4,7 @@ use super::Interface;
 use super::assign::{Location, Placement};
 use crate::Lowering;
 use crate::memory::Place;
+use crate::ops::Passing;
 use crate::shape::Values;
 use lanec_ir::{self as ir, Constant, Definition, Result, Type};
 use lanec_lir::{Class, Op, Register, Ty, Value};
@@ -13,9 +14,9 @@ impl Lowering<'_> {
     pub(crate) fn receive_arguments(&mut self) -> Result<()> {
         let signature = &self.function.signature;
         let Interface { convention, results, arguments, .. } =
-            self.interface(self.usual_convention, signature, self.is_only_called_here())?;
+            self.interface(self.ops.usual_convention, signature, self.is_only_called_here())?;
         let placements = &arguments.placements;
-        let received = self.receive_pieces(placements);
+        let received = self.ops.passing().receive_pieces(placements);
         let mut pieces = &received[usize::from(results.is_none())..];
         let mut result_address = results.is_none().then(|| received[0]);
         for (index, (ty, attributes)) in signature.params.iter().enumerate() {
@@ -23,10 +24,10 @@ impl Lowering<'_> {
                 result_address = pieces.first().copied();
             }
             let param = ir::Value::new(index);
-            if self.direct(convention, *ty).is_some() {
+            if self.ops.passing().direct(convention, *ty).is_some() {
                 let piece = match placements[received.len() - pieces.len()].location {
                     Location::Stack(offset) if attributes.has("byval") && !convention.rules.passes_copies => {
-                        self.address(self.incoming(offset))
+                        self.ops.memory().address(self.ops.passing().incoming(offset))
                     }
                     _ => pieces[0],
                 };
@@ -48,7 +49,7 @@ impl Lowering<'_> {
         if convention.rules.result_address.is_none() && result_address.is_some() && registers.is_empty() {
             registers.push((Register { class: Class::Int, number: convention.rules.int_results[0] }, Ty::I64));
         }
-        let mut function = self.b.function_mut();
+        let mut function = self.ops.b.function_mut();
         function.returned_in = registers;
         function.preserved = convention.rules.preserved;
         Ok(())
@@ -65,35 +66,8 @@ impl Lowering<'_> {
             let initializers = self.module.globals.iter().filter_map(|global| global.initializer.as_ref());
             initializers.chain(aliased).any(|constant| mentions(constant, symbol))
         };
-        self.module[symbol].linkage.is_local() && (self.has_known_convention(self.function) || !is_in_data())
-    }
-
-    pub(crate) fn has_known_convention(&self, function: &ir::Function) -> bool {
-        self.usual_convention.named(function.signature.convention.as_deref()).is_some()
-    }
-
-    fn incoming(&self, offset: i64) -> Place {
-        Place::new(self.b.pure(Op::IncomingArguments, Ty::I64, &[])).at(offset)
-    }
-
-    fn receive_pieces(&self, placements: &[Placement]) -> SmallVec<[Value; 8]> {
-        let held = |placement: &Placement| if placement.is_indirect { Ty::I64 } else { placement.piece.ty };
-        // All the registers come first in the entry block.
-        let in_register = |placement: &Placement| match placement.location {
-            Location::Register(register) => self.b.emit(Op::Param(register), held(placement), &[]),
-            Location::Stack(_) => Value(u32::MAX),
-        };
-        let mut pieces: SmallVec<[Value; 8]> = placements.iter().map(in_register).collect();
-        for (value, placement @ &Placement { piece, location, is_indirect }) in pieces.iter_mut().zip(placements) {
-            if let Location::Stack(offset) = location {
-                let bytes = if is_indirect { 8 } else { piece.bytes };
-                *value = self.load_piece(held(placement), self.incoming(offset), bytes);
-            }
-            if is_indirect {
-                *value = self.load_piece(piece.ty, Place::new(*value), piece.bytes);
-            }
-        }
-        pieces
+        self.module[symbol].linkage.is_local()
+            && (self.ops.passing().has_known_convention(self.function) || !is_in_data())
     }
 
     pub(crate) fn return_instruction(&self, value: Option<ir::Value>) {
@@ -107,10 +81,40 @@ impl Lowering<'_> {
             }
             (None, _) => {}
         }
-        if pieces.len() < self.b.function().returned_in.len() {
+        if pieces.len() < self.ops.b.function().returned_in.len() {
             pieces.extend(self.result_address);
         }
-        self.b.terminate(Op::Return, &pieces, &[]);
+        self.ops.b.terminate(Op::Return, &pieces, &[]);
+    }
+}
+
+impl Passing<'_> {
+    pub(crate) fn has_known_convention(&self, function: &ir::Function) -> bool {
+        self.ops.usual_convention.named(function.signature.convention.as_deref()).is_some()
+    }
+
+    fn incoming(&self, offset: i64) -> Place {
+        Place::new(self.ops.b.pure(Op::IncomingArguments, Ty::I64, &[])).at(offset)
+    }
+
+    fn receive_pieces(&self, placements: &[Placement]) -> SmallVec<[Value; 8]> {
+        let held = |placement: &Placement| if placement.is_indirect { Ty::I64 } else { placement.piece.ty };
+        // All the registers come first in the entry block.
+        let in_register = |placement: &Placement| match placement.location {
+            Location::Register(register) => self.ops.b.emit(Op::Param(register), held(placement), &[]),
+            Location::Stack(_) => Value(u32::MAX),
+        };
+        let mut pieces: SmallVec<[Value; 8]> = placements.iter().map(in_register).collect();
+        for (value, placement @ &Placement { piece, location, is_indirect }) in pieces.iter_mut().zip(placements) {
+            if let Location::Stack(offset) = location {
+                let bytes = if is_indirect { 8 } else { piece.bytes };
+                *value = self.ops.memory().load_piece(held(placement), self.incoming(offset), bytes);
+            }
+            if is_indirect {
+                *value = self.ops.memory().load_piece(piece.ty, Place::new(*value), piece.bytes);
+            }
+        }
+        pieces
     }
 }
 

@@ -12,6 +12,7 @@ mod pieces;
 pub use convention::Convention;
 
 use crate::Lowering;
+use crate::ops::Passing;
 use crate::shape::{Parts, Values};
 use assign::{Assigner, ResultRegisters, Results};
 use lanec_ir::{self as ir, Attributes, Compound, Result, Signature, Type};
@@ -38,13 +39,13 @@ impl Lowering<'_> {
     fn interface(&self, usual: Convention, signature: &Signature, is_local: bool) -> Result<Interface> {
         let name = signature.convention.as_deref();
         let Some(convention) = usual.named(name).or(is_local.then_some(usual)) else {
-            return self.refuse(format_args!("the calling convention `{}`", name.unwrap_or_default()));
+            return self.ops.refuse(format_args!("the calling convention `{}`", name.unwrap_or_default()));
         };
         let results = self.result_registers(convention, signature.result, is_local || name == Some("fastcc"))?;
         let arguments = self.assign(convention, signature, results.is_none())?;
         match arguments.stack() {
             Some(stack) => Ok(Interface { convention, results, arguments, stack }),
-            None => self.refuse("arguments that are past the limit of a stack frame"),
+            None => self.ops.refuse("arguments that are past the limit of a stack frame"),
         }
     }
 
@@ -52,17 +53,17 @@ impl Lowering<'_> {
         if ty == Type::Void {
             return Ok(Some(ResultRegisters::new()));
         }
-        if let Some(ty) = self.direct(convention, ty) {
+        if let Some(ty) = self.ops.passing().direct(convention, ty) {
             return Ok(Some([(Register { class: ty.class, number: 0 }, ty)].into_iter().collect()));
         }
         self.check_type(ty)?;
-        let pieces = self.leaves(ty).into_iter().flat_map(|leaf| {
+        let pieces = self.layout.leaves(ty).into_iter().flat_map(|leaf| {
             let (piece, count) = convention.pieces(leaf.shape);
             std::iter::repeat_n(piece, count as usize)
         });
         match convention.results(pieces) {
             Results::Private(_) if !is_private => {
-                self.refuse("a result of three or four floats, some of which LLVM returns on the x87 stack")
+                self.ops.refuse("a result of three or four floats, some of which LLVM returns on the x87 stack")
             }
             Results::Registers(registers) | Results::Private(registers) => Ok(Some(registers)),
             Results::Memory => Ok(None),
@@ -80,14 +81,14 @@ impl Lowering<'_> {
             if let Some(name) =
                 attributes.0.iter().map(|attribute| attribute.name()).find(|name| UNSUPPORTED.contains(name))
             {
-                return self.refuse(format_args!("a `{name}` parameter"));
+                return self.ops.refuse(format_args!("a `{name}` parameter"));
             }
             if signature.variadic_after == Some(position) {
                 assigner.end_fixed_arguments();
             }
             // C never passes these, and LLVM passes them as doubles.
             if assigner.is_stack_only() && matches!(ty, Type::Scalar(_)) && ty.is_float() && ty.bits() < 64 {
-                return self.refuse("a variadic argument that is a float of under 64 bits, for macOS");
+                return self.ops.refuse("a variadic argument that is a float of under 64 bits, for macOS");
             }
             let stack_align = attributes.number("alignstack");
             if let Some(copied) = attributes.ty("byval") {
@@ -105,22 +106,15 @@ impl Lowering<'_> {
         attributes.number("alignstack").or(attributes.number("align")).unwrap_or(self.module.types.align(copied))
     }
 
-    /// The register of a type that is passed just as it is held.
-    #[inline]
-    fn direct(&self, convention: Convention, ty: Type) -> Option<Ty> {
-        let (register, bytes) = self.registers.single(ty)?;
-        (bytes == register.bytes() && bytes <= convention.vector_bytes).then_some(register)
-    }
-
     fn assign_value(&self, convention: Convention, assigner: &mut Assigner, ty: Type, stack_align: Option<u64>) {
-        if let Some(register) = self.direct(convention, ty) {
+        if let Some(register) = self.ops.passing().direct(convention, ty) {
             return assigner.value(Piece::whole(register), 1);
         }
         // Where the stack is packed these take their own size, though not as members of an aggregate.
         if let (Type::Scalar(ir::Scalar::Int(bits @ (1 | 8 | 16))), 1) = (ty, convention.rules.least_stack_bytes) {
             return assigner.value(Piece { ty: Ty::I32, bytes: bits.div_ceil(8).into() }, 1);
         }
-        let (types, leaves) = (&self.module.types, self.leaves(ty));
+        let (types, leaves) = (&self.module.types, self.layout.leaves(ty));
         let is_array = matches!(ty, Type::Compound(id) if matches!(types.get(id), Compound::Array { .. }));
         let is_block = match convention.arch {
             Arch::X86 => ty == Type::int(128) && !convention.rules.is_positional,
@@ -141,24 +135,40 @@ impl Lowering<'_> {
     fn join_leaves(&self, convention: Convention, ty: Type, pieces: &mut &[Value]) -> SmallVec<[Parts; 1]> {
         let mut join = |shape| {
             let count = convention.pieces(shape).1 as usize;
-            self.join(convention, shape, pieces.split_off(..count).expect("the pieces were counted in the same way"))
+            self.ops.passing().join(
+                convention,
+                shape,
+                pieces.split_off(..count).expect("the pieces were counted in the same way"),
+            )
         };
-        self.leaves(ty).iter().map(|leaf| join(leaf.shape)).collect()
+        self.layout.leaves(ty).iter().map(|leaf| join(leaf.shape)).collect()
     }
 
     fn join_flattened(&self, convention: Convention, ty: Type, pieces: &mut &[Value]) -> Values {
-        let leaves = self.join_leaves(convention, ty, pieces).into_iter().zip(self.leaves(ty));
-        leaves.flat_map(|(parts, leaf)| self.conformed(parts, leaf.shape).values).collect()
+        let leaves = self.join_leaves(convention, ty, pieces).into_iter().zip(self.layout.leaves(ty));
+        leaves.flat_map(|(parts, leaf)| self.ops.conformed(parts, leaf.shape).values).collect()
     }
 
     fn split_value(&self, convention: Convention, value: ir::Value, attributes: &Attributes, pieces: &mut Values) {
-        if self.direct(convention, self.body[value].ty).is_some() {
+        if self.ops.passing().direct(convention, self.body[value].ty).is_some() {
             return pieces.push(self.scalar(value));
         }
         let ty @ Type::Compound(_) = self.body[value].ty else {
-            return self.split(convention, &self.get(value), attributes, pieces);
+            return self.ops.passing().split(convention, &self.get(value), attributes, pieces);
         };
         let values = self.flattened(value);
-        self.leaves(ty).iter().for_each(|leaf| self.split(convention, &leaf.of(&values), attributes, pieces));
+        self.layout
+            .leaves(ty)
+            .iter()
+            .for_each(|leaf| self.ops.passing().split(convention, &leaf.of(&values), attributes, pieces));
+    }
+}
+
+impl Passing<'_> {
+    /// The register of a type that is passed just as it is held.
+    #[inline]
+    fn direct(&self, convention: Convention, ty: Type) -> Option<Ty> {
+        let (register, bytes) = self.ops.registers.single(ty)?;
+        (bytes == register.bytes() && bytes <= convention.vector_bytes).then_some(register)
     }
 }

@@ -2,14 +2,14 @@
 //! follows what `llc` 22 does.
 
 use super::Convention;
-use crate::Lowering;
+use crate::ops::Passing;
 use crate::shape::{Kind, Parts, Shape, Values, scalar_register};
 use lanec_ir::Attributes;
 use lanec_lir::{Class, Lane, Origin, Ty, Value};
 use lanec_target::Arch;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum Carrier {
     /// In the registers that hold it anyway.
     Scalar,
     /// Each lane as a scalar.
@@ -33,9 +33,9 @@ impl Piece {
 }
 
 impl Convention {
-    pub fn form(&self, shape: Shape) -> Form {
+    pub fn form(&self, shape: Shape) -> Carrier {
         if !shape.is_vector {
-            return Form::Scalar;
+            return Carrier::Scalar;
         }
         let is_x86 = self.arch == Arch::X86;
         let (narrowest, widest) = (if is_x86 { 16 } else { 8 }, self.vector_bytes);
@@ -45,21 +45,21 @@ impl Convention {
         let promoted = || {
             let sizes = [1, 2, 4, 8].into_iter().filter(|size| 8 * size >= shape.bits);
             let size = sizes.into_iter().find(|size| (narrowest..=widest).contains(&(size * lanes)));
-            size.map_or(Form::Lanes, |size| Form::Vectors(Ty::vector(Lane::int(size), size * lanes)))
+            size.map_or(Carrier::Lanes, |size| Carrier::Vectors(Ty::vector(Lane::int(size), size * lanes)))
         };
-        let own = Form::Vectors(Ty::vector(lane, bytes.clamp(narrowest, widest)));
-        let singly = if shape.bits == 64 && !is_x86 { Form::Vectors(Ty::vector(lane, 8)) } else { Form::Lanes };
+        let own = Carrier::Vectors(Ty::vector(lane, bytes.clamp(narrowest, widest)));
+        let singly = if shape.bits == 64 && !is_x86 { Carrier::Vectors(Ty::vector(lane, 8)) } else { Carrier::Lanes };
         match shape.lanes {
             1 if is_x86 && shape.kind == Kind::Half => own,
-            1 if is_x86 || shape.kind == Kind::Half || !shape.is_plain() => Form::Lanes,
+            1 if is_x86 || shape.kind == Kind::Half || !shape.is_plain() => Carrier::Lanes,
             1 => own,
-            64 if shape.kind == Kind::Mask && self.has_masks => Form::Vectors(Ty::vector(Lane::I8, widest)),
-            64 if shape.bits == 4 => Form::Lanes,
+            64 if shape.kind == Kind::Mask && self.has_masks => Carrier::Vectors(Ty::vector(Lane::I8, widest)),
+            64 if shape.bits == 4 => Carrier::Lanes,
             count if !shape.is_plain() => {
                 if count == lanes {
                     promoted()
                 } else {
-                    Form::Lanes
+                    Carrier::Lanes
                 }
             }
             _ if shape.kind == Kind::Half && bytes < narrowest => own,
@@ -83,34 +83,38 @@ impl Convention {
             _ => Piece::whole(scalar_register(shape.lane())),
         };
         match self.form(shape) {
-            Form::Scalar => (scalar, shape.parts),
-            Form::Lanes => (scalar, shape.lanes),
-            Form::Vectors(ty) => (Piece::whole(ty), shape.lanes.div_ceil(ty.count.into())),
+            Carrier::Scalar => (scalar, shape.parts),
+            Carrier::Lanes => (scalar, shape.lanes),
+            Carrier::Vectors(ty) => (Piece::whole(ty), shape.lanes.div_ceil(ty.count.into())),
         }
     }
 }
 
-impl Lowering<'_> {
+impl Passing<'_> {
     /// Appends a value's pieces.
     pub(super) fn split(&self, convention: Convention, parts: &Parts, attributes: &Attributes, pieces: &mut Values) {
         let shape = parts.shape;
         match convention.form(shape) {
-            Form::Scalar if shape.full.class == Class::Int && shape.bits < shape.lane().bits() => {
+            Carrier::Scalar if shape.full.class == Class::Int && shape.bits < shape.lane().bits() => {
                 let signed = attributes.has("signext");
-                pieces.push(if signed || attributes.has("zeroext") { self.exact(signed, parts)[0] } else { parts[0] });
+                pieces.push(if signed || attributes.has("zeroext") {
+                    self.ops.exact(signed, parts)[0]
+                } else {
+                    parts[0]
+                });
             }
-            Form::Scalar => pieces.extend_from_slice(&parts.values),
-            Form::Lanes => pieces.extend((0..shape.lanes).map(|lane| self.lane(parts, lane))),
-            Form::Vectors(ty) => {
+            Carrier::Scalar => pieces.extend_from_slice(&parts.values),
+            Carrier::Lanes => pieces.extend((0..shape.lanes).map(|lane| self.ops.lane(parts, lane))),
+            Carrier::Vectors(ty) => {
                 let lanes = match shape.kind {
-                    Kind::Mask => {
-                        self.mask_lanes(&self.conformed(parts.clone(), self.registers.mask(ty.lane, shape.lanes)))
-                    }
+                    Kind::Mask => self
+                        .ops
+                        .mask_lanes(&self.ops.conformed(parts.clone(), self.ops.registers.mask(ty.lane, shape.lanes))),
                     _ if shape.lane() == ty.lane => parts.clone(),
                     _ => self.promoted(parts, ty),
                 };
                 let count = u32::from(ty.count);
-                let piece = |start: u32| self.slice(&lanes, start, count.min(shape.lanes - start))[0];
+                let piece = |start: u32| self.ops.slice(&lanes, start, count.min(shape.lanes - start))[0];
                 pieces.extend((0..shape.lanes).step_by(count as usize).map(piece));
             }
         }
@@ -123,24 +127,25 @@ impl Lowering<'_> {
         let origin =
             |lane: u8| if lane.is_multiple_of(ratio) { parts.origin((lane / ratio).into()) } else { Origin::Any };
         let origins: Vec<Origin> = (0..narrow.count).map(origin).collect();
-        Parts::one(self.registers.vector(ty.lane, ty.count.into()), self.shuffle(narrow, &origins, true))
+        Parts::one(self.ops.registers.vector(ty.lane, ty.count.into()), self.ops.shuffle(narrow, &origins, true))
     }
 
     /// The inverse of [`Self::split`].
     pub(super) fn join(&self, convention: Convention, shape: Shape, pieces: &[Value]) -> Parts {
         match convention.form(shape) {
-            Form::Scalar => self.settled(Parts::new(shape, pieces)),
-            Form::Lanes => self.build(shape, |lane| pieces[lane as usize]),
-            Form::Vectors(ty) => {
-                let (count, whole) = (u32::from(ty.count), self.registers.vector(ty.lane, shape.lanes));
+            Carrier::Scalar => self.ops.settled(Parts::new(shape, pieces)),
+            Carrier::Lanes => self.ops.build(shape, |lane| pieces[lane as usize]),
+            Carrier::Vectors(ty) => {
+                let (count, whole) = (u32::from(ty.count), self.ops.registers.vector(ty.lane, shape.lanes));
                 let lanes = match pieces {
                     [only] => Parts::one(whole, *only),
                     _ => self
+                        .ops
                         .rearranged(whole, |lane| Origin::Lane(pieces[(lane / count) as usize], (lane % count) as u8)),
                 };
                 match shape.kind {
-                    Kind::Mask => self.mask_from_low_bits(&lanes),
-                    _ => self.narrowed(lanes, shape.lane(), false).viewed(shape),
+                    Kind::Mask => self.ops.mask_from_low_bits(&lanes),
+                    _ => self.ops.narrowed(lanes, shape.lane(), false).viewed(shape),
                 }
             }
         }

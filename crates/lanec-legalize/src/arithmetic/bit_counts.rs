@@ -1,6 +1,6 @@
 //! Counting and reversing the bits of one register's lanes.
 
-use crate::Lowering;
+use crate::ops::Ops;
 use lanec_lir::{Binary, Class, Lane, Op, Origin, Shift, Ty, Unary, Value};
 
 /// Runs of `width` ones and `width` zeros in turn.
@@ -12,7 +12,7 @@ fn doublings(from: u32, below: u32) -> impl Iterator<Item = u32> {
     (from.ilog2()..below.ilog2()).map(|log| 1 << log)
 }
 
-impl Lowering<'_> {
+impl Ops<'_> {
     pub(crate) fn bit_op(&self, op: Unary, ty: Ty, operand: Value) -> Value {
         let has = |op| self.supports(Op::Unary(op), ty);
         if has(op) {
@@ -35,7 +35,7 @@ impl Lowering<'_> {
                 let in_bytes = on_bytes(operand).unwrap_or_else(|| doublings(1, 8).fold(operand, summed));
                 if bits == 64
                     && ty.class == Class::Vector
-                    && let Some(sums) = self.byte_sums(bytes, in_bytes)
+                    && let Some(sums) = self.groups().byte_sums(bytes, in_bytes)
                 {
                     return sums;
                 }

@@ -1,6 +1,6 @@
 //! Casts between integers and pointers, and the changes of lane size that other casts share.
 
-use crate::Lowering;
+use crate::ops::Ops;
 use crate::shape::{Kind, Parts, Shape, Values};
 use lanec_ir::{CastOp, Flags, Result};
 use lanec_lir::{Binary, Lane, Op, Origin, Ty, Value, low_bits, sign_extended};
@@ -11,7 +11,7 @@ fn bounds(signed: bool, bits: u32) -> (i64, i64) {
     if signed { (-1 << (bits - 1), low_bits(bits - 1) as i64) } else { (0, low_bits(bits) as i64) }
 }
 
-impl Lowering<'_> {
+impl Ops<'_> {
     pub(crate) fn cast(&self, op: CastOp, operand: Parts, to: Shape, flags: Flags) -> Result<Parts> {
         use CastOp::*;
         let wide_bits = [operand.shape, to].into_iter().find(Shape::is_wide_int).map(|shape| shape.bits);
@@ -20,9 +20,11 @@ impl Lowering<'_> {
             (Trunc | ZExt | PtrToInt | PtrToAddr | IntToPtr | AddrSpaceCast, _) => self.resized(false, operand, to),
             (SExt, _) => self.resized(true, operand, to),
             (_, Some(bits)) => return self.refuse(format_args!("`{}` on `i{bits}`, which is over 64 bits", op.name())),
-            (FpTrunc | FpExt, _) => self.float_resized(operand, to),
-            (FpToSi | FpToUi, _) => self.float_to_int(op == FpToSi, operand, to),
-            (SiToFp | UiToFp, _) => self.int_to_float(op == SiToFp || flags.contains(Flags::NNEG), operand, to),
+            (FpTrunc | FpExt, _) => self.floats().float_resized(operand, to),
+            (FpToSi | FpToUi, _) => self.floats().float_to_int(op == FpToSi, operand, to),
+            (SiToFp | UiToFp, _) => {
+                self.floats().int_to_float(op == SiToFp || flags.contains(Flags::NNEG), operand, to)
+            }
         })
     }
 
@@ -33,7 +35,7 @@ impl Lowering<'_> {
             return operand;
         }
         if from.is_wide_int() || to.is_wide_int() {
-            return self.settled(self.wide_resized(signed, &operand, to));
+            return self.settled(self.wide().wide_resized(signed, &operand, to));
         }
         if !to.is_vector {
             return match from.bits {
@@ -83,9 +85,9 @@ impl Lowering<'_> {
     fn window(&self, ty: Ty, part: Value, start: u8, count: u8) -> Value {
         let size = ty.lane.bytes();
         let reloaded = self.arch == Arch::X86 && start > 0 && count.is_power_of_two() && self.is_exclusive(part);
-        match reloaded.then(|| self.loaded_from(part)).flatten() {
+        match reloaded.then(|| self.memory().loaded_from(part)).flatten() {
             Some((place, bytes)) if u32::from(start + count) * size <= bytes => {
-                self.load_piece(ty, place.at((u32::from(start) * size).into()), u32::from(count) * size)
+                self.memory().load_piece(ty, place.at((u32::from(start) * size).into()), u32::from(count) * size)
             }
             _ => self.shuffle_by(ty, count, |lane| Origin::Lane(part, start + lane)),
         }

@@ -1,7 +1,7 @@
 //! Float arithmetic and comparisons. Halves are computed as floats and rounded after each operation.
 
 use super::register::top_bit;
-use crate::Lowering;
+use crate::ops::Floats;
 use crate::shape::{Kind, Parts, Shape, scalar_register};
 use lanec_ir::{BinaryOp, Flags, Scalar};
 use lanec_lir::{Binary, FloatPredicate, Op, Origin, Ty, Unary, Value};
@@ -13,7 +13,7 @@ pub fn working_type(shape: Shape, part: usize) -> Ty {
     if shape.lanes_in(part) == 1 { scalar_register(shape.lane()) } else { shape.part(part) }
 }
 
-impl Lowering<'_> {
+impl Floats<'_> {
     pub(crate) fn float_binary(&self, op: BinaryOp, left: &Parts, right: &Parts) -> Parts {
         let shape = left.shape;
         if shape.kind == Kind::Half {
@@ -26,13 +26,13 @@ impl Lowering<'_> {
             BinaryOp::FDiv => Binary::Div,
             _ => return self.math_library("fmod", &[left.clone(), right.clone()]),
         });
-        Parts::each(shape, |_, index| self.b.emit(op, working_type(shape, index), &[left[index], right[index]]))
+        Parts::each(shape, |_, index| self.ops.b.emit(op, working_type(shape, index), &[left[index], right[index]]))
     }
 
     pub(crate) fn negated(&self, operand: &Parts) -> Parts {
         match operand.shape.kind {
-            Kind::Half => operand.map(|ty, part| self.xor(ty, part, self.number(ty, top_bit(ty)))),
-            _ => operand.map(|ty, part| self.b.unary(Unary::Neg, ty, part)),
+            Kind::Half => operand.map(|ty, part| self.ops.xor(ty, part, self.ops.number(ty, top_bit(ty)))),
+            _ => operand.map(|ty, part| self.ops.b.unary(Unary::Neg, ty, part)),
         }
     }
 
@@ -40,7 +40,7 @@ impl Lowering<'_> {
         let shape = a.shape;
         if shape.kind == Kind::Half {
             // A float is too short to keep the second rounding harmless.
-            let doubles = self.registers.with_element(shape, Scalar::Double);
+            let doubles = self.ops.registers.with_element(shape, Scalar::Double);
             let [a, b, c] = [a, b, c].map(|halves| self.float_resized(halves.clone(), doubles));
             return self.float_resized(self.multiply_add(&a, &b, &c), shape);
         }
@@ -50,7 +50,7 @@ impl Lowering<'_> {
     /// The value under any negation of its lanes, and whether there was one.
     #[inline]
     fn unnegated(&self, ty: Ty, value: Value) -> (Value, bool) {
-        match &self.b.function()[value] {
+        match &self.ops.b.function()[value] {
             inst if matches!(inst.op, Op::Unary(Unary::Neg)) && inst.ty.lane == ty.lane => (inst.args[0], true),
             _ => (value, false),
         }
@@ -62,31 +62,31 @@ impl Lowering<'_> {
         let (c, negate_addend) = self.unnegated(ty, args[2]);
         let negate_product = negate_a != negate_b;
         if !negate_product
-            && matches!(self.b.op(c), Op::Shuffle(_) | Op::Binary(Binary::Xor))
+            && matches!(self.ops.b.op(c), Op::Shuffle(_) | Op::Binary(Binary::Xor))
             && let Some((c, negates_even)) = self.alternately_negated(ty, c)
         {
             let op = Op::FmaAlternating { subtract_even: negates_even != negate_addend };
-            if self.supports(op, ty) {
-                return self.b.emit(op, ty, &[a, b, c]);
+            if self.ops.supports(op, ty) {
+                return self.ops.b.emit(op, ty, &[a, b, c]);
             }
         }
-        self.b.emit(Op::Fma { negate_product, negate_addend }, ty, &[a, b, c])
+        self.ops.b.emit(Op::Fma { negate_product, negate_addend }, ty, &[a, b, c])
     }
 
     /// The vector of which `value` negates every other lane, and whether those are the even ones.
     fn alternately_negated(&self, ty: Ty, value: Value) -> Option<(Value, bool)> {
-        match self.b.op(value) {
+        match self.ops.b.op(value) {
             _ if ty.count == 1 => None,
             Op::Shuffle(_) => {
-                let lane = |lane| self.b.through_shuffle(value, ty.lane.bytes(), lane);
+                let lane = |lane| self.ops.b.through_shuffle(value, ty.lane.bytes(), lane);
                 let origins: SmallVec<[Origin; 16]> = (0..ty.count).map(lane).collect::<Option<_>>()?;
                 let [(even, negates_even), (odd, negates_odd)] =
                     alternating_sources(&origins)?.map(|source| self.unnegated(ty, source));
                 (even == odd && negates_even != negates_odd).then_some((even, negates_even))
             }
             Op::Binary(Binary::Xor) => {
-                let def = self.b.def(value);
-                let signs = self.b.lanes_of(def.args[1], ty)?;
+                let def = self.ops.b.def(value);
+                let signs = self.ops.b.lanes_of(def.args[1], ty)?;
                 let negates_even = signs[0] != 0;
                 let pair = if negates_even { [top_bit(ty), 0] } else { [0, top_bit(ty)] };
                 signs.chunks(2).all(|lanes| lanes == pair).then_some((def.args[0], negates_even))
@@ -97,22 +97,24 @@ impl Lowering<'_> {
 
     /// One operation for a blend of `a * b - c` and `a * b + c`. `origins` are lanes of `ty`.
     pub(crate) fn alternating_multiply_add(&self, ty: Ty, origins: &[Origin]) -> Option<Value> {
-        let [even, odd] = alternating_sources(origins)?.map(|source| self.b.def(source));
+        let [even, odd] = alternating_sources(origins)?.map(|source| self.ops.b.def(source));
         let Op::Fma { negate_product: false, negate_addend: subtract_even } = even.op else { return None };
         let op = Op::FmaAlternating { subtract_even };
         let is_opposite = odd.op == Op::Fma { negate_product: false, negate_addend: !subtract_even };
         let is_alike = even.args == odd.args || even.args == [odd.args[1], odd.args[0], odd.args[2]];
-        (is_opposite && is_alike && [even.ty, odd.ty] == [ty; 2] && self.supports(op, ty))
-            .then(|| self.b.emit(op, ty, &even.args))
+        (is_opposite && is_alike && [even.ty, odd.ty] == [ty; 2] && self.ops.supports(op, ty))
+            .then(|| self.ops.b.emit(op, ty, &even.args))
     }
 
     pub(super) fn float_test(&self, predicate: FloatPredicate, ty: Ty, left: Value, right: Value) -> Value {
-        let test = self.registers.test(ty);
+        let test = self.ops.registers.test(ty);
         match predicate {
-            FloatPredicate::False => self.number(test, 0),
-            FloatPredicate::True => self.number(test, if ty.count == 1 { 1 } else { u64::MAX }),
-            _ if self.b.is_constant(left) => self.b.pure(Op::FCmp(predicate.swapped(), ty), test, &[right, left]),
-            _ => self.b.pure(Op::FCmp(predicate, ty), test, &[left, right]),
+            FloatPredicate::False => self.ops.number(test, 0),
+            FloatPredicate::True => self.ops.number(test, if ty.count == 1 { 1 } else { u64::MAX }),
+            _ if self.ops.b.is_constant(left) => {
+                self.ops.b.pure(Op::FCmp(predicate.swapped(), ty), test, &[right, left])
+            }
+            _ => self.ops.b.pure(Op::FCmp(predicate, ty), test, &[left, right]),
         }
     }
 
@@ -124,7 +126,7 @@ impl Lowering<'_> {
         };
         let (left, right) = (self.computable(left), self.computable(right));
         let shape = left.shape;
-        Parts::each(self.registers.tests(shape), |_, index| {
+        Parts::each(self.ops.registers.tests(shape), |_, index| {
             self.float_test(predicate, shape.part(index), left[index], right[index])
         })
     }

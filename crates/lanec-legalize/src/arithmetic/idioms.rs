@@ -11,19 +11,19 @@ impl Lowering<'_> {
         if let Some(bits) = self.body.splat(value) {
             let number = sign_extended(bits, self.body[value].ty.element()?.bits());
             let fits = if signed { number == sign_extended(bits, narrow.bits) } else { bits <= low_bits(narrow.bits) };
-            return fits.then(|| self.numbers(narrow, bits));
+            return fits.then(|| self.ops.numbers(narrow, bits));
         }
         let [operand] = self.made_by(ir::Op::Cast(if signed { CastOp::SExt } else { CastOp::ZExt }), value)?;
-        (self.registers.shape(self.body[operand].ty) == narrow).then(|| self.get(operand))
+        (self.ops.registers.shape(self.body[operand].ty) == narrow).then(|| self.get(operand))
     }
 
     /// `op` on what both `operands` extend, if the back end has it.
     fn on_narrow(&self, op: Binary, signed: bool, operands: [ir::Value; 2], narrow: Shape) -> Option<Parts> {
-        if !narrow.is_plain() || !self.supports(Op::Binary(op), narrow.last) {
+        if !narrow.is_plain() || !self.ops.supports(Op::Binary(op), narrow.last) {
             return None;
         }
         let [left, right] = operands.map(|operand| self.before_extension(signed, operand, narrow));
-        Some(self.each_op(op, &left?, &right?))
+        Some(self.ops.each_op(op, &left?, &right?))
     }
 
     /// The truncation of a high product or of a rounded average.
@@ -55,7 +55,7 @@ impl Lowering<'_> {
             ir::Op::Cast(CastOp::ZExt) => (Binary::UAbsDiff, false),
             _ => return None,
         };
-        let distance = self.on_narrow(op, signed, operands, self.registers.shape(self.body[first.args[0]].ty))?;
-        Some(self.resized(false, distance, self.registers.shape(first.ty)))
+        let distance = self.on_narrow(op, signed, operands, self.ops.registers.shape(self.body[first.args[0]].ty))?;
+        Some(self.ops.resized(false, distance, self.ops.registers.shape(first.ty)))
     }
 }

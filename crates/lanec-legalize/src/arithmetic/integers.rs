@@ -1,11 +1,11 @@
 //! The integer instructions, on whole values.
 
-use crate::Lowering;
+use crate::ops::Ops;
 use crate::shape::{Kind, Parts};
 use lanec_ir::{BinaryOp, Flags, Result};
 use lanec_lir::{Binary, IntPredicate, Op, Shift};
 
-impl Lowering<'_> {
+impl Ops<'_> {
     /// Fills the rest of each lane of a loose integer with its sign, or with zeros.
     #[inline]
     pub(crate) fn exact(&self, signed: bool, parts: &Parts) -> Parts {
@@ -38,20 +38,21 @@ impl Lowering<'_> {
         let shape = left.shape;
         let each = |op| self.each_op(op, left, right);
         let shift = |shift, operand: &Parts| self.each_op(Binary::Shift(shift), operand, &self.exact(false, right));
-        let divide = |op| self.divide(op, flags.contains(Flags::EXACT), left, right);
+        let divide = |op| self.division().divide(op, flags.contains(Flags::EXACT), left, right);
         Ok(match op {
             Xor | Add | Sub if shape.bits == 1 => left.zip(right, |ty, left, right| match self.b.op(right) {
                 Op::Int(number) if number == if shape.is_vector { -1 } else { 1 } => self.b.invert(ty, left),
                 _ => self.xor(ty, left, right),
             }),
-            And | Or if shape.bits == 1 && !shape.is_vector => {
-                Parts::one(shape, self.logic(if op == And { Binary::And } else { Binary::Or }, left[0], right[0]))
-            }
+            And | Or if shape.bits == 1 && !shape.is_vector => Parts::one(
+                shape,
+                self.conditions().logic(if op == And { Binary::And } else { Binary::Or }, left[0], right[0]),
+            ),
             Mul if shape.bits == 1 => each(Binary::And),
             And => each(Binary::And),
             Or => each(Binary::Or),
             Xor => each(Binary::Xor),
-            _ if shape.is_wide_int() => self.wide_binary(op, left, right)?,
+            _ if shape.is_wide_int() => self.wide().wide_binary(op, left, right)?,
             // The one shift count and the one divisor that an `i1` can have leave it as it is.
             URem | SRem if shape.bits == 1 => self.numbers(shape, 0),
             _ if shape.bits == 1 => left.clone(),
@@ -71,7 +72,7 @@ impl Lowering<'_> {
 
     pub(crate) fn int_compare(&self, predicate: IntPredicate, left: &Parts, right: &Parts) -> Result<Parts> {
         if left.shape.is_wide_int() {
-            return self.wide_compare(predicate, left, right);
+            return self.wide().wide_compare(predicate, left, right);
         }
         Ok(self.each_compare(predicate, left, right))
     }

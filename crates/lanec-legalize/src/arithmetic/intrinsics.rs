@@ -2,6 +2,7 @@
 
 use super::register::top_bit;
 use crate::Lowering;
+use crate::ops::Ops;
 use crate::shape::{Parts, Shape, Values};
 use lanec_ir::{Inst, Intrinsic};
 use lanec_lir::{Binary, IntPredicate, Lane, Op, Shift, Ty, Unary, Value, low_bits};
@@ -15,29 +16,35 @@ impl Lowering<'_> {
             return distance;
         }
         let first = self.get(inst.args[0]);
-        let operand = |index: usize| self.as_integers(&self.get_as(inst.args[index], first.shape));
-        let a = self.as_integers(&first);
+        let operand = |index: usize| self.ops.as_integers(&self.get_as(inst.args[index], first.shape));
+        let a = self.ops.as_integers(&first);
         let (bits, spare) = (a.shape.bits, a.shape.lane().bits() - a.shape.bits);
-        let on_exact = |signed, op| self.each_op(op, &self.exact(signed, &a), &self.exact(signed, &operand(1)));
+        let on_exact =
+            |signed, op| self.ops.each_op(op, &self.ops.exact(signed, &a), &self.ops.exact(signed, &operand(1)));
         // At the top of their lanes, loose integers overflow as the lanes do.
-        let raised = |parts: &Parts| parts.map(|ty, part| self.shift_by(Shift::Left, ty, part, spare));
-        let lowered = |parts: Parts| parts.map(|ty, part| self.shift_by(Shift::Logical, ty, part, spare));
+        let raised = |parts: &Parts| parts.map(|ty, part| self.ops.shift_by(Shift::Left, ty, part, spare));
+        let lowered = |parts: Parts| parts.map(|ty, part| self.ops.shift_by(Shift::Logical, ty, part, spare));
         let saturating = |op| {
             if a.shape.is_vector || spare == 0 {
-                return lowered(self.each_op(op, &raised(&a), &raised(&operand(1))));
+                return lowered(self.ops.each_op(op, &raised(&a), &raised(&operand(1))));
             }
             // A scalar has room for the whole sum.
             let signed = matches!(op, Binary::SAddSat | Binary::SSubSat);
             match (signed, matches!(op, Binary::SAddSat | Binary::UAddSat)) {
-                (false, false) => self.each_op(Binary::SMax, &on_exact(false, Binary::Sub), &self.numbers(a.shape, 0)),
-                (_, adds) => {
-                    self.clamped(&on_exact(signed, if adds { Binary::Add } else { Binary::Sub }), signed, signed, bits)
+                (false, false) => {
+                    self.ops.each_op(Binary::SMax, &on_exact(false, Binary::Sub), &self.ops.numbers(a.shape, 0))
                 }
+                (_, adds) => self.ops.clamped(
+                    &on_exact(signed, if adds { Binary::Add } else { Binary::Sub }),
+                    signed,
+                    signed,
+                    bits,
+                ),
             }
         };
-        let on_bits = |op, parts: &Parts| parts.map(|ty, part| self.bit_op(op, ty, part));
-        self.settled(match intrinsic {
-            Abs => self.exact(true, &a).map(|ty, part| self.absolute(ty, part)),
+        let on_bits = |op, parts: &Parts| parts.map(|ty, part| self.ops.bit_op(op, ty, part));
+        self.ops.settled(match intrinsic {
+            Abs => self.ops.exact(true, &a).map(|ty, part| self.ops.absolute(ty, part)),
             SMin => on_exact(true, Binary::SMin),
             SMax => on_exact(true, Binary::SMax),
             UMin => on_exact(false, Binary::UMin),
@@ -46,37 +53,39 @@ impl Lowering<'_> {
             UAddSat => saturating(Binary::UAddSat),
             SSubSat => saturating(Binary::SSubSat),
             USubSat => saturating(Binary::USubSat),
-            SShlSat | UShlSat => lowered(raised(&a).zip(&self.exact(false, &operand(1)), |ty, part, counts| {
-                self.saturating_shift(intrinsic == SShlSat, ty, part, counts)
+            SShlSat | UShlSat => lowered(raised(&a).zip(&self.ops.exact(false, &operand(1)), |ty, part, counts| {
+                self.ops.saturating_shift(intrinsic == SShlSat, ty, part, counts)
             })),
             SCmp | UCmp => {
                 let below = if intrinsic == SCmp { IntPredicate::Slt } else { IntPredicate::Ult };
-                let ones = |predicate| self.resized(true, self.each_compare(predicate, &a, &operand(1)), shape);
-                self.each_op(Binary::Sub, &ones(below), &ones(below.swapped()))
+                let ones = |predicate| self.ops.resized(true, self.ops.each_compare(predicate, &a, &operand(1)), shape);
+                self.ops.each_op(Binary::Sub, &ones(below), &ones(below.swapped()))
             }
             SAverage => on_exact(true, Binary::SAverage),
             UAverage => on_exact(false, Binary::UAverage),
             SMulHigh | UMulHigh if 2 * bits <= a.shape.lane().bits() => on_exact(intrinsic == SMulHigh, Binary::Mul)
-                .map(|ty, part| self.shift_by(Shift::Logical, ty, part, bits)),
-            SMulHigh => self.each_op(Binary::SMulHigh, &raised(&a), &self.exact(true, &operand(1))),
-            UMulHigh => self.each_op(Binary::UMulHigh, &raised(&a), &self.exact(false, &operand(1))),
-            ClMul => a.zip(&operand(1), |ty, left, right| self.carryless_product(ty, left, right)),
-            CtPop => on_bits(Unary::CountOnes, &self.exact(false, &a)),
+                .map(|ty, part| self.ops.shift_by(Shift::Logical, ty, part, bits)),
+            SMulHigh => self.ops.each_op(Binary::SMulHigh, &raised(&a), &self.ops.exact(true, &operand(1))),
+            UMulHigh => self.ops.each_op(Binary::UMulHigh, &raised(&a), &self.ops.exact(false, &operand(1))),
+            ClMul => a.zip(&operand(1), |ty, left, right| self.ops.carryless_product(ty, left, right)),
+            CtPop => on_bits(Unary::CountOnes, &self.ops.exact(false, &a)),
             Ctlz => {
-                let zeros = on_bits(Unary::LeadingZeros, &self.exact(false, &a));
-                self.each_op(Binary::Sub, &zeros, &self.numbers(a.shape, spare.into()))
+                let zeros = on_bits(Unary::LeadingZeros, &self.ops.exact(false, &a));
+                self.ops.each_op(Binary::Sub, &zeros, &self.ops.numbers(a.shape, spare.into()))
             }
             Cttz => {
-                let stop = self.numbers(a.shape, if spare > 0 { 1 << bits } else { 0 });
-                on_bits(Unary::TrailingZeros, &self.each_op(Binary::Or, &a, &stop))
+                let stop = self.ops.numbers(a.shape, if spare > 0 { 1 << bits } else { 0 });
+                on_bits(Unary::TrailingZeros, &self.ops.each_op(Binary::Or, &a, &stop))
             }
             BSwap => lowered(on_bits(Unary::ByteSwap, &a)),
             BitReverse => lowered(on_bits(Unary::BitReverse, &a)),
-            Fshl | Fshr => self.funnel_shift(intrinsic == Fshl, &a, &operand(1), &operand(2)),
+            Fshl | Fshr => self.ops.funnel_shift(intrinsic == Fshl, &a, &operand(1), &operand(2)),
             _ => unreachable!("`{}` is no lane-wise integer intrinsic", intrinsic.name()),
         })
     }
+}
 
+impl Ops<'_> {
     fn saturating_shift(&self, signed: bool, ty: Ty, operand: Value, counts: Value) -> Value {
         let shifted = self.shift(Shift::Left, ty, operand, counts);
         let back = self.shift(if signed { Shift::Arithmetic } else { Shift::Logical }, ty, shifted, counts);
@@ -97,7 +106,7 @@ impl Lowering<'_> {
                 .exact(false, high)
                 .zip(counts, |ty, part, counts| self.rotate(is_left, ty, bits, part, counts));
         }
-        let counts = self.divide(Binary::URem, false, counts, &self.numbers(shape, bits.into()));
+        let counts = self.division().divide(Binary::URem, false, counts, &self.numbers(shape, bits.into()));
         let low = self.exact(false, low);
         Parts::each(shape, |ty, index| {
             let (high, low, counts) = (high[index], low[index], counts[index]);

@@ -1,10 +1,10 @@
 //! Integer products on one register, in the narrowest form that the operands' known bits allow.
 
 use super::register::paired;
-use crate::Lowering;
+use crate::ops::Ops;
 use lanec_lir::{Binary, Class, Convert, Lane, Op, Origin, Shift, Ty, Unary, Value, low_bits, sign_extended};
 
-impl Lowering<'_> {
+impl Ops<'_> {
     pub(crate) fn multiply(&self, ty: Ty, left: Value, right: Value) -> Value {
         let (left, right) = if self.b.is_constant(left) { (right, left) } else { (left, right) };
         let factor = self.b.splat_of(right, ty);

@@ -1,6 +1,6 @@
 //! Integer operations on one register.
 
-use crate::Lowering;
+use crate::ops::Ops;
 use crate::shape::{Parts, as_ints, scalar_register};
 use lanec_lir::{Binary, Class, IntPredicate, Lane, Op, Origin, Pick, Shift, Ty, Unary, Value, low_bits};
 use lanec_target::Arch;
@@ -23,7 +23,7 @@ macro_rules! always_present {
     )*};
 }
 
-impl Lowering<'_> {
+impl Ops<'_> {
     always_present! { add = Add, sub = Sub, and = And, or = Or, xor = Xor, }
 
     pub(crate) fn not(&self, ty: Ty, operand: Value) -> Value {

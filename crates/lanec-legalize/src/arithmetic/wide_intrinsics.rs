@@ -1,33 +1,33 @@
 //! The integer intrinsics on scalars of over 64 bits. Most are spelled in the arithmetic of a still wider integer.
 
-use crate::Lowering;
+use crate::ops::Wide;
 use crate::shape::{Parts, Shape, Values};
 use lanec_ir::{BinaryOp, Flags, Intrinsic, Result};
 use lanec_lir::{IntPredicate, Ty, Unary, Value};
 
-impl Lowering<'_> {
+impl Wide<'_> {
     fn wide_op(&self, op: BinaryOp, left: &Parts, right: &Parts) -> Result<Parts> {
-        self.int_binary(op, Flags::empty(), left, right)
+        self.ops.int_binary(op, Flags::empty(), left, right)
     }
 
     fn widened(&self, signed: bool, parts: &Parts, bits: u32) -> Parts {
-        self.resized(signed, parts.clone(), self.registers.with_int(parts.shape, bits))
+        self.ops.resized(signed, parts.clone(), self.ops.registers.with_int(parts.shape, bits))
     }
 
     /// A wide integer whose lowest word is this, with zeros above.
     fn promoted_word(&self, shape: Shape, word: Value) -> Parts {
-        Parts::each(shape, |ty, index| if index == 0 { word } else { self.number(ty, 0) })
+        Parts::each(shape, |ty, index| if index == 0 { word } else { self.ops.number(ty, 0) })
     }
 
     fn is_wide_negative(&self, parts: &Parts) -> Result<Parts> {
-        self.int_compare(IntPredicate::Slt, parts, &self.numbers(parts.shape, 0))
+        self.ops.int_compare(IntPredicate::Slt, parts, &self.ops.numbers(parts.shape, 0))
     }
 
     /// The end of the range on the side that `is_low` says.
     fn bound(&self, signed: bool, shape: Shape, is_low: &Parts) -> Parts {
-        let ones = self.numbers(shape, u64::MAX);
+        let ones = self.ops.numbers(shape, u64::MAX);
         let highest = self.wide_shift_by(BinaryOp::LShr, &ones, signed.into());
-        self.select(is_low, &highest.map(|ty, word| self.not(ty, word)), &highest)
+        self.ops.select(is_low, &highest.map(|ty, word| self.ops.not(ty, word)), &highest)
     }
 
     pub(crate) fn wide_intrinsic(&self, intrinsic: Intrinsic, args: &[Parts], shape: Shape) -> Result<Parts> {
@@ -36,36 +36,39 @@ impl Lowering<'_> {
         let a = &args[0];
         self.check_words(a.shape)?;
         let (bits, spare) = (a.shape.bits, 64 * a.shape.parts - a.shape.bits.min(64 * a.shape.parts));
-        let truth = |holds| self.numbers(self.registers.tests(a.shape), holds);
-        let pick = |predicate| Ok(self.select(&self.int_compare(predicate, a, &args[1])?, a, &args[1]));
+        let truth = |holds| self.ops.numbers(self.ops.registers.tests(a.shape), holds);
+        let pick = |predicate| Ok(self.ops.select(&self.ops.int_compare(predicate, a, &args[1])?, a, &args[1]));
         let signed = matches!(intrinsic, SAddSat | SSubSat | SShlSat | SMulHigh | SAverage | SCmp);
         let both = |bits| [a, &args[1]].map(|parts| self.widened(signed, parts, bits));
-        let upper = |wide: &Parts, from| self.resized(false, self.wide_shift_by(BinaryOp::LShr, wide, from), shape);
+        let upper = |wide: &Parts, from| self.ops.resized(false, self.wide_shift_by(BinaryOp::LShr, wide, from), shape);
         Ok(match intrinsic {
             SMin => pick(Slt)?,
             SMax => pick(Sgt)?,
             UMin => pick(Ult)?,
             UMax => pick(Ugt)?,
-            Abs => {
-                self.select(&self.is_wide_negative(a)?, &self.wide_op(BinaryOp::Sub, &self.numbers(shape, 0), a)?, a)
-            }
+            Abs => self.ops.select(
+                &self.is_wide_negative(a)?,
+                &self.wide_op(BinaryOp::Sub, &self.ops.numbers(shape, 0), a)?,
+                a,
+            ),
             SCmp | UCmp => {
                 let below = if signed { Slt } else { Ult };
-                let ones =
-                    |predicate| self.int_compare(predicate, a, &args[1]).map(|holds| self.resized(true, holds, shape));
+                let ones = |predicate| {
+                    self.ops.int_compare(predicate, a, &args[1]).map(|holds| self.ops.resized(true, holds, shape))
+                };
                 self.wide_op(BinaryOp::Sub, &ones(below)?, &ones(below.swapped())?)?
             }
             SAddSat | UAddSat | SSubSat | USubSat => {
                 let op = if matches!(intrinsic, SAddSat | UAddSat) { BinaryOp::Add } else { BinaryOp::Sub };
                 let (wrapped, overflows) = self.wide_overflow(op, signed, a, &args[1])?;
                 let is_low = if signed { self.is_wide_negative(a)? } else { truth((op == BinaryOp::Sub).into()) };
-                self.select(&overflows, &self.bound(signed, shape, &is_low), &wrapped)
+                self.ops.select(&overflows, &self.bound(signed, shape, &is_low), &wrapped)
             }
             SShlSat | UShlSat => {
                 let shifted = self.wide_op(BinaryOp::Shl, a, &args[1])?;
                 let back = self.wide_op(if signed { BinaryOp::AShr } else { BinaryOp::LShr }, &shifted, &args[1])?;
                 let is_low = if signed { self.is_wide_negative(a)? } else { truth(0) };
-                self.select(&self.int_compare(Eq, &back, a)?, &shifted, &self.bound(signed, shape, &is_low))
+                self.ops.select(&self.ops.int_compare(Eq, &back, a)?, &shifted, &self.bound(signed, shape, &is_low))
             }
             SMulHigh | UMulHigh => {
                 let [left, right] = both(2 * bits);
@@ -74,13 +77,13 @@ impl Lowering<'_> {
             SAverage | UAverage => {
                 let [left, right] = both(bits + 1);
                 // Subtracting the complement adds one more.
-                upper(&self.wide_op(BinaryOp::Sub, &left, &right.map(|ty, word| self.not(ty, word)))?, 1)
+                upper(&self.wide_op(BinaryOp::Sub, &left, &right.map(|ty, word| self.ops.not(ty, word)))?, 1)
             }
             CtPop | Ctlz | Cttz => self.promoted_word(shape, self.wide_count(intrinsic, a, spare)),
             BSwap | BitReverse => {
                 let op = if intrinsic == BSwap { Unary::ByteSwap } else { Unary::BitReverse };
-                let whole = self.registers.with_int(shape, bits + spare);
-                upper(&Parts::each(whole, |ty, index| self.bit_op(op, ty, a[a.values.len() - 1 - index])), spare)
+                let whole = self.ops.registers.with_int(shape, bits + spare);
+                upper(&Parts::each(whole, |ty, index| self.ops.bit_op(op, ty, a[a.values.len() - 1 - index])), spare)
             }
             Fshl | Fshr => {
                 let [high, low] = both(2 * bits);
@@ -91,40 +94,45 @@ impl Lowering<'_> {
                     _ => upper(&self.wide_op(BinaryOp::LShr, &joined, &count)?, 0),
                 }
             }
-            _ => return self.refuse(format_args!("`llvm.{}` on `i{bits}`, which is over 64 bits", intrinsic.name())),
+            _ => {
+                return self
+                    .ops
+                    .refuse(format_args!("`llvm.{}` on `i{bits}`, which is over 64 bits", intrinsic.name()));
+            }
         })
     }
 
     fn wide_count(&self, intrinsic: Intrinsic, operand: &Parts, spare: u32) -> Value {
         let (ty, mut words) = (Ty::I64, self.exact_words(false, operand));
-        let number = |number: u32| self.number(ty, number.into());
+        let number = |number: u32| self.ops.number(ty, number.into());
         if intrinsic == Intrinsic::CtPop {
             return words
                 .iter()
-                .fold(number(0), |sum, &word| self.add(ty, sum, self.bit_op(Unary::CountOnes, ty, word)));
+                .fold(number(0), |sum, &word| self.ops.add(ty, sum, self.ops.bit_op(Unary::CountOnes, ty, word)));
         }
         let op = if intrinsic == Intrinsic::Ctlz { Unary::LeadingZeros } else { Unary::TrailingZeros };
         if op == Unary::TrailingZeros {
             let top = words.len() - 1;
-            words[top] = self.or(ty, words[top], self.number(ty, !(u64::MAX >> spare)));
+            words[top] = self.ops.or(ty, words[top], self.ops.number(ty, !(u64::MAX >> spare)));
             words.reverse();
         }
         // The word where the count begins comes last.
-        let zeros = words[1..].iter().fold(self.bit_op(op, ty, words[0]), |beyond, &word| {
-            let is_empty = self.compare(IntPredicate::Eq, ty, word, number(0));
-            self.b.select(ty, is_empty, self.add(ty, beyond, number(64)), self.bit_op(op, ty, word))
+        let zeros = words[1..].iter().fold(self.ops.bit_op(op, ty, words[0]), |beyond, &word| {
+            let is_empty = self.ops.compare(IntPredicate::Eq, ty, word, number(0));
+            self.ops.b.select(ty, is_empty, self.ops.add(ty, beyond, number(64)), self.ops.bit_op(op, ty, word))
         });
-        self.sub(ty, zeros, number(if op == Unary::LeadingZeros { spare } else { 0 }))
+        self.ops.sub(ty, zeros, number(if op == Unary::LeadingZeros { spare } else { 0 }))
     }
 
     /// The remainder of a wide integer by a number of under 16 bits, from those of its words.
     fn remainder_of_words(&self, dividend: &Parts, divisor: u32) -> Value {
-        let (ty, shape) = (Ty::I64, self.registers.with_int(dividend.shape, 64));
-        let by = self.numbers(shape, divisor.into());
-        let remainder = |word| self.divide(lanec_lir::Binary::URem, false, &Parts::one(shape, word), &by)[0];
-        let base = self.number(ty, ((1u128 << 64) % u128::from(divisor)) as u64);
-        let step = |above, &word| remainder(self.add(ty, self.multiply(ty, above, base), remainder(word)));
-        self.exact_words(false, dividend).iter().rev().fold(self.number(ty, 0), step)
+        let (ty, shape) = (Ty::I64, self.ops.registers.with_int(dividend.shape, 64));
+        let by = self.ops.numbers(shape, divisor.into());
+        let remainder =
+            |word| self.ops.division().divide(lanec_lir::Binary::URem, false, &Parts::one(shape, word), &by)[0];
+        let base = self.ops.number(ty, ((1u128 << 64) % u128::from(divisor)) as u64);
+        let step = |above, &word| remainder(self.ops.add(ty, self.ops.multiply(ty, above, base), remainder(word)));
+        self.exact_words(false, dividend).iter().rev().fold(self.ops.number(ty, 0), step)
     }
 
     /// The wrapped result, and whether it differs from the true one.
@@ -133,12 +141,12 @@ impl Lowering<'_> {
         self.check_words(shape)?;
         if !signed && op != BinaryOp::Mul && shape.bits.is_multiple_of(64) {
             let (values, carry) = self.chain(op == BinaryOp::Sub, &left.values, &right.values);
-            return Ok((Parts { shape, values }, Parts::one(self.registers.tests(shape), carry)));
+            return Ok((Parts { shape, values }, Parts::one(self.ops.registers.tests(shape), carry)));
         }
         let bits = if op == BinaryOp::Mul { 2 * shape.bits } else { shape.bits + 1 };
         let exact = self.wide_op(op, &self.widened(signed, left, bits), &self.widened(signed, right, bits))?;
-        let wrapped = self.resized(false, exact.clone(), shape);
-        let overflows = self.int_compare(IntPredicate::Ne, &exact, &self.widened(signed, &wrapped, bits))?;
+        let wrapped = self.ops.resized(false, exact.clone(), shape);
+        let overflows = self.ops.int_compare(IntPredicate::Ne, &exact, &self.widened(signed, &wrapped, bits))?;
         Ok((wrapped, overflows))
     }
 

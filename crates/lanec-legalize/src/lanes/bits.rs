@@ -1,12 +1,12 @@
 //! Bitcasts. Values whose lanes are packed otherwise than in memory pass through *words*: the value's bits in 64-bit
 //! integer registers, lowest first, with anything above the last bit.
 
-use crate::Lowering;
+use crate::ops::Ops;
 use crate::shape::{Kind, Parts, Shape, Values, int_register, lane_for};
 use lanec_lir::{Class, IntPredicate, Lane, Op, Origin, Shift, Ty, Value};
 use lanec_target::Arch;
 
-impl Lowering<'_> {
+impl Ops<'_> {
     pub(crate) fn bitcast(&self, operand: Parts, to: Shape) -> Parts {
         let from = operand.shape;
         if from.is_plain() && to.is_plain() {

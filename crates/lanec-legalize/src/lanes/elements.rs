@@ -4,6 +4,7 @@ use super::shuffle::Origins;
 use crate::Lowering;
 use crate::facts::{Facts, constant_lane};
 use crate::memory::Place;
+use crate::ops::Ops;
 use crate::shape::{Kind, Parts, Shape, as_ints};
 use lanec_ir::{self as ir, Inst};
 use lanec_lir::{Class, IntPredicate, Lane, Op, Origin, Shift, Ty, Unary, Value, low_bits};
@@ -15,13 +16,100 @@ type Insertion = (u8, Value);
 impl Lowering<'_> {
     /// The register that holds a lane of a vector that is no mask, and the lane's place in it.
     pub(crate) fn part_with_lane(&self, vector: ir::Value, lane: u32) -> (Value, u8) {
-        let (part, lane) = self.registers.shape(self.body[vector].ty).locate(lane);
+        let (part, lane) = self.ops.registers.shape(self.body[vector].ty).locate(lane);
         match self.body.constant(vector) {
             Some(_) => (self.get(vector)[part], lane),
             None => (self.parts[self.facts[vector.index()].start as usize + part], lane),
         }
     }
 
+    pub(crate) fn extract_instruction(&self, inst: &Inst) -> Value {
+        let shape = self.ops.registers.shape(self.body[inst.args[0]].ty);
+        match constant_lane(self.body, inst) {
+            Some(lane) if shape.kind == Kind::Mask => self.ops.lane(&self.get(inst.args[0]), lane),
+            Some(lane) => {
+                let (part, lane) = self.part_with_lane(inst.args[0], lane);
+                self.ops.lane_of_part(shape, part, lane)
+            }
+            None => {
+                let vector = self.ops.as_integers(&self.get(inst.args[0]));
+                let element = self.ops.registers.element(vector.shape);
+                let place = self.lane_in_memory(&vector, inst.args[1]).1;
+                self.ops.settled(Parts::one(
+                    element,
+                    self.ops.memory().load_piece(
+                        self.ops.lane_register(vector.shape),
+                        place,
+                        vector.shape.lane_bytes(),
+                    ),
+                ))[0]
+            }
+        }
+    }
+
+    /// Stores a vector's lanes, and gives their place and that of lane `index`, which stays inside whatever it is.
+    fn lane_in_memory(&self, vector: &Parts, index: ir::Value) -> (Place, Place) {
+        let shape = vector.shape;
+        let lanes = shape.lanes.next_power_of_two();
+        let start = self.ops.memory().scratch(lanes.max(shape.full.count.into()) * shape.lane_bytes());
+        for (part, &value) in vector.values.iter().enumerate() {
+            let ty = shape.part(part);
+            self.ops.memory().store_piece(
+                ty,
+                value,
+                start.at((shape.first_lane(part) * shape.lane_bytes()).into()),
+                ty.bytes(),
+            );
+        }
+        let index = self.ops.masked(Ty::I64, self.index(index), (lanes - 1).into());
+        let offset = self.ops.shift_by(Shift::Left, Ty::I64, index, shape.lane_bytes().ilog2());
+        (start, Place::new(self.ops.add(Ty::I64, start.base, offset)))
+    }
+
+    fn index(&self, index: ir::Value) -> Value {
+        self.ops.resized(false, self.get(index), self.ops.registers.shape(ir::Type::I64))[0]
+    }
+
+    pub(crate) fn insert_instruction(&self, inst: &Inst, shape: Shape) -> Parts {
+        let mut insertions = SmallVec::<[(u32, Value); 16]>::new();
+        let (mut step, mut base) = (inst, inst.args[0]);
+        while let Some(lane) = constant_lane(self.body, step) {
+            insertions.push((lane, self.scalar(step.args[1])));
+            base = step.args[0];
+            // An earlier `insertelement` with no registers has been left to this one.
+            if self.body.constant(base).is_some() || self.facts[base.index()].start != Facts::UNDEFINED {
+                break;
+            }
+            step = &self.body[base];
+        }
+        let base = if self.body.constant(base).is_some() { self.get_as(base, shape) } else { self.get(base) };
+        if insertions.is_empty() {
+            return self.inserted_anywhere(&base, self.scalar(inst.args[1]), inst.args[2]);
+        }
+        insertions.sort_by_key(|insertion| insertion.0);
+        insertions.dedup_by_key(|insertion| insertion.0);
+        self.ops.inserted(&base, &insertions)
+    }
+
+    fn inserted_anywhere(&self, base: &Parts, scalar: Value, index: ir::Value) -> Parts {
+        let shape = base.shape;
+        if shape.parts <= 2 {
+            let ints = self.ops.registers.vector(shape.lane().as_int(), shape.lanes);
+            let numbers = self.ops.constant_from(ints, |lane| Some(lane.into()));
+            let is_there = self.ops.each_compare(IntPredicate::Eq, &numbers, &self.ops.splat(ints, self.index(index)));
+            return self.ops.select(&is_there, &self.ops.splat(shape, scalar), base);
+        }
+        let lanes = self.ops.as_integers(base);
+        let (start, place) = self.lane_in_memory(&lanes, index);
+        self.ops.memory().store_piece(self.ops.lane_register(lanes.shape), scalar, place, shape.lane_bytes());
+        let offset = |part| (shape.first_lane(part) * shape.lane_bytes()).into();
+        self.ops.settled(Parts::each(lanes.shape, |ty, part| {
+            self.ops.memory().load_piece(ty, start.at(offset(part)), ty.bytes())
+        }))
+    }
+}
+
+impl Ops<'_> {
     /// One lane as a scalar. A scalar is its own only lane.
     pub(crate) fn lane(&self, parts: &Parts, lane: u32) -> Value {
         let (part, lane) = parts.shape.locate(lane);
@@ -52,83 +140,9 @@ impl Lowering<'_> {
         self.b.shuffle(self.registers.element(shape).full, shape.lane_bytes(), &[origin])
     }
 
-    pub(crate) fn extract_instruction(&self, inst: &Inst) -> Value {
-        let shape = self.registers.shape(self.body[inst.args[0]].ty);
-        match constant_lane(self.body, inst) {
-            Some(lane) if shape.kind == Kind::Mask => self.lane(&self.get(inst.args[0]), lane),
-            Some(lane) => {
-                let (part, lane) = self.part_with_lane(inst.args[0], lane);
-                self.lane_of_part(shape, part, lane)
-            }
-            None => {
-                let vector = self.as_integers(&self.get(inst.args[0]));
-                let element = self.registers.element(vector.shape);
-                let place = self.lane_in_memory(&vector, inst.args[1]).1;
-                self.settled(Parts::one(
-                    element,
-                    self.load_piece(self.lane_register(vector.shape), place, vector.shape.lane_bytes()),
-                ))[0]
-            }
-        }
-    }
-
-    /// Stores a vector's lanes, and gives their place and that of lane `index`, which stays inside whatever it is.
-    fn lane_in_memory(&self, vector: &Parts, index: ir::Value) -> (Place, Place) {
-        let shape = vector.shape;
-        let lanes = shape.lanes.next_power_of_two();
-        let start = self.scratch(lanes.max(shape.full.count.into()) * shape.lane_bytes());
-        for (part, &value) in vector.values.iter().enumerate() {
-            let ty = shape.part(part);
-            self.store_piece(ty, value, start.at((shape.first_lane(part) * shape.lane_bytes()).into()), ty.bytes());
-        }
-        let index = self.masked(Ty::I64, self.index(index), (lanes - 1).into());
-        let offset = self.shift_by(Shift::Left, Ty::I64, index, shape.lane_bytes().ilog2());
-        (start, Place::new(self.add(Ty::I64, start.base, offset)))
-    }
-
     /// The register for a whole lane, however few of its bits count.
     fn lane_register(&self, shape: Shape) -> Ty {
         self.registers.element(shape.with_bits(shape.lane().bits())).full
-    }
-
-    fn index(&self, index: ir::Value) -> Value {
-        self.resized(false, self.get(index), self.registers.shape(ir::Type::I64))[0]
-    }
-
-    pub(crate) fn insert_instruction(&self, inst: &Inst, shape: Shape) -> Parts {
-        let mut insertions = SmallVec::<[(u32, Value); 16]>::new();
-        let (mut step, mut base) = (inst, inst.args[0]);
-        while let Some(lane) = constant_lane(self.body, step) {
-            insertions.push((lane, self.scalar(step.args[1])));
-            base = step.args[0];
-            // An earlier `insertelement` with no registers has been left to this one.
-            if self.body.constant(base).is_some() || self.facts[base.index()].start != Facts::UNDEFINED {
-                break;
-            }
-            step = &self.body[base];
-        }
-        let base = if self.body.constant(base).is_some() { self.get_as(base, shape) } else { self.get(base) };
-        if insertions.is_empty() {
-            return self.inserted_anywhere(&base, self.scalar(inst.args[1]), inst.args[2]);
-        }
-        insertions.sort_by_key(|insertion| insertion.0);
-        insertions.dedup_by_key(|insertion| insertion.0);
-        self.inserted(&base, &insertions)
-    }
-
-    fn inserted_anywhere(&self, base: &Parts, scalar: Value, index: ir::Value) -> Parts {
-        let shape = base.shape;
-        if shape.parts <= 2 {
-            let ints = self.registers.vector(shape.lane().as_int(), shape.lanes);
-            let numbers = self.constant_from(ints, |lane| Some(lane.into()));
-            let is_there = self.each_compare(IntPredicate::Eq, &numbers, &self.splat(ints, self.index(index)));
-            return self.select(&is_there, &self.splat(shape, scalar), base);
-        }
-        let lanes = self.as_integers(base);
-        let (start, place) = self.lane_in_memory(&lanes, index);
-        self.store_piece(self.lane_register(lanes.shape), scalar, place, shape.lane_bytes());
-        let offset = |part| (shape.first_lane(part) * shape.lane_bytes()).into();
-        self.settled(Parts::each(lanes.shape, |ty, part| self.load_piece(ty, start.at(offset(part)), ty.bytes())))
     }
 
     /// A value from the scalar of each lane.
@@ -231,11 +245,12 @@ impl Lowering<'_> {
     /// One load for first lanes that were loaded from neighbouring places.
     fn merged_loads(&self, ty: Ty, insertions: &[Insertion]) -> Option<Value> {
         let size = ty.lane.bytes();
-        let (start, _) = self.loaded_from(insertions[0].1).filter(|_| insertions.len() > 1)?;
+        let (start, _) = self.memory().loaded_from(insertions[0].1).filter(|_| insertions.len() > 1)?;
         let follows = |(index, &(lane, scalar)): (u8, &Insertion)| {
-            lane == index && self.loaded_from(scalar) == Some((start.at((u32::from(lane) * size).into()), size))
+            lane == index
+                && self.memory().loaded_from(scalar) == Some((start.at((u32::from(lane) * size).into()), size))
         };
-        (0..).zip(insertions).all(follows).then(|| self.load_part(ty, start, insertions.len() as u32 * size))
+        (0..).zip(insertions).all(follows).then(|| self.memory().load_part(ty, start, insertions.len() as u32 * size))
     }
 
     /// A scalar in every lane.

@@ -1,6 +1,7 @@
 //! Vectors of `i1`, and the changes of lane size between the compare that makes one and the select that uses it.
 
 use crate::Lowering;
+use crate::ops::Ops;
 use crate::shape::{Kind, Parts, Shape, as_ints};
 use lanec_ir as ir;
 use lanec_lir::{Class, IntPredicate, Op, Shift, Ty, Unary, Value, low_bits};
@@ -12,13 +13,13 @@ impl Lowering<'_> {
     pub(crate) fn get_as(&self, value: ir::Value, shape: Shape) -> Parts {
         match self.body.constant(value) {
             Some(constant) => self.constant(shape, constant),
-            None => self.conformed(self.get(value), shape),
+            None => self.ops.conformed(self.get(value), shape),
         }
     }
 
     /// A mask for vectors with the lane size of `governed`.
     pub(crate) fn get_mask(&self, value: ir::Value, governed: Shape) -> Parts {
-        self.get_as(value, self.registers.mask(governed.lane(), self.body[value].ty.lanes()))
+        self.get_as(value, self.ops.registers.mask(governed.lane(), self.body[value].ty.lanes()))
     }
 
     /// Two values of one type, in the same shape.
@@ -31,9 +32,11 @@ impl Lowering<'_> {
         // Narrower lanes take fewer registers.
         let key = |value, parts: &Parts| (self.body.constant(value).is_some(), parts.shape.lane_bytes());
         let shape = if key(left, &first) < key(right, &second) { first.shape } else { second.shape };
-        [self.conformed(first, shape), self.conformed(second, shape)]
+        [self.ops.conformed(first, shape), self.ops.conformed(second, shape)]
     }
+}
 
+impl Ops<'_> {
     /// Gives a mask the lanes of `to`; anything else stays as it is.
     #[inline]
     pub(crate) fn conformed(&self, parts: Parts, to: Shape) -> Parts {

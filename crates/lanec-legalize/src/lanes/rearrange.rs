@@ -3,6 +3,7 @@
 use super::shuffle::Origins;
 use crate::Lowering;
 use crate::facts::splatted_scalar;
+use crate::ops::Ops;
 use crate::shape::{Kind, Parts, Shape, Values};
 use lanec_ir::{self as ir, Body, Inst, Intrinsic, Type};
 use lanec_lir::{Op, Origin, Ty, Value, sign_extended};
@@ -51,21 +52,21 @@ pub type Permutation<'a> = (&'a [i32], Ty, Ty);
 impl<'a> Lowering<'a> {
     pub(crate) fn shuffle_instruction(&self, inst: &Inst, mask: &'a [i32], shape: Shape) -> Parts {
         if let Some(scalar) = splatted_scalar(self.body, inst, mask) {
-            return self.splat(shape, self.scalar(scalar));
+            return self.ops.splat(shape, self.scalar(scalar));
         }
         if shape.kind != Kind::Mask && mask[0] >= 0 && mask.len() > 1 && mask.iter().all(|&index| index == mask[0]) {
             let (arg, lane) = picked(self.body, inst, 0).flatten().expect("a defined lane");
             let (part, lane) = self.part_with_lane(inst.args[arg], lane);
-            if !matches!(self.b.op(part), Op::Shuffle(_)) {
-                return Parts::each(shape, |ty, _| self.b.splat_lane(ty, part, lane));
+            if !matches!(self.ops.b.op(part), Op::Shuffle(_)) {
+                return Parts::each(shape, |ty, _| self.ops.b.splat_lane(ty, part, lane));
             }
         }
         let is_prefix = (0..).zip(mask).all(|(lane, &index)| index == lane || index < 0);
         let source_lanes = self.body[inst.args[0]].ty.lanes();
         if is_prefix && mask.iter().skip(source_lanes as usize).all(|&index| index < 0) && shape.kind == Kind::Mask {
-            return self.mask_slice(&self.get(inst.args[0]), 0, shape.lanes);
+            return self.ops.mask_slice(&self.get(inst.args[0]), 0, shape.lanes);
         }
-        if self.registers.single(self.body[inst.args[0]].ty).is_none() || shape.parts > 1 {
+        if self.ops.registers.single(self.body[inst.args[0]].ty).is_none() || shape.parts > 1 {
             return self.rearranged_by(inst, shape);
         }
         let (first, lanes) = (self.scalar(inst.args[0]), source_lanes as i32);
@@ -74,35 +75,25 @@ impl<'a> Lowering<'a> {
             if mask.iter().all(|&index| index < lanes) {
                 self.permuted(shape.last, first, mask)
             } else {
-                self.shuffled(shape.last, [first, self.scalar(inst.args[1])], lanes, mask)
+                self.ops.shuffled(shape.last, [first, self.scalar(inst.args[1])], lanes, mask)
             },
         )
     }
 
     /// Kernels repeat a few masks many times, so each is worked out once, unless the source's own lanes are known.
     fn permuted(&self, ty: Ty, source: Value, mask: &'a [i32]) -> Value {
-        let (def, work_out) = (self.b.def(source), || self.shuffled(ty, [source; 2], i32::MAX, mask));
+        let (def, work_out) = (self.ops.b.def(source), || self.ops.shuffled(ty, [source; 2], i32::MAX, mask));
         if matches!(def.op, Op::Shuffle(_) | Op::Constant(_) | Op::Undefined) {
             return work_out();
         }
         if let Some(&id) = self.permutations.borrow().get(&(mask, def.ty, ty)) {
-            return self.b.pure(Op::Shuffle(id), ty, &[source]);
+            return self.ops.b.pure(Op::Shuffle(id), ty, &[source]);
         }
         let result = work_out();
-        if let Op::Shuffle(id) = self.b.op(result) {
+        if let Op::Shuffle(id) = self.ops.b.op(result) {
             self.permutations.borrow_mut().insert((mask, def.ty, ty), id);
         }
         result
-    }
-
-    /// The mask's indices from `lanes` on name the second source.
-    fn shuffled(&self, ty: Ty, sources: [Value; 2], lanes: i32, mask: &[i32]) -> Value {
-        let mut origins = Origins::from_elem(Origin::Any, mask.len());
-        for (origin, &index) in origins.iter_mut().zip(mask).filter(|(_, index)| **index >= 0) {
-            let (source, lane) = if index < lanes { (sources[0], index) } else { (sources[1], index - lanes) };
-            *origin = Origin::Lane(source, lane as u8);
-        }
-        self.shuffle(ty, &origins, true)
     }
 
     /// Lowers an instruction that [`picked`] knows.
@@ -114,7 +105,7 @@ impl<'a> Lowering<'a> {
             let constants: SmallVec<[Option<Parts>; 2]> = vectors
                 .map(|arg| self.body.constant(arg).filter(|constant| !constant.is_undefined()).map(|_| self.get(arg)))
                 .collect();
-            return self.rearranged(shape, |lane| {
+            return self.ops.rearranged(shape, |lane| {
                 let Some((arg, lane)) = pick(lane) else { return Origin::Any };
                 let (start, (part, place)) = (self.facts[inst.args[arg].index()].start, shape.locate(lane));
                 match &constants[arg] {
@@ -126,19 +117,36 @@ impl<'a> Lowering<'a> {
         }
         let made = vectors.clone().find(|&arg| self.body.constant(arg).is_none());
         let like = made.map_or(shape, |arg| self.get(arg).shape);
-        let sources: Vec<Parts> = vectors.map(|arg| self.mask_lanes(&self.get_mask(arg, like))).collect();
+        let sources: Vec<Parts> = vectors.map(|arg| self.ops.mask_lanes(&self.get_mask(arg, like))).collect();
         let origin = |lane| pick(lane).map_or(Origin::Any, |(arg, lane)| sources[arg].origin(lane));
-        self.mask_from_lanes(&self.rearranged(self.registers.vector(like.lane().as_int(), shape.lanes), origin))
+        self.ops
+            .mask_from_lanes(&self.ops.rearranged(self.ops.registers.vector(like.lane().as_int(), shape.lanes), origin))
     }
 
     pub(crate) fn deinterleave(&self, result: Type, source: &Parts) -> Values {
-        let (fields, lanes) = (self.leaves(result), self.as_integers(source));
+        let (fields, lanes) = (self.layout.leaves(result), self.ops.as_integers(source));
         let field = |(index, leaf): (u32, &crate::aggregate::Leaf)| {
-            let shape = self.registers.with_lanes(lanes.shape, leaf.shape.lanes);
-            let field = self.rearranged(shape, |lane| lanes.origin(lane * fields.len() as u32 + index));
-            if leaf.shape.kind == Kind::Mask { self.conformed(self.mask_from_lanes(&field), leaf.shape) } else { field }
+            let shape = self.ops.registers.with_lanes(lanes.shape, leaf.shape.lanes);
+            let field = self.ops.rearranged(shape, |lane| lanes.origin(lane * fields.len() as u32 + index));
+            if leaf.shape.kind == Kind::Mask {
+                self.ops.conformed(self.ops.mask_from_lanes(&field), leaf.shape)
+            } else {
+                field
+            }
         };
         (0..).zip(&fields).map(field).flat_map(|field| field.values).collect()
+    }
+}
+
+impl Ops<'_> {
+    /// The mask's indices from `lanes` on name the second source.
+    fn shuffled(&self, ty: Ty, sources: [Value; 2], lanes: i32, mask: &[i32]) -> Value {
+        let mut origins = Origins::from_elem(Origin::Any, mask.len());
+        for (origin, &index) in origins.iter_mut().zip(mask).filter(|(_, index)| **index >= 0) {
+            let (source, lane) = if index < lanes { (sources[0], index) } else { (sources[1], index - lanes) };
+            *origin = Origin::Lane(source, lane as u8);
+        }
+        self.shuffle(ty, &origins, true)
     }
 
     /// `count` lanes from `start` on. Any past the end are undefined.

@@ -1,6 +1,6 @@
 //! Shuffles of registers. One that reads another takes its lanes from the earlier sources where that costs no more.
 
-use crate::Lowering;
+use crate::ops::Ops;
 use crate::shape::{Parts, Shape};
 use lanec_lir::{Op, Origin, Pick, Planned, Shuffle, Ty, Value};
 use smallvec::SmallVec;
@@ -10,7 +10,7 @@ const MAX_ROUNDS: usize = 3;
 
 pub type Origins = SmallVec<[Origin; 16]>;
 
-impl Lowering<'_> {
+impl Ops<'_> {
     /// A vector from the origin of each lane.
     pub(crate) fn rearranged(&self, shape: Shape, origin: impl Fn(u32) -> Origin) -> Parts {
         Parts::each(shape, |ty, part| {
@@ -28,7 +28,7 @@ impl Lowering<'_> {
     /// `is_last_use` says that nothing else in this instruction reads the sources.
     pub(crate) fn shuffle(&self, ty: Ty, origins: &[Origin], is_last_use: bool) -> Value {
         if ty.lane.is_float()
-            && let Some(fused) = self.alternating_multiply_add(ty, origins)
+            && let Some(fused) = self.floats().alternating_multiply_add(ty, origins)
         {
             return fused;
         }

@@ -2,6 +2,7 @@
 
 use crate::Lowering;
 use crate::facts::Facts;
+use crate::ops::Memory;
 use crate::shape::{Parts, Shape};
 use lanec_ir::{self as ir, Compound, Result, Type};
 use lanec_lir::{Binary, Ty, Value};
@@ -33,18 +34,8 @@ impl Lowering<'_> {
         {
             (address, skipped) = (self.body[address].args[0], offset);
         }
-        let (base, offset) = self.b.without_offset(self.scalar(address), Ty::I64);
+        let (base, offset) = self.ops.b.without_offset(self.scalar(address), Ty::I64);
         Place { base, offset, volatile }.at(skipped)
-    }
-
-    #[inline]
-    pub(super) fn base_and_offset(&self, place: Place) -> (Value, i32) {
-        // With room left for a back end to reach the later bytes of a register.
-        if place.offset.unsigned_abs() < 1 << 30 { (place.base, place.offset as i32) } else { (self.address(place), 0) }
-    }
-
-    pub(crate) fn address(&self, place: Place) -> Value {
-        self.add(Ty::I64, place.base, self.b.int(Ty::I64, place.offset))
     }
 
     /// All constant offsets are added last, where a load or a store can absorb them.
@@ -57,13 +48,13 @@ impl Lowering<'_> {
     ) -> Result<Parts> {
         let types = &self.module.types;
         if !types.is_sized(element) {
-            return self.refuse(format_args!("a `getelementptr` over `{}`", types.display(element)));
+            return self.ops.refuse(format_args!("a `getelementptr` over `{}`", types.display(element)));
         }
         let (mut address, mut offset, mut outer) = (base, 0i64, None);
         for index in indices {
-            let index = self.resized(true, index.clone(), self.registers.with_int(index.shape, 64));
-            let number = self.b.splat_of(index[0], index.shape.part(0));
-            let number = number.filter(|&number| index.all(|ty, part| self.b.splat_of(part, ty) == Some(number)));
+            let index = self.ops.resized(true, index.clone(), self.ops.registers.with_int(index.shape, 64));
+            let number = self.ops.b.splat_of(index[0], index.shape.part(0));
+            let number = number.filter(|&number| index.all(|ty, part| self.ops.b.splat_of(part, ty) == Some(number)));
             let indexed = match outer {
                 None => element,
                 Some(Type::Vector(lane, _)) => Type::Scalar(lane),
@@ -71,32 +62,53 @@ impl Lowering<'_> {
                     Compound::Array { element, .. } => *element,
                     _ => {
                         let Some((field, at)) = number.and_then(|number| types.member(ty, number)) else {
-                            return self.refuse("a `getelementptr` whose struct index is no constant");
+                            return self.ops.refuse("a `getelementptr` whose struct index is no constant");
                         };
                         (outer, offset) = (Some(field), offset.wrapping_add(at as i64));
                         continue;
                     }
                 },
-                Some(_) => return self.refuse("a `getelementptr` into a scalar"),
+                Some(_) => return self.ops.refuse("a `getelementptr` into a scalar"),
             };
             outer = Some(indexed);
             let size = types.size(indexed);
             if let Some(number) = number {
                 offset = offset.wrapping_add(number.wrapping_mul(size) as i64);
             } else if address.shape.is_vector || index.shape.is_vector {
-                let scaled = self.each_op(Binary::Mul, &self.spread(index, shape), &self.numbers(shape, size));
-                address = self.each_op(Binary::Add, &self.spread(address, shape), &scaled);
+                let scaled = self.ops.each_op(
+                    Binary::Mul,
+                    &self.ops.memory().spread(index, shape),
+                    &self.ops.numbers(shape, size),
+                );
+                address = self.ops.each_op(Binary::Add, &self.ops.memory().spread(address, shape), &scaled);
             } else {
                 let [(base, past_base), (index, past_index)] =
-                    [address[0], index[0]].map(|value| self.b.without_offset(value, Ty::I64));
+                    [address[0], index[0]].map(|value| self.ops.b.without_offset(value, Ty::I64));
                 offset = offset.wrapping_add(past_base).wrapping_add(past_index.wrapping_mul(size as i64));
-                address.values[0] = self.add(Ty::I64, base, self.multiply(Ty::I64, index, self.number(Ty::I64, size)));
+                address.values[0] =
+                    self.ops.add(Ty::I64, base, self.ops.multiply(Ty::I64, index, self.ops.number(Ty::I64, size)));
             }
         }
-        Ok(self.spread(address, shape).map(|ty, part| self.add(ty, part, self.number(ty, offset as u64))))
+        Ok(self
+            .ops
+            .memory()
+            .spread(address, shape)
+            .map(|ty, part| self.ops.add(ty, part, self.ops.number(ty, offset as u64))))
+    }
+}
+
+impl Memory<'_> {
+    #[inline]
+    pub(super) fn base_and_offset(&self, place: Place) -> (Value, i32) {
+        // With room left for a back end to reach the later bytes of a register.
+        if place.offset.unsigned_abs() < 1 << 30 { (place.base, place.offset as i32) } else { (self.address(place), 0) }
+    }
+
+    pub(crate) fn address(&self, place: Place) -> Value {
+        self.ops.add(Ty::I64, place.base, self.ops.b.int(Ty::I64, place.offset))
     }
 
     fn spread(&self, parts: Parts, shape: Shape) -> Parts {
-        if parts.shape.is_vector == shape.is_vector { parts } else { self.splat(shape, parts[0]) }
+        if parts.shape.is_vector == shape.is_vector { parts } else { self.ops.splat(shape, parts[0]) }
     }
 }

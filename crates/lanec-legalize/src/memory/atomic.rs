@@ -2,19 +2,20 @@
 
 use super::Place;
 use crate::Lowering;
+use crate::ops::Atomics;
 use crate::shape::{Kind, Parts, Shape, Values, int_register};
 use lanec_ir::{self as ir, BinaryOp, Flags, Inst, Intrinsic, Ordering, Result, RmwOp};
 use lanec_lir::{Atomic, Binary, Fence, IntPredicate, Op, Ty, Unary, Value};
 
 /// The place of an atomic access, whose value travels as an integer.
 #[derive(Clone, Copy)]
-pub struct Cell {
+pub struct AtomicPlace {
     address: Value,
     shape: Shape,
     ints: Shape,
 }
 
-impl Cell {
+impl AtomicPlace {
     fn ty(&self) -> Ty {
         int_register(self.ints.bits)
     }
@@ -29,48 +30,58 @@ impl Cell {
 }
 
 impl Lowering<'_> {
-    pub(crate) fn cell(&self, address: ir::Value, ty: ir::Type, align: Option<u32>) -> Result<Cell> {
+    pub(crate) fn cell(&self, address: ir::Value, ty: ir::Type, align: Option<u32>) -> Result<AtomicPlace> {
         let name = || self.module.types.display(ty);
         if ty.element().is_none() || !matches!(ty.bits(), 8 | 16 | 32 | 64) {
-            return self.refuse(format_args!("an atomic access to `{}`: only 8, 16, 32 and 64 bits have one", name()));
+            return self
+                .ops
+                .refuse(format_args!("an atomic access to `{}`: only 8, 16, 32 and 64 bits have one", name()));
         }
         if align.is_some_and(|align| u64::from(align) < ty.bits() / 8) {
-            return self.refuse(format_args!("an atomic access to `{}` that is not aligned to its size", name()));
+            return self.ops.refuse(format_args!("an atomic access to `{}` that is not aligned to its size", name()));
         }
-        let ints = self.registers.shape(ir::Type::int(ty.bits() as u16));
-        Ok(Cell { address: self.scalar(address), shape: self.registers.shape(ty), ints })
+        let ints = self.ops.registers.shape(ir::Type::int(ty.bits() as u16));
+        Ok(AtomicPlace { address: self.scalar(address), shape: self.ops.registers.shape(ty), ints })
     }
 
-    fn to_cell(&self, cell: Cell, parts: Parts) -> Value {
-        self.bitcast(parts, cell.ints)[0]
+    pub(crate) fn compare_exchange_instruction(&self, cell: AtomicPlace, inst: &Inst) -> Values {
+        let [expected, new] = [1, 2].map(|index| self.ops.atomics().to_cell(cell, self.get(inst.args[index])));
+        let [old, is_replaced] = self.ops.atomics().compare_exchange(cell, expected, new);
+        self.ops.atomics().read_cell(cell, old).values.into_iter().chain([is_replaced]).collect()
+    }
+}
+
+impl Atomics<'_> {
+    fn to_cell(&self, cell: AtomicPlace, parts: Parts) -> Value {
+        self.ops.bitcast(parts, cell.ints)[0]
     }
 
-    fn read_cell(&self, cell: Cell, bits: Value) -> Parts {
-        self.bitcast(Parts::one(cell.ints, bits), cell.shape)
+    fn read_cell(&self, cell: AtomicPlace, bits: Value) -> Parts {
+        self.ops.bitcast(Parts::one(cell.ints, bits), cell.shape)
     }
 
-    fn access(&self, cell: Cell, access: Atomic, operands: &[Value]) -> Value {
+    fn access(&self, cell: AtomicPlace, access: Atomic, operands: &[Value]) -> Value {
         let args: Values = [cell.address].iter().chain(operands).copied().collect();
-        self.b.emit(cell.op(access), cell.ty(), &args)
+        self.ops.b.emit(cell.op(access), cell.ty(), &args)
     }
 
-    pub(crate) fn atomic_load(&self, cell: Cell, ordering: Ordering) -> Parts {
-        let bits = if ordering.acquires() && self.supports(cell.op(Atomic::Load), cell.ty()) {
+    pub(crate) fn atomic_load(&self, cell: AtomicPlace, ordering: Ordering) -> Parts {
+        let bits = if ordering.acquires() && self.ops.supports(cell.op(Atomic::Load), cell.ty()) {
             self.access(cell, Atomic::Load, &[])
         } else {
-            self.load_piece(cell.ty(), cell.place(), cell.ints.bits / 8)
+            self.ops.memory().load_piece(cell.ty(), cell.place(), cell.ints.bits / 8)
         };
         self.read_cell(cell, bits)
     }
 
-    pub(crate) fn atomic_store(&self, cell: Cell, ordering: Ordering, value: Parts) {
+    pub(crate) fn atomic_store(&self, cell: AtomicPlace, ordering: Ordering, value: Parts) {
         let bits = self.to_cell(cell, value);
-        if ordering.releases() && self.supports(cell.op(Atomic::Store), cell.ty()) {
+        if ordering.releases() && self.ops.supports(cell.op(Atomic::Store), cell.ty()) {
             self.access(cell, Atomic::Store, &[bits]);
         } else if ordering == Ordering::SeqCst {
             self.access(cell, Atomic::Exchange, &[bits]);
         } else {
-            self.store_piece(cell.ty(), bits, cell.place(), cell.ints.bits / 8);
+            self.ops.memory().store_piece(cell.ty(), bits, cell.place(), cell.ints.bits / 8);
         }
     }
 
@@ -81,31 +92,25 @@ impl Lowering<'_> {
             Ordering::SeqCst => Fence::Full,
             _ => Fence::AcquireRelease,
         };
-        self.b.emit(Op::Fence(fence), Ty::VOID, &[]);
+        self.ops.b.emit(Op::Fence(fence), Ty::VOID, &[]);
     }
 
     /// The old value, and whether it was the expected one.
-    fn compare_exchange(&self, cell: Cell, expected: Value, new: Value) -> [Value; 2] {
-        let exact = |bits| self.extend_in_place(false, cell.ty(), cell.ints.bits, bits);
+    fn compare_exchange(&self, cell: AtomicPlace, expected: Value, new: Value) -> [Value; 2] {
+        let exact = |bits| self.ops.extend_in_place(false, cell.ty(), cell.ints.bits, bits);
         let expected = exact(expected);
         let old = self.access(cell, Atomic::CompareExchange, &[new, expected]);
-        [old, self.compare(IntPredicate::Eq, cell.ty(), exact(old), expected)]
-    }
-
-    pub(crate) fn compare_exchange_instruction(&self, cell: Cell, inst: &Inst) -> Values {
-        let [expected, new] = [1, 2].map(|index| self.to_cell(cell, self.get(inst.args[index])));
-        let [old, is_replaced] = self.compare_exchange(cell, expected, new);
-        self.read_cell(cell, old).values.into_iter().chain([is_replaced]).collect()
+        [old, self.ops.compare(IntPredicate::Eq, cell.ty(), exact(old), expected)]
     }
 
     /// Gives the old value, which is only right if it `is_wanted`.
-    pub(crate) fn atomic_update(&self, cell: Cell, op: RmwOp, operand: Parts, is_wanted: bool) -> Parts {
+    pub(crate) fn atomic_update(&self, cell: AtomicPlace, op: RmwOp, operand: Parts, is_wanted: bool) -> Parts {
         let (ty, bits) = (cell.ty(), self.to_cell(cell, operand.clone()));
         let simple = match op {
             RmwOp::Xchg => return self.read_cell(cell, self.access(cell, Atomic::Exchange, &[bits])),
             _ if cell.shape.is_vector => None,
             RmwOp::Add => Some((Binary::Add, bits)),
-            RmwOp::Sub => Some((Binary::Add, self.b.unary(Unary::Neg, ty, bits))),
+            RmwOp::Sub => Some((Binary::Add, self.ops.b.unary(Unary::Neg, ty, bits))),
             RmwOp::And => Some((Binary::And, bits)),
             RmwOp::Or => Some((Binary::Or, bits)),
             RmwOp::Xor => Some((Binary::Xor, bits)),
@@ -113,39 +118,40 @@ impl Lowering<'_> {
         };
         if let Some((op, bits)) = simple {
             let access = if is_wanted { Atomic::Fetch(op) } else { Atomic::Update(op) };
-            if self.supports(cell.op(access), ty) {
+            if self.ops.supports(cell.op(access), ty) {
                 let old = self.access(cell, access, &[bits]);
-                return if is_wanted { self.read_cell(cell, old) } else { self.undefined(cell.shape) };
+                return if is_wanted { self.read_cell(cell, old) } else { self.ops.undefined(cell.shape) };
             }
         }
-        let first = self.load_piece(ty, cell.place(), cell.ints.bits / 8);
-        let (again, done) = (self.add_block(), self.add_block());
-        self.b.terminate(Op::Jump, &[], &[again]);
-        self.b.enter(again);
-        let seen = self.b.emit(Op::Phi, ty, &[first]);
+        let first = self.ops.memory().load_piece(ty, cell.place(), cell.ints.bits / 8);
+        let (again, done) = (self.ops.add_block(), self.ops.add_block());
+        self.ops.b.terminate(Op::Jump, &[], &[again]);
+        self.ops.b.enter(again);
+        let seen = self.ops.b.emit(Op::Phi, ty, &[first]);
         let new = self.updated(op, &self.read_cell(cell, seen), &operand);
         let [old, is_replaced] = self.compare_exchange(cell, seen, self.to_cell(cell, new));
-        self.branch(is_replaced, [done, again]);
-        self.b.function_mut()[seen].args.push(old);
-        self.b.enter(done);
+        self.ops.branch(is_replaced, [done, again]);
+        self.ops.b.function_mut()[seen].args.push(old);
+        self.ops.b.enter(done);
         self.read_cell(cell, old)
     }
 
     pub(crate) fn updated(&self, op: RmwOp, old: &Parts, operand: &Parts) -> Parts {
         let shape = old.shape;
-        let plain = |op| self.each_op(op, old, operand);
-        let exact = |signed, op| self.each_op(op, &self.exact(signed, old), &self.exact(signed, operand));
-        let floats =
-            |intrinsic| self.float_intrinsic(intrinsic, Flags::empty(), &[old.clone(), operand.clone()], shape);
-        let stepped = |by| self.each_op(Binary::Add, old, &self.numbers(shape, by));
-        let is_below = |old: &Parts| self.each_compare(IntPredicate::Ult, old, operand);
+        let plain = |op| self.ops.each_op(op, old, operand);
+        let exact = |signed, op| self.ops.each_op(op, &self.ops.exact(signed, old), &self.ops.exact(signed, operand));
+        let floats = |intrinsic| {
+            self.ops.floats().float_intrinsic(intrinsic, Flags::empty(), &[old.clone(), operand.clone()], shape)
+        };
+        let stepped = |by| self.ops.each_op(Binary::Add, old, &self.ops.numbers(shape, by));
+        let is_below = |old: &Parts| self.ops.each_compare(IntPredicate::Ult, old, operand);
         debug_assert_eq!(op.is_float(), shape.kind != Kind::Int);
         match op {
             RmwOp::Xchg => operand.clone(),
             RmwOp::Add => plain(Binary::Add),
             RmwOp::Sub => plain(Binary::Sub),
             RmwOp::And => plain(Binary::And),
-            RmwOp::Nand => plain(Binary::And).map(|ty, part| self.not(ty, part)),
+            RmwOp::Nand => plain(Binary::And).map(|ty, part| self.ops.not(ty, part)),
             RmwOp::Or => plain(Binary::Or),
             RmwOp::Xor => plain(Binary::Xor),
             RmwOp::Max => exact(true, Binary::SMax),
@@ -153,12 +159,12 @@ impl Lowering<'_> {
             RmwOp::UMax => exact(false, Binary::UMax),
             RmwOp::UMin => exact(false, Binary::UMin),
             RmwOp::USubSat => exact(false, Binary::USubSat),
-            RmwOp::USubCond => self.select(&is_below(old), old, &plain(Binary::Sub)),
-            RmwOp::UIncWrap => self.select(&is_below(old), &stepped(1), &self.numbers(shape, 0)),
+            RmwOp::USubCond => self.ops.select(&is_below(old), old, &plain(Binary::Sub)),
+            RmwOp::UIncWrap => self.ops.select(&is_below(old), &stepped(1), &self.ops.numbers(shape, 0)),
             // Zero wraps to the largest number, which is below no operand.
-            RmwOp::UDecWrap => self.select(&is_below(&stepped(u64::MAX)), &stepped(u64::MAX), operand),
-            RmwOp::FAdd => self.float_binary(BinaryOp::FAdd, old, operand),
-            RmwOp::FSub => self.float_binary(BinaryOp::FSub, old, operand),
+            RmwOp::UDecWrap => self.ops.select(&is_below(&stepped(u64::MAX)), &stepped(u64::MAX), operand),
+            RmwOp::FAdd => self.ops.floats().float_binary(BinaryOp::FAdd, old, operand),
+            RmwOp::FSub => self.ops.floats().float_binary(BinaryOp::FSub, old, operand),
             RmwOp::FMax => floats(Intrinsic::MaxNum),
             RmwOp::FMin => floats(Intrinsic::MinNum),
             RmwOp::FMaximum => floats(Intrinsic::Maximum),

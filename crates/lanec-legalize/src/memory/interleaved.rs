@@ -4,6 +4,7 @@ use super::Place;
 use crate::Lowering;
 use crate::facts::{Stride, splatted_scalar};
 use crate::lanes::picked;
+use crate::ops::Memory;
 use crate::shape::{Parts, Shape, Values};
 use lanec_ir as ir;
 use lanec_lir::{Op, Origin, Ty};
@@ -14,19 +15,19 @@ const MAX_DEPTH: usize = 3;
 /// A lane of an IR vector, unless it is poison.
 type Source = Option<(ir::Value, u32)>;
 
-impl Lowering<'_> {
+impl Memory<'_> {
     /// One of `factor` fields of `whole`, if that fills its registers and the back end has `op` for them.
     fn field_shape(&self, whole: Shape, factor: u32, op: Op) -> Option<Shape> {
         if !whole.is_plain() || !whole.lanes.is_multiple_of(factor) {
             return None;
         }
-        let field = self.registers.with_lanes(whole, whole.lanes / factor);
+        let field = self.ops.registers.with_lanes(whole, whole.lanes / factor);
         (!field.has_padding() && self.can_interleave(op, field.last) && self.can_interleave(op, field.part(0)))
             .then_some(field)
     }
 
     fn can_interleave(&self, op: Op, ty: Ty) -> bool {
-        self.prefers_networks() || self.supports(op, ty)
+        self.prefers_networks() || self.ops.supports(op, ty)
     }
 
     /// The value is shuffled back together, which is right for any user; those that pick a field see through that.
@@ -43,15 +44,17 @@ impl Lowering<'_> {
                 continue;
             }
             let address = self.address(place);
-            let load = self.b.emit(op, field.part(part), &[address]);
-            results.extend((0..factor).map(|index| self.b.emit(Op::Result(index), field.part(part), &[load])));
+            let load = self.ops.b.emit(op, field.part(part), &[address]);
+            results.extend((0..factor).map(|index| self.ops.b.emit(Op::Result(index), field.part(part), &[load])));
         }
-        Some(self.rearranged(shape, |lane| {
+        Some(self.ops.rearranged(shape, |lane| {
             let (part, place) = field.locate(lane / count);
             Origin::Lane(results[part * usize::from(factor) + (lane % count) as usize], place)
         }))
     }
+}
 
+impl Lowering<'_> {
     /// `None` if `value` is to be stored in the ordinary way.
     pub(super) fn interleaved_store(&self, value: ir::Value, place: Place) -> Option<()> {
         let inst = &self.body[value];
@@ -59,8 +62,10 @@ impl Lowering<'_> {
         if !inst.ty.is_vector() || inst.ty.bits() <= 128 || place.volatile || picked(self.body, inst, 0).is_none() {
             return None;
         }
-        let shape = self.registers.shape(inst.ty);
-        if !self.has_one_use(value) || !self.can_interleave(Op::StoreInterleaved, Ty::vector(shape.lane(), 16)) {
+        let shape = self.ops.registers.shape(inst.ty);
+        if !self.has_one_use(value)
+            || !self.ops.memory().can_interleave(Op::StoreInterleaved, Ty::vector(shape.lane(), 16))
+        {
             return None;
         }
         let mut sources: Vec<Source> = (0..shape.lanes).map(|lane| Some((value, lane))).collect();
@@ -68,7 +73,10 @@ impl Lowering<'_> {
         for _ in 0..MAX_DEPTH {
             sources.iter_mut().for_each(|source| *source = self.earlier_source(*source));
             let found = (2..=4).rev().find_map(|factor| {
-                Some((self.field_shape(shape, factor, Op::StoreInterleaved)?, field_starts(&sources, factor as usize)?))
+                Some((
+                    self.ops.memory().field_shape(shape, factor, Op::StoreInterleaved)?,
+                    field_starts(&sources, factor as usize)?,
+                ))
             });
             if found.as_ref().map(|found| found.1.len()) > best.as_ref().map(|best| best.1.len()) {
                 best = found;
@@ -78,19 +86,19 @@ impl Lowering<'_> {
         let fields: Vec<Parts> = (starts.iter())
             .map(|start| {
                 start.map_or_else(
-                    || self.undefined(field),
-                    |(value, lane)| self.slice(&self.get(value), lane, field.lanes),
+                    || self.ops.undefined(field),
+                    |(value, lane)| self.ops.slice(&self.get(value), lane, field.lanes),
                 )
             })
             .collect();
         for part in 0..field.parts as usize {
             let offset = field.first_lane(part) * fields.len() as u32 * field.lane_bytes();
             let mut args: Values = fields.iter().map(|field| field[part]).collect();
-            if self.prefers_networks() {
-                self.store_through_network(field.part(part), &args, place.at(offset.into()));
+            if self.ops.memory().prefers_networks() {
+                self.ops.memory().store_through_network(field.part(part), &args, place.at(offset.into()));
             } else {
-                args.push(self.address(place.at(offset.into())));
-                self.b.emit(Op::StoreInterleaved, field.part(part), &args);
+                args.push(self.ops.memory().address(place.at(offset.into())));
+                self.ops.b.emit(Op::StoreInterleaved, field.part(part), &args);
             }
         }
         Some(())

@@ -4,9 +4,9 @@
 //! and blocks change places only at the load or the store. The fields share the steps of the network.
 
 use super::Place;
-use crate::Lowering;
+use crate::ops::Memory;
 use crate::shape::Values;
-use lanec_lir::{Origin, Pick, Planned, Shuffle, Ty, Value};
+use lanec_lir::{Builder, Origin, Pick, Planned, Shuffle, Ty, Value};
 use lanec_target::Arch;
 use smallvec::SmallVec;
 
@@ -14,23 +14,23 @@ const BLOCK: u32 = 16;
 
 /// Moves lanes of one size within stretches of `span` bytes.
 #[derive(Clone, Copy)]
-struct Network<'a, 'b> {
-    lowering: &'a Lowering<'b>,
+struct Network<'a> {
+    b: &'a Builder,
     ty: Ty,
     lane_bytes: u32,
     span: u32,
 }
 
-impl<'b> Lowering<'b> {
+impl Memory<'_> {
     pub(super) fn prefers_networks(&self) -> bool {
-        self.arch == Arch::X86 && !self.registers.has_masks
+        self.ops.arch == Arch::X86 && !self.ops.registers.has_masks
     }
 
     /// Three fields of wide lanes need one permute each anyway, and that may as well cross blocks.
-    fn network(&self, ty: Ty, factor: u32) -> Network<'_, 'b> {
+    fn network(&self, ty: Ty, factor: u32) -> Network<'_> {
         let lane_bytes = ty.lane.bytes();
         Network {
-            lowering: self,
+            b: &self.ops.b,
             ty,
             lane_bytes,
             span: if factor == 3 && lane_bytes >= 4 { ty.bytes() } else { BLOCK },
@@ -47,7 +47,7 @@ impl<'b> Lowering<'b> {
         };
         let registers: Values = (0..factor).map(register).collect();
         let fields = if factor == 3 { network.deal_three(&registers) } else { network.unzip(registers) };
-        fields.iter().for_each(|&field| self.b.pin(field));
+        fields.iter().for_each(|&field| self.ops.b.pin(field));
         fields
     }
 
@@ -65,7 +65,7 @@ impl<'b> Lowering<'b> {
     }
 }
 
-impl Network<'_, '_> {
+impl Network<'_> {
     /// In each stretch.
     fn lanes(self) -> u32 {
         self.span / self.lane_bytes
@@ -78,7 +78,7 @@ impl Network<'_, '_> {
             Origin::Lane(register, lane as u8)
         };
         let origins: SmallVec<[Origin; 32]> = (0..self.ty.bytes() / self.lane_bytes).map(origin).collect();
-        self.lowering.b.shuffle(self.ty, self.lane_bytes, &origins)
+        self.b.shuffle(self.ty, self.lane_bytes, &origins)
     }
 
     /// The same shuffle in each stretch.
@@ -118,7 +118,7 @@ impl Network<'_, '_> {
 
     /// Alternates the lanes of both from `first` on.
     fn zip_pair(self, pair: [Value; 2], first: u32) -> Value {
-        let b = &self.lowering.b;
+        let b = self.b;
         // The builder would move a constant's lanes to their places, and so make this no zip.
         if b.is_constant(pair[1]) && !b.is_constant(pair[0]) && pair.iter().all(|&side| b.def(side).ty == self.ty) {
             let lanes = self.lanes() as u8;

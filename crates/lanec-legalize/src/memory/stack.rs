@@ -2,6 +2,7 @@
 
 use super::Place;
 use crate::Lowering;
+use crate::ops::Memory;
 use lanec_ir::cfg::Cfg;
 use lanec_ir::{self as ir, Body, Inst, Intrinsic, Result, Type};
 use lanec_lir::{Op, Slot, SlotId, Ty, Value};
@@ -43,60 +44,70 @@ pub fn moving_allocas(body: &Body, cfg: Option<&Cfg>) -> Vec<ir::Value> {
     moving
 }
 
-impl Lowering<'_> {
+impl Memory<'_> {
     fn add_slot(&self, bytes: u32, align: u32) -> SlotId {
-        let mut function = self.b.function_mut();
+        let mut function = self.ops.b.function_mut();
         function.slots.push(Slot { bytes, align });
         SlotId::new(function.slots.len() - 1)
     }
 
     pub(crate) fn slot(&self, bytes: u64, align: u64) -> Result<Value> {
         if bytes.max(align) > MAX_SLOT_BYTES {
-            return self.refuse(format_args!("{bytes} bytes on the stack, which is past the limit of a stack frame"));
+            return self
+                .ops
+                .refuse(format_args!("{bytes} bytes on the stack, which is past the limit of a stack frame"));
         }
-        Ok(self.b.emit(Op::SlotAddress(self.add_slot(bytes.max(1) as u32, align as u32)), Ty::I64, &[]))
+        Ok(self.ops.b.emit(Op::SlotAddress(self.add_slot(bytes.max(1) as u32, align as u32)), Ty::I64, &[]))
     }
 
+    /// Stack memory that is free until the end of the instruction being lowered.
+    pub(crate) fn scratch(&self, bytes: u32) -> Place {
+        let id = self.ops.scratch.get().unwrap_or_else(|| self.add_slot(0, 16));
+        self.ops.scratch.set(Some(id));
+        let mut function = self.ops.b.function_mut();
+        let slot = &mut function.slots[id.index()];
+        slot.bytes = slot.bytes.max(bytes);
+        drop(function);
+        Place::new(self.ops.b.pure(Op::SlotAddress(id), Ty::I64, &[]))
+    }
+}
+
+impl Lowering<'_> {
     pub(crate) fn alloca(&self, value: ir::Value, inst: &Inst, allocated: Type, align: Option<u32>) -> Result<Value> {
         let types = &self.module.types;
         if !types.is_sized(allocated) {
-            return self.refuse(format_args!("an `alloca` of `{}`", types.display(allocated)));
+            return self.ops.refuse(format_args!("an `alloca` of `{}`", types.display(allocated)));
         }
         let (size, align) = (types.size(allocated), align.map_or(types.align(allocated), u64::from));
         let count = match inst.args.first() {
-            Some(&count) => self.resized(false, self.get(count), self.registers.shape(Type::I64))[0],
-            None => self.number(Ty::I64, 1),
+            Some(&count) => self.ops.resized(false, self.get(count), self.ops.registers.shape(Type::I64))[0],
+            None => self.ops.number(Ty::I64, 1),
         };
-        match self.b.splat_of(count, Ty::I64) {
+        match self.ops.b.splat_of(count, Ty::I64) {
             Some(count) if self.moving_allocas.binary_search(&value).is_err() => {
-                self.slot(size.saturating_mul(count), align)
+                self.ops.memory().slot(size.saturating_mul(count), align)
             }
-            _ if align > MAX_SLOT_BYTES => self.refuse(format_args!("an `alloca` that is aligned to {align} bytes")),
+            _ if align > MAX_SLOT_BYTES => {
+                self.ops.refuse(format_args!("an `alloca` that is aligned to {align} bytes"))
+            }
             _ => {
-                let bytes = self.multiply(Ty::I64, count, self.number(Ty::I64, size));
-                Ok(self.b.emit(Op::StackAllocate { align: align as u32 }, Ty::I64, &[bytes]))
+                let bytes = self.ops.multiply(Ty::I64, count, self.ops.number(Ty::I64, size));
+                Ok(self.ops.b.emit(Op::StackAllocate { align: align as u32 }, Ty::I64, &[bytes]))
             }
         }
     }
 
     pub(crate) fn stack_save(&self) -> Value {
-        if self.moving_allocas.is_empty() { self.scratch(1).base } else { self.b.emit(Op::StackSave, Ty::I64, &[]) }
+        if self.moving_allocas.is_empty() {
+            self.ops.memory().scratch(1).base
+        } else {
+            self.ops.b.emit(Op::StackSave, Ty::I64, &[])
+        }
     }
 
     pub(crate) fn stack_restore(&self, saved: Value) {
         if !self.moving_allocas.is_empty() {
-            self.b.emit(Op::StackRestore, Ty::VOID, &[saved]);
+            self.ops.b.emit(Op::StackRestore, Ty::VOID, &[saved]);
         }
-    }
-
-    /// Stack memory that is free until the end of the instruction being lowered.
-    pub(crate) fn scratch(&self, bytes: u32) -> Place {
-        let id = self.scratch.get().unwrap_or_else(|| self.add_slot(0, 16));
-        self.scratch.set(Some(id));
-        let mut function = self.b.function_mut();
-        let slot = &mut function.slots[id.index()];
-        slot.bytes = slot.bytes.max(bytes);
-        drop(function);
-        Place::new(self.b.pure(Op::SlotAddress(id), Ty::I64, &[]))
     }
 }

@@ -3,14 +3,14 @@
 
 use super::inner_loop::{InnerLoop, MAX_VARIABLES, Variable};
 use super::sum::Term;
-use super::{Code, may_run_elsewhere};
+use super::{Editor, may_run_elsewhere};
 use crate::{Block, IntPredicate, Op, Ty, Value};
 use smallvec::SmallVec;
 
 /// Memory that is walked in steps up to this size ends long before the address comes round.
 const MAX_WALKED_STEP: u64 = 1 << 32;
 
-pub(super) fn tighten(code: &mut Code, inner: &mut InnerLoop) {
+pub(super) fn tighten(code: &mut Editor, inner: &mut InnerLoop) {
     let variables = inner.variables(code);
     for position in 0..inner.blocks.len() {
         let (block, is_on_every_trip) = inner.blocks[position];
@@ -35,7 +35,7 @@ pub(super) fn tighten(code: &mut Code, inner: &mut InnerLoop) {
 }
 
 /// Makes each phi's next value after the last use of its present one, where it can, so that they share a register.
-pub(super) fn spare_copies(code: &mut Code, inner: &InnerLoop) {
+pub(super) fn spare_copies(code: &mut Editor, inner: &InnerLoop) {
     let back = inner.back_edge(code);
     let phis = code.insts(inner.header).iter().copied().take_while(|&phi| code[phi].op == Op::Phi);
     let shared: SmallVec<[Value; 8]> = phis.filter(|phi| code.uses[phi.index()] > 1).take(MAX_VARIABLES).collect();
@@ -56,7 +56,7 @@ pub(super) fn spare_copies(code: &mut Code, inner: &InnerLoop) {
 }
 
 /// Moves an instruction down to its first user in the block, or to the terminator.
-fn delay(code: &mut Code, block: Block, value: Value) {
+fn delay(code: &mut Editor, block: Block, value: Value) {
     let insts = code.insts(block);
     let Some(from) = insts.iter().rposition(|&inst| inst == value) else { return };
     let user = insts[from..].iter().position(|&inst| code[inst].args.contains(&value));
@@ -65,7 +65,7 @@ fn delay(code: &mut Code, block: Block, value: Value) {
 }
 
 /// A counter that climbs from a constant and lands exactly on its bound may as well be tested for that.
-fn make_equality(code: &mut Code, inner: &InnerLoop, variables: &[Variable], test: Value) -> Option<()> {
+fn make_equality(code: &mut Editor, inner: &InnerLoop, variables: &[Variable], test: Value) -> Option<()> {
     let Op::ICmp(IntPredicate::Slt | IntPredicate::Ult, Ty::I64) = code[test].op else { return None };
     let counter = variables.iter().find(|variable| variable.next == code[test].args[0])?;
     let [start, step, bound] = [counter.start, counter.step, code[test].args[1]].map(|value| code.function.int(value));
@@ -77,7 +77,7 @@ fn make_equality(code: &mut Code, inner: &InnerLoop, variables: &[Variable], tes
 
 /// `test` is an equality, and comes just before the terminator of `block`.
 fn rewrite_test(
-    code: &mut Code,
+    code: &mut Editor,
     inner: &mut InnerLoop,
     variables: &[Variable],
     block: Block,

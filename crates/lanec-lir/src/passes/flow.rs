@@ -1,6 +1,6 @@
 //! Joins blocks and brings compares to their branches, since selection folds only within a block.
 
-use super::Code;
+use super::Editor;
 use crate::{Block, BlockData, Class, Function, Op, Value};
 use lanec_ir::cfg::Cfg;
 
@@ -101,11 +101,11 @@ fn merge_straight_lines(function: &mut Function, cfg: &Cfg) -> bool {
 }
 
 /// Comparing again is cheaper than keeping a condition in a register and testing that.
-pub(super) fn localize_conditions(code: &mut Code) {
+pub(super) fn localize_conditions(code: &mut Editor) {
     if code.function.blocks.len() == 1 {
         return;
     }
-    let remote_compare = |code: &Code, user: Value, block: Block| {
+    let remote_compare = |code: &Editor, user: Value, block: Block| {
         let condition = *code[user].args.first().filter(|_| matches!(code[user].op, Op::Branch | Op::Select))?;
         let is_scalar = matches!(code[condition].op, Op::ICmp(_, compared) if compared.class == Class::Int);
         // Two operands would take more registers on the way than the condition does.

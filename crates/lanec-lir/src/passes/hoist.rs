@@ -2,11 +2,11 @@
 
 use super::inner_loop::InnerLoop;
 use super::pressure::peak;
-use super::{Code, NOWHERE, may_run_elsewhere};
+use super::{Editor, NOWHERE, may_run_elsewhere};
 use crate::{Op, Value};
 
-pub(super) fn hoist(code: &mut Code, inner: &mut InnerLoop) {
-    let is_movable = |code: &Code, inner: &InnerLoop, value: Value| {
+pub(super) fn hoist(code: &mut Editor, inner: &mut InnerLoop) {
+    let is_movable = |code: &Editor, inner: &InnerLoop, value: Value| {
         code[value].args.iter().all(|&arg| inner.is_invariant(code, arg)) && may_run_elsewhere(&code[value])
     };
     if !inner.insts(code).any(|value| is_movable(code, inner, value)) {

@@ -3,7 +3,7 @@
 //! Accesses whose addresses differ by a constant form a *stream*. On x86, streams share an index wherever its scaling
 //! reaches. AArch64 can't add an index and an offset in one access, so there each stream gets a pointer.
 
-use super::Code;
+use super::Editor;
 use super::addresses::{redirect, rewrite_block, summed_address};
 use super::inner_loop::{InnerLoop, Variable};
 use super::sum::{Sum, Term, Terms};
@@ -39,7 +39,7 @@ struct Access {
     constant: i64,
 }
 
-pub(super) fn reduce_strength(code: &mut Code, inner: &mut InnerLoop) {
+pub(super) fn reduce_strength(code: &mut Editor, inner: &mut InnerLoop) {
     let is_computed_inside = |access| summed_address(code, access).is_some_and(|at| !inner.is_invariant(code, at));
     if !inner.insts(code).any(is_computed_inside) {
         return;
@@ -56,19 +56,19 @@ pub(super) fn reduce_strength(code: &mut Code, inner: &mut InnerLoop) {
     }
     let mut accesses = accesses.iter().peekable();
     for &(block, _) in &inner.blocks {
-        rewrite_block(code, block, |code, emitter, value| {
+        rewrite_block(code, block, |code, sums, value| {
             let Some(access) = accesses.next_if(|access| access.value == value) else { return };
             let Some((base, index, scale)) = streams[access.stream].route else { return };
-            let scaled = emitter.scaled(code, index, scale);
-            let address = base.map_or(scaled, |base| emitter.add(code, base, scaled));
-            redirect(code, emitter, value, address, access.constant);
+            let scaled = sums.scaled(code, index, scale);
+            let address = base.map_or(scaled, |base| sums.add(code, base, scaled));
+            redirect(code, sums, value, address, access.constant);
             code.is_stale = true;
         });
     }
 }
 
 /// `None` if there are more streams than registers.
-fn find_streams(code: &Code, inner: &InnerLoop, variables: &[Variable]) -> Option<(Vec<Stream>, Vec<Access>)> {
+fn find_streams(code: &Editor, inner: &InnerLoop, variables: &[Variable]) -> Option<(Vec<Stream>, Vec<Access>)> {
     let (mut streams, mut accesses) = (Vec::<Stream>::new(), Vec::new());
     let reach = if code.is_x86() { 1 << 29 } else { 256 };
     for &(block, is_on_every_trip) in &inner.blocks {
@@ -111,7 +111,7 @@ fn scaling(held: Term, wanted: Term) -> Option<i64> {
 }
 
 fn choose_route(
-    code: &mut Code,
+    code: &mut Editor,
     inner: &mut InnerLoop,
     variables: &[Variable],
     streams: &[Stream],

@@ -2,9 +2,9 @@
 //!
 //! Outer loops are left alone: what they would keep in registers is spilled around their inner ones.
 
-use super::Code;
+use super::Editor;
 use super::induction::Derived;
-use super::sum::Emitter;
+use super::sum::SumBuilder;
 use crate::{Binary, Block, BlockData, Op, Ty, Value};
 use lanec_ir::cfg::Cfg;
 use smallvec::{SmallVec, smallvec};
@@ -21,7 +21,7 @@ pub(super) struct InnerLoop {
     pub blocks: SmallVec<[(Block, bool); 2]>,
     sorted: SmallVec<[Block; 4]>,
     /// Instructions that are waiting for [`InnerLoop::place_setup`].
-    pub setup: Emitter,
+    pub setup: SumBuilder,
     pub derived: SmallVec<[Derived; 2]>,
 }
 
@@ -34,7 +34,7 @@ pub(super) struct Variable {
     pub next: Value,
 }
 
-pub(super) fn find(code: &Code, cfg: &Cfg) -> Vec<InnerLoop> {
+pub(super) fn find(code: &Editor, cfg: &Cfg) -> Vec<InnerLoop> {
     let is_target_of_back_edge =
         |&block: &Block| cfg.predecessors(block).last().is_some_and(|&from| cfg.rank(from) >= cfg.rank(block));
     if !cfg.order.iter().any(is_target_of_back_edge) {
@@ -52,7 +52,7 @@ pub(super) fn find(code: &Code, cfg: &Cfg) -> Vec<InnerLoop> {
             let &[entry, latch] = cfg.predecessors(header) else { continue };
             numbers[header.index()] = Some(found.len() as u32);
             let (blocks, sorted, derived) = Default::default();
-            found.push(InnerLoop { header, latch, entry, blocks, sorted, setup: Emitter::new(entry), derived });
+            found.push(InnerLoop { header, latch, entry, blocks, sorted, setup: SumBuilder::new(entry), derived });
         }
         if let Some(number) = numbers[header.index()] {
             let inner = &mut found[number as usize];
@@ -72,20 +72,20 @@ impl InnerLoop {
     }
 
     #[inline]
-    pub fn is_invariant(&self, code: &Code, value: Value) -> bool {
+    pub fn is_invariant(&self, code: &Editor, value: Value) -> bool {
         !self.contains(code.home(value))
     }
 
-    pub fn insts<'a>(&'a self, code: &'a Code) -> impl Iterator<Item = Value> + Clone + 'a {
+    pub fn insts<'a>(&'a self, code: &'a Editor) -> impl Iterator<Item = Value> + Clone + 'a {
         self.blocks.iter().flat_map(|&(block, _)| code.insts(block)).copied()
     }
 
     /// Which argument of the header's phis comes over the back edge.
-    pub fn back_edge(&self, code: &Code) -> usize {
+    pub fn back_edge(&self, code: &Editor) -> usize {
         usize::from(code.function.blocks[self.header.index()].incoming.get(1) == Some(&self.latch))
     }
 
-    pub fn variables(&self, code: &Code) -> SmallVec<[Variable; 8]> {
+    pub fn variables(&self, code: &Editor) -> SmallVec<[Variable; 8]> {
         let back = self.back_edge(code);
         let variable = |&phi: &Value| {
             let (start, next) = (code[phi].args[1 - back], code[phi].args[back]);
@@ -99,7 +99,7 @@ impl InnerLoop {
         phis.filter_map(variable).take(MAX_VARIABLES).collect()
     }
 
-    pub fn add_variable(&self, code: &mut Code, start: Value, step: Value) -> Variable {
+    pub fn add_variable(&self, code: &mut Editor, start: Value, step: Value) -> Variable {
         let phi = code.add(self.header, Op::Phi, Ty::I64, &[start, start]);
         let next = code.add(self.latch, Op::Binary(Binary::Add), Ty::I64, &[phi, step]);
         let back = self.back_edge(code);
@@ -112,7 +112,7 @@ impl InnerLoop {
     }
 
     /// Puts the waiting instructions on the edge into the loop.
-    pub fn place_setup(&mut self, code: &mut Code) {
+    pub fn place_setup(&mut self, code: &mut Editor) {
         if self.setup.insts.is_empty() {
             return;
         }
@@ -128,7 +128,7 @@ impl InnerLoop {
             redirect(&mut blocks[self.header.index()].incoming, self.entry);
             self.entry = edge;
         }
-        let setup = std::mem::replace(&mut self.setup, Emitter::new(self.entry)).insts;
+        let setup = std::mem::replace(&mut self.setup, SumBuilder::new(self.entry)).insts;
         setup.iter().for_each(|value| code.homes[value.index()] = self.entry);
         let insts = code.insts_mut(self.entry);
         insts.splice(insts.len() - 1..insts.len() - 1, setup);

@@ -5,6 +5,7 @@
 //! planner fitted to the registers passes through unchanged, since nothing here raises pressure past the machine's.
 
 mod addresses;
+mod branches;
 mod exits;
 mod flow;
 mod hoist;
@@ -25,7 +26,7 @@ const NOWHERE: Block = Block(u32::MAX);
 /// Rewrites a function into a faster one with the same meaning.
 pub fn optimize(function: &mut Function, target: &Target) {
     let cfg = (function.blocks.len() > 1).then(|| flow::tidy(function));
-    let mut code = Code { function, target, homes: Vec::new(), uses: Vec::new(), counts: Vec::new(), is_stale: true };
+    let mut code = Editor { function, target, homes: Vec::new(), uses: Vec::new(), counts: Vec::new(), is_stale: true };
     code.sweep();
     let mut loops = cfg.as_ref().map_or_else(Vec::new, |cfg| inner_loop::find(&code, cfg));
     if let Some(cfg) = &cfg {
@@ -45,11 +46,15 @@ pub fn optimize(function: &mut Function, target: &Target) {
     flow::localize_conditions(&mut code);
     code.sweep();
     schedule::relieve_pressure(&mut code, &loops);
-    loops.iter().for_each(|inner| exits::spare_copies(&mut code, inner));
+    for inner in &loops {
+        exits::spare_copies(&mut code, inner);
+        // This comes last, as it splits the loop's blocks.
+        branches::prefer_branches(&mut code, inner);
+    }
 }
 
 /// A function, with the facts about its values that the passes share.
-struct Code<'a> {
+struct Editor<'a> {
     function: &'a mut Function,
     target: &'a Target,
     homes: Vec<Block>,
@@ -61,7 +66,7 @@ struct Code<'a> {
     is_stale: bool,
 }
 
-impl Code<'_> {
+impl Editor<'_> {
     /// Deletes what nothing needs, and brings `homes` and `uses` up to date.
     fn sweep(&mut self) {
         if !std::mem::take(&mut self.is_stale) {
@@ -125,7 +130,7 @@ impl Code<'_> {
     }
 }
 
-impl Index<Value> for Code<'_> {
+impl Index<Value> for Editor<'_> {
     type Output = Inst;
 
     #[inline]

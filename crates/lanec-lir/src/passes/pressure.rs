@@ -1,6 +1,6 @@
 //! Estimates how many registers a stretch of code needs.
 
-use super::Code;
+use super::Editor;
 use crate::{Op, Value};
 
 /// One number for each [`Class`](crate::Class).
@@ -9,10 +9,10 @@ pub(super) type PerClass = [u32; 3];
 /// The most values that are live at once among `insts`. Arguments that `is_local` denies come from outside; with
 /// `repeats` they stay to the end. Values that the stretch never touches don't count: they can wait in memory.
 pub(super) fn peak(
-    code: &mut Code,
+    code: &mut Editor,
     insts: &[Value],
     repeats: bool,
-    is_local: impl Fn(&Code, Value) -> bool,
+    is_local: impl Fn(&Editor, Value) -> bool,
 ) -> PerClass {
     /// Added to the count of a value that outlives the stretch.
     const STAYS: u32 = 1 << 31;

@@ -7,14 +7,14 @@
 
 use super::inner_loop::InnerLoop;
 use super::pressure::{PerClass, peak};
-use super::{Code, reads_memory};
+use super::{Editor, reads_memory};
 use crate::{Block, Class, Op, Value};
 use smallvec::SmallVec;
 
 /// How many of a value's users are looked at when it is placed, which keeps the time linear.
 const MAX_USERS: usize = 8;
 
-pub(super) fn relieve_pressure(code: &mut Code, loops: &[InnerLoop]) {
+pub(super) fn relieve_pressure(code: &mut Editor, loops: &[InnerLoop]) {
     let limits = [Class::Int, Class::Vector, Class::Mask].map(|class| code.registers(class));
     let excess = |peak: PerClass| peak.iter().zip(limits).map(|(peak, limit)| peak.saturating_sub(limit)).sum::<u32>();
     let mut repeated: SmallVec<[Block; 16]> = loops.iter().flat_map(|inner| &inner.blocks).map(|b| b.0).collect();
@@ -26,7 +26,7 @@ pub(super) fn relieve_pressure(code: &mut Code, loops: &[InnerLoop]) {
         }
         let mut insts = std::mem::take(code.insts_mut(block));
         let repeats = repeated.binary_search(&block).is_ok();
-        let is_local = |code: &Code, value| code.home(value) == block;
+        let is_local = |code: &Editor, value| code.home(value) == block;
         let before = excess(peak(code, &insts, repeats, is_local));
         if before > 0 {
             places.resize(code.function.values.len(), 0);
@@ -55,7 +55,7 @@ struct Node {
 }
 
 struct Scheduler<'a> {
-    code: &'a Code<'a>,
+    code: &'a Editor<'a>,
     block: Block,
     insts: &'a [Value],
     /// For each of the block's values, its place in `insts`.
@@ -70,7 +70,7 @@ struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
-    fn new(code: &'a Code<'a>, block: Block, insts: &'a [Value], places: &'a mut [u32]) -> Self {
+    fn new(code: &'a Editor<'a>, block: Block, insts: &'a [Value], places: &'a mut [u32]) -> Self {
         let mut nodes = vec![Node::default(); insts.len()];
         let mut epoch = 0;
         let mut edges = Vec::with_capacity(2 * insts.len());

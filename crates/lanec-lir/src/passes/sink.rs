@@ -1,12 +1,12 @@
 //! Moves what only an exit of an innermost loop needs to that exit, so that it runs once.
 
 use super::inner_loop::InnerLoop;
-use super::{Code, NOWHERE, may_run_elsewhere};
+use super::{Editor, NOWHERE, may_run_elsewhere};
 use crate::{Block, Op, Value};
 use lanec_ir::cfg::Cfg;
 use smallvec::SmallVec;
 
-pub(super) fn sink(code: &mut Code, cfg: &Cfg, inner: &InnerLoop) {
+pub(super) fn sink(code: &mut Editor, cfg: &Cfg, inner: &InnerLoop) {
     for &(block, _) in &inner.blocks {
         for exit in code.function.blocks[block.index()].successors.clone() {
             if !inner.contains(exit) && cfg.predecessors(exit).len() == 1 {
@@ -16,7 +16,7 @@ pub(super) fn sink(code: &mut Code, cfg: &Cfg, inner: &InnerLoop) {
     }
 }
 
-fn sink_into(code: &mut Code, block: Block, exit: Block) {
+fn sink_into(code: &mut Editor, block: Block, exit: Block) {
     let mut counts = std::mem::take(&mut code.counts);
     counts.resize(code.function.values.len(), 0);
     let phis = code.insts(exit).iter().take_while(|&&value| code[value].op == Op::Phi).count();

@@ -1,12 +1,12 @@
 //! Addresses as sums of scaled values, and the way back to instructions. All arithmetic is modulo 2⁶⁴.
 
-use super::Code;
+use super::Editor;
 use crate::{Binary, Block, Op, Shift, Ty, Unary, Value};
 use smallvec::SmallVec;
 
 /// How many instructions one address is read through.
 const MAX_STEPS: u32 = 16;
-/// How far back an emitter looks for an equal instruction.
+/// How far back a builder looks for an equal instruction.
 const SHARING_WINDOW: usize = 24;
 
 /// `value * factor * scale`
@@ -28,7 +28,7 @@ pub(super) struct Sum {
 impl Sum {
     /// Reads through the instructions that `is_inside` accepts, and through any addition of a constant. With
     /// `distributes`, a value from outside may be a factor.
-    pub fn of(code: &Code, root: Value, distributes: bool, is_inside: impl Fn(Value) -> bool) -> Self {
+    pub fn of(code: &Editor, root: Value, distributes: bool, is_inside: impl Fn(Value) -> bool) -> Self {
         let mut sum = Self { terms: Terms::new(), constant: 0 };
         let mut work = SmallVec::<[Term; 8]>::new();
         work.push(Term { value: root, factor: None, scale: 1 });
@@ -79,23 +79,23 @@ impl Sum {
 }
 
 /// Makes 64-bit arithmetic for one block, folding constants and sharing what it made lately.
-pub(super) struct Emitter {
+pub(super) struct SumBuilder {
     block: Block,
     pub insts: Vec<Value>,
 }
 
-impl Emitter {
+impl SumBuilder {
     pub fn new(block: Block) -> Self {
         Self { block, insts: Vec::new() }
     }
 
     /// Takes over an instruction, which the caller removes from its old block.
-    pub fn adopt(&mut self, code: &mut Code, value: Value) {
+    pub fn adopt(&mut self, code: &mut Editor, value: Value) {
         code.homes[value.index()] = self.block;
         self.insts.push(value);
     }
 
-    fn emit(&mut self, code: &mut Code, op: Op, args: &[Value]) -> Value {
+    fn emit(&mut self, code: &mut Editor, op: Op, args: &[Value]) -> Value {
         let is_same = |a: Value, b: Value| a == b || matches!(code[a].op, Op::Int(_)) && code[a].op == code[b].op;
         let is_equal = |&&old: &&Value| {
             code[old].op == op
@@ -110,7 +110,7 @@ impl Emitter {
         value
     }
 
-    pub fn add(&mut self, code: &mut Code, left: Value, right: Value) -> Value {
+    pub fn add(&mut self, code: &mut Editor, left: Value, right: Value) -> Value {
         match (code.function.int(left), code.function.int(right)) {
             (Some(left), Some(right)) => code.int(left.wrapping_add(right)),
             (Some(_), None) => self.add(code, right, left),
@@ -119,7 +119,7 @@ impl Emitter {
         }
     }
 
-    pub fn offset(&mut self, code: &mut Code, value: Value, by: i64) -> Value {
+    pub fn offset(&mut self, code: &mut Editor, value: Value, by: i64) -> Value {
         if by == 0 {
             return value;
         }
@@ -127,7 +127,7 @@ impl Emitter {
         self.add(code, value, by)
     }
 
-    pub fn scaled(&mut self, code: &mut Code, value: Value, scale: i64) -> Value {
+    pub fn scaled(&mut self, code: &mut Editor, value: Value, scale: i64) -> Value {
         match code.function.int(value) {
             _ if scale == 1 => value,
             Some(number) => code.int(number.wrapping_mul(scale)),
@@ -143,7 +143,7 @@ impl Emitter {
         }
     }
 
-    pub fn term(&mut self, code: &mut Code, Term { value, factor, scale }: Term) -> Value {
+    pub fn term(&mut self, code: &mut Editor, Term { value, factor, scale }: Term) -> Value {
         match (factor, code.function.int(value)) {
             (None, _) => self.scaled(code, value, scale),
             (Some(factor), Some(number)) => self.scaled(code, factor, number.wrapping_mul(scale)),
@@ -155,7 +155,7 @@ impl Emitter {
     }
 
     /// Unscaled terms go first, so that the last addition has the shape of an addressing mode.
-    pub fn total(&mut self, code: &mut Code, terms: &[Term]) -> Value {
+    pub fn total(&mut self, code: &mut Editor, terms: &[Term]) -> Value {
         let mut total = None;
         for &term in terms.iter().filter(|term| term.scale == 1).chain(terms.iter().filter(|term| term.scale != 1)) {
             let value = self.term(code, term);

@@ -1,13 +1,13 @@
 //! The fused multiply-adds: `fma.vfmadd.ps`, `avx512.mask3.vfnmsub.sd`, `avx512.vfmaddsub.pd` and their kin.
 
-use super::Call;
+use super::IntrinsicCall;
 use crate::inst::Masking;
 use crate::native::Native;
 use crate::select::{alternating_fma_code, fma_code};
 use lanec_ir::{FmaMasking, Scalar, X86Fma};
 use lanec_lir::{Lane, Op, Pick, Shuffle, ShuffleId, Ty, Value};
 
-impl Call<'_> {
+impl IntrinsicCall<'_> {
     pub(super) fn fused(&mut self, form: X86Fma) -> Option<Value> {
         let X86Fma { negate_product, negate_addend, lane_zero_only: is_scalar, .. } = form;
         let lane = if form.ty.element() == Some(Scalar::Float) { Lane::F32 } else { Lane::F64 };

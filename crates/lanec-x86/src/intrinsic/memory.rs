@@ -1,12 +1,12 @@
 //! The intrinsics that touch memory. AVX's masks are vectors whose lanes are on if they are negative.
 
-use super::{Argument, Call};
+use super::{Argument, IntrinsicCall};
 use crate::native::Native;
 use crate::table::Code;
 use lanec_ir::X86Op;
 use lanec_lir::{Binary, Class, IntPredicate, Lane, Memory, Op, Ty, Value};
 
-impl Call<'_> {
+impl IntrinsicCall<'_> {
     fn negative_lanes(&mut self, (signs, ty): Argument, data: Ty) -> Option<Value> {
         (ty.class == Class::Vector && data.class == ty.class && ty.bytes() == data.bytes() && data.lane.bytes() >= 4)
             .then_some(())?;

@@ -44,7 +44,7 @@ const CURRENT_ROUNDING: i64 = 4;
 
 pub type Argument = (Value, Ty);
 
-pub struct Call<'a> {
+pub struct IntrinsicCall<'a> {
     /// Its features are those that the call may use.
     pub target: Target,
     pub args: &'a [Argument],
@@ -53,7 +53,7 @@ pub struct Call<'a> {
     pub block: Block,
 }
 
-impl<'a> Call<'a> {
+impl<'a> IntrinsicCall<'a> {
     /// `None` if the call does not fit the intrinsic, or needs a feature that is missing.
     pub fn lower(mut self, op: TargetOp) -> Option<SmallVec<[Value; 4]>> {
         let value = match op {

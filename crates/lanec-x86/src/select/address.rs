@@ -11,7 +11,7 @@ const MAX_DISPLACEMENT: u64 = 1 << 30;
 
 /// It asks for no register until it is placed in an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Address {
+pub struct Addressing {
     pub base: Base,
     /// For [`Base::Register`].
     pub register: Value,
@@ -21,7 +21,7 @@ pub struct Address {
     pub displacement: i32,
 }
 
-impl Address {
+impl Addressing {
     pub fn at(register: Value, displacement: i32) -> Self {
         Self { base: Base::Register, register, index: register, scale: 0, displacement }
     }
@@ -36,15 +36,15 @@ impl Selection<'_, '_> {
     /// The mode for `value + offset`. A sum that several accesses share is folded into each, unless it is computed
     /// anyway.
     #[inline]
-    pub fn address(&self, value: Value, offset: i32) -> Address {
+    pub fn address(&self, value: Value, offset: i32) -> Addressing {
         let is_foldable = |part| self.selector.is_local(part) && !self.selector.is_wanted(part);
-        self.folded(Address::at(value, offset), Ty::I64, &is_foldable)
+        self.folded(Addressing::at(value, offset), Ty::I64, &is_foldable)
     }
 
     /// The mode that computes the sum `value`, whatever its width, for `lea`.
-    pub fn sum_as_address(&self, value: Value) -> Address {
+    pub fn sum_as_address(&self, value: Value) -> Addressing {
         let is_foldable = |part| part == value || self.selector.can_fold(part);
-        self.folded(Address::at(value, 0), self.function[value].ty, &is_foldable)
+        self.folded(Addressing::at(value, 0), self.function[value].ty, &is_foldable)
     }
 
     /// The two arguments of `value`, if it is a sum at least as wide as `ty`.
@@ -61,7 +61,7 @@ impl Selection<'_, '_> {
         inst.op == Op::Phi && inst.args.contains(&next)
     }
 
-    fn folded(&self, mut address: Address, ty: Ty, is_foldable: &dyn Fn(Value) -> bool) -> Address {
+    fn folded(&self, mut address: Addressing, ty: Ty, is_foldable: &dyn Fn(Value) -> bool) -> Addressing {
         let may_offset = |sum, rest| is_foldable(sum) || !self.selector.is_local(sum) && !self.steps(rest, sum);
         for _ in 0..4 {
             let Some((left, right)) = self.addends(address.register, ty) else { break };
@@ -121,7 +121,7 @@ impl Selection<'_, '_> {
     }
 
     #[inline]
-    pub fn place_address(&mut self, address: &Address, inst: &mut Inst, operands: &mut SmallVec<[Operand; 8]>) {
+    pub fn place_address(&mut self, address: &Addressing, inst: &mut Inst, operands: &mut SmallVec<[Operand; 8]>) {
         (inst.base, inst.scale, inst.displacement) = (address.base, address.scale, address.displacement);
         if address.base == Base::Register {
             operands.push(Operand::read(self.register(address.register)));

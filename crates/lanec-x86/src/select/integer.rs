@@ -1,6 +1,6 @@
 //! Arithmetic in general registers.
 
-use super::address::Address;
+use super::address::Addressing;
 use super::operand::{Operation, Source};
 use super::{Selection, width};
 use crate::inst::{Base, Form, Inst, RAX, RDX};
@@ -113,7 +113,7 @@ impl Selection<'_, '_> {
                 return Operation::new(AndImm, 4, [left]).immediate(bits as i32);
             }
             (Binary::Mul, Some(by @ (3 | 5 | 9))) => {
-                return lea(Address { scale: by as u8 - 1, ..Address::at(left, 0) }, width);
+                return lea(Addressing { scale: by as u8 - 1, ..Addressing::at(left, 0) }, width);
             }
             (Binary::Mul, Some(by @ 2..)) if by.count_ones() == 1 => {
                 return self.integer_shift(Shift::Left, ty, left, by.trailing_zeros() as u8);
@@ -143,7 +143,10 @@ impl Selection<'_, '_> {
             // `lea` leaves its source alone, which spares a copy.
             Shift::Left if count == 1 => return Operation::new(Add, width(ty), [operand; 2]).form(Form::Sum),
             Shift::Left if count <= 3 && !self.selector.can_fold(operand) => {
-                return lea(Address { base: Base::None, scale: 1 << count, ..Address::at(operand, 0) }, width(ty));
+                return lea(
+                    Addressing { base: Base::None, scale: 1 << count, ..Addressing::at(operand, 0) },
+                    width(ty),
+                );
             }
             Shift::Left => (ShlImm, count),
             Shift::Logical => (ShrImm, count),
@@ -172,6 +175,6 @@ impl Selection<'_, '_> {
     }
 }
 
-fn lea(address: Address, width: u8) -> Operation {
+fn lea(address: Addressing, width: u8) -> Operation {
     Operation::new(Lea, width, [Source::Memory(address, width)])
 }

@@ -4,7 +4,7 @@ use super::memory::int_load;
 use super::operand::{Operation, Source};
 use super::{Selection, lane_bytes, width};
 use crate::inst::{Form, Masking, broadcast, by_size};
-use crate::shuffle::{Action, FIRST_STEP, Node, Setting, Step, TABLE, ZERO};
+use crate::shuffle::{Action, FIRST_STEP, Node, Setting, ShuffleStep, TABLE, ZERO};
 use crate::table::Code::*;
 use crate::table::Traits;
 use lanec_lir::{Binary, Convert, Lane, Op, Pick, Shuffle, ShuffleId, Ty, Value};
@@ -201,6 +201,6 @@ impl Selection<'_, '_> {
     }
 }
 
-fn needs_memory(step: &Step) -> bool {
+fn needs_memory(step: &ShuffleStep) -> bool {
     matches!(step.action, Action::Run(code) if code.row().is(Traits::ONLY_MEMORY))
 }

@@ -1,6 +1,6 @@
 //! Loads and stores.
 
-use super::address::Address;
+use super::address::Addressing;
 use super::operand::{Operation, Source};
 use super::{Selection, lane_bytes, width};
 use crate::inst::{Base, Form, Inst, Masking, by_size, truncation, vector_load, vector_store};
@@ -19,7 +19,7 @@ impl Selection<'_, '_> {
         }
     }
 
-    pub fn vector_load(&mut self, address: Address, bytes: u8) -> Operation {
+    pub fn vector_load(&mut self, address: Addressing, bytes: u8) -> Operation {
         if bytes < 4 {
             return Operation::new(MovdFromInt, 16, [self.make(int_load(address, bytes))]);
         }
@@ -146,7 +146,7 @@ impl Selection<'_, '_> {
         };
         let mut operands = SmallVec::from_slice(&[data, Operand::write_early(scratch)]);
         let base = if self.function.int(args[0]) == Some(0) { Base::None } else { Base::Register };
-        let address = Address { base, index: args[1], scale, ..Address::at(args[0], 0) };
+        let address = Addressing { base, index: args[1], scale, ..Addressing::at(args[0], 0) };
         self.place_address(&address, &mut inst, &mut operands);
         for &arg in args[2..].iter().filter(|_| has_mask) {
             operands.push(Operand::read(self.register(arg)));
@@ -161,6 +161,6 @@ impl Selection<'_, '_> {
 }
 
 /// Zero-extends to the whole register.
-pub fn int_load(address: Address, bytes: u8) -> Operation {
+pub fn int_load(address: Addressing, bytes: u8) -> Operation {
     Operation::new(by_size(bytes, [Movzb, Movzw, Mov, Mov]), bytes.max(4), [Source::Memory(address, bytes)])
 }

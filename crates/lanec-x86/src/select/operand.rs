@@ -1,7 +1,7 @@
 //! Gives an instruction its operands, as its row allows: registers, folded loads and broadcasts, masks.
 
 use super::Selection;
-use super::address::Address;
+use super::address::Addressing;
 use crate::inst::{Base, Form, Inst, Masking, vector_load};
 use crate::table::{Code, Row, Traits};
 use lanec_codegen::{Operand, VReg};
@@ -17,7 +17,7 @@ pub enum Source {
     Value(Value),
     Register(VReg),
     /// This many bytes, which go through a vector register if the instruction can't read them itself.
-    Memory(Address, u8),
+    Memory(Addressing, u8),
 }
 
 impl From<Value> for Source {
@@ -170,7 +170,7 @@ impl Selection<'_, '_> {
 
     /// The source to read from memory: its position, its address, and whether it is broadcast.
     #[inline]
-    fn memory_source(&self, operation: &Operation, positions: u8, bytes: u8) -> Option<(usize, Address, bool)> {
+    fn memory_source(&self, operation: &Operation, positions: u8, bytes: u8) -> Option<(usize, Addressing, bool)> {
         let row = operation.inst.code.row();
         // An addend is better loaded into the register that it will be summed in, unless a factor's is free.
         let is_fma = row.is(Traits::FMA);
@@ -219,7 +219,7 @@ impl Selection<'_, '_> {
     }
 
     /// Where `bytes` of a value, from `offset` on, can be read here.
-    pub fn loaded_from(&self, value: Value, offset: u8, bytes: u8) -> Option<Address> {
+    pub fn loaded_from(&self, value: Value, offset: u8, bytes: u8) -> Option<Addressing> {
         let inst = &self.function[value];
         let Op::Load(memory) = inst.op else { return None };
         let start = memory.offset.checked_add(offset.into())?;
@@ -227,7 +227,7 @@ impl Selection<'_, '_> {
     }
 
     /// Where the element of `bytes` that a value repeats can be read here.
-    pub fn splat_from(&self, value: Value, bytes: u8) -> Option<Address> {
+    pub fn splat_from(&self, value: Value, bytes: u8) -> Option<Addressing> {
         let inst = &self.function[value];
         match inst.op {
             Op::Splat if inst.ty.lane.bytes() == u32::from(bytes) => self.loaded_from(inst.args[0], 0, bytes),

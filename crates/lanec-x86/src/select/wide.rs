@@ -6,6 +6,7 @@ use crate::inst::{Condition, Inst, RDX};
 use crate::table::Code::*;
 use lanec_codegen::Operand;
 use lanec_lir::{Ty, Value};
+use smallvec::SmallVec;
 
 impl Selection<'_, '_> {
     pub fn carry_chain(&mut self, value: Value, subtracts: bool) {
@@ -47,12 +48,16 @@ impl Selection<'_, '_> {
         }
         // A factor that outlasts the block can stay in `rdx`.
         let (fixed, free) = if self.selector.is_local(left) { (right, left) } else { (left, right) };
-        let operands = [
-            Operand::write(high),
-            Operand::write(low),
-            Operand::read(self.register(free)).or_memory(8),
-            Operand::read(self.register(fixed)).fixed(RDX),
-        ];
-        self.selector.emit(Inst::new(Mulx, 8), &operands);
+        let mut inst = Inst::new(Mulx, 8);
+        let mut operands = SmallVec::from_slice(&[Operand::write(high), Operand::write(low)]);
+        match self.loaded_from(free, 0, 8).filter(|_| self.selector.can_fold(free)) {
+            Some(address) => {
+                inst.memory_at = 2;
+                self.place_address(&address, &mut inst, &mut operands);
+            }
+            None => operands.push(Operand::read(self.register(free)).or_memory(8)),
+        }
+        operands.push(Operand::read(self.register(fixed)).fixed(RDX));
+        self.selector.emit(inst, &operands);
     }
 }

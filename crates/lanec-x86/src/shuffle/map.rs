@@ -13,12 +13,12 @@ const NONE: Node = 0xFF;
 pub const BLOCK: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Lane {
+pub struct Supply {
     pub node: Node,
     index: u8,
 }
 
-impl Lane {
+impl Supply {
     pub const ANY: Self = Self { node: NONE, index: 0 };
     pub const ZEROED: Self = Self { node: ZERO, index: 0 };
 
@@ -61,17 +61,17 @@ pub struct Map {
     /// The bytes of a lane.
     pub size: usize,
     pub count: usize,
-    pub at: [Lane; 64],
+    pub at: [Supply; 64],
 }
 
 impl Map {
     #[inline]
     pub fn free(size: usize, count: usize) -> Self {
-        Self { size, count, at: [Lane::ANY; 64] }
+        Self { size, count, at: [Supply::ANY; 64] }
     }
 
     #[inline]
-    pub fn from_fn(size: usize, count: usize, mut lane: impl FnMut(usize) -> Lane) -> Self {
+    pub fn from_fn(size: usize, count: usize, mut lane: impl FnMut(usize) -> Supply) -> Self {
         let mut map = Self::free(size, count);
         for (place, slot) in map.at[..count].iter_mut().enumerate() {
             *slot = lane(place);
@@ -80,18 +80,18 @@ impl Map {
     }
 
     #[inline]
-    pub fn mapped(&self, mut lane: impl FnMut(usize, Lane) -> Lane) -> Self {
+    pub fn mapped(&self, mut lane: impl FnMut(usize, Supply) -> Supply) -> Self {
         Self::from_fn(self.size, self.count, |place| lane(place, self.at[place]))
     }
 
     #[inline]
-    pub fn lanes(&self) -> &[Lane] {
+    pub fn lanes(&self) -> &[Supply] {
         &self.at[..self.count]
     }
 
     /// The lanes that come from a register, each with its place.
     #[inline]
-    pub fn moved(&self) -> impl Iterator<Item = (usize, Lane)> + Clone {
+    pub fn moved(&self) -> impl Iterator<Item = (usize, Supply)> + Clone {
         self.lanes().iter().copied().enumerate().filter(|(_, lane)| lane.is_moved())
     }
 
@@ -117,7 +117,7 @@ impl Map {
     }
 
     pub fn has_zeros(&self) -> bool {
-        self.lanes().contains(&Lane::ZEROED)
+        self.lanes().contains(&Supply::ZEROED)
     }
 
     pub fn is_in_place(&self) -> bool {
@@ -129,7 +129,7 @@ impl Map {
     }
 
     /// A bit for each place whose lane passes the test.
-    pub fn bits(&self, test: impl Fn(Lane) -> bool) -> u64 {
+    pub fn bits(&self, test: impl Fn(Supply) -> bool) -> u64 {
         self.lanes().iter().rev().fold(0, |bits, &lane| bits << 1 | u64::from(test(lane)))
     }
 
@@ -139,7 +139,7 @@ impl Map {
             let shift = (self.size / size).trailing_zeros();
             return Some(Self::from_fn(size, self.count << shift, |place| {
                 let whole = self.at[place >> shift];
-                Lane::of(whole.node, whole.index() << shift | place & ((1 << shift) - 1))
+                Supply::of(whole.node, whole.index() << shift | place & ((1 << shift) - 1))
             }));
         }
         let shift = (size / self.size).trailing_zeros();
@@ -148,14 +148,14 @@ impl Map {
             if lane.is_moved() && (lane.index() ^ place) & ((1 << shift) - 1) != 0 {
                 return None;
             }
-            wider.at[place >> shift].require(Lane::of(lane.node, lane.index() >> shift))?;
+            wider.at[place >> shift].require(Supply::of(lane.node, lane.index() >> shift))?;
         }
         Some(wider)
     }
 
     /// With the widest lanes, up to 8 bytes, and in the narrowest register that holds what is read and written.
     pub fn normalized(&self) -> Self {
-        let wanted = self.lanes().iter().enumerate().filter(|(_, lane)| **lane != Lane::ANY);
+        let wanted = self.lanes().iter().enumerate().filter(|(_, lane)| **lane != Supply::ANY);
         let reach = wanted.fold(0, |reach, (place, lane)| reach | place | lane.index());
         let mut map = Self { count: (reach + 1).next_power_of_two().max(self.per_block()), ..*self };
         if map.size > 8 {
@@ -177,7 +177,7 @@ impl Map {
             if lane.is_moved() && lane.index() ^ place >= count {
                 return None;
             }
-            span.at[place & (count - 1)].require(Lane::of(lane.node, lane.index() & (count - 1)))?;
+            span.at[place & (count - 1)].require(Supply::of(lane.node, lane.index() & (count - 1)))?;
         }
         Some(span)
     }
@@ -197,7 +197,7 @@ impl Map {
     #[inline]
     fn operands_where(&self, take: impl Fn(usize) -> Take, fits: impl Fn(usize, usize) -> bool) -> Option<[Node; 2]> {
         let mut nodes = [NONE; 2];
-        for (place, &lane) in self.lanes().iter().enumerate().filter(|(_, lane)| **lane != Lane::ANY) {
+        for (place, &lane) in self.lanes().iter().enumerate().filter(|(_, lane)| **lane != Supply::ANY) {
             match take(place) {
                 Take::Zero if lane.node == ZERO => {}
                 Take::From(operand, index)
@@ -215,12 +215,12 @@ impl Map {
 
     /// An immediate with `bits` bits for the index of each lane.
     pub fn immediate(&self, bits: usize) -> u8 {
-        let field = |place: usize, lane: Lane| if lane.is_moved() { lane.index() } else { place } & ((1 << bits) - 1);
+        let field = |place: usize, lane: Supply| if lane.is_moved() { lane.index() } else { place } & ((1 << bits) - 1);
         self.lanes().iter().enumerate().fold(0, |all, (place, &lane)| all | field(place, lane) << (place * bits)) as u8
     }
 
     /// A vector with a number for each lane.
-    pub fn table(&self, number: impl Fn(Lane) -> u64) -> [u8; 64] {
+    pub fn table(&self, number: impl Fn(Supply) -> u64) -> [u8; 64] {
         let mut bytes = [0; 72];
         for (place, &lane) in self.lanes().iter().enumerate() {
             bytes[place * self.size..][..8].copy_from_slice(&number(lane).to_le_bytes());

@@ -15,7 +15,7 @@ use crate::inst::Masking;
 use crate::table::{Code, Traits};
 use lanec_lir::{Function, Pick, Shuffle, ShuffleId};
 use lanec_target::Features;
-use map::{Lane, Map};
+use map::{Map, Supply};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -39,7 +39,7 @@ pub enum Action {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Step {
+pub struct ShuffleStep {
     pub action: Action,
     pub width: u8,
     pub immediate: u8,
@@ -49,7 +49,7 @@ pub struct Step {
     pub table: [u8; 64],
 }
 
-impl Step {
+impl ShuffleStep {
     fn new(code: Code, width: usize, args: &[Node]) -> Self {
         let (action, width, args) = (Action::Run(code), width as u8, SmallVec::from_slice(args));
         Self { action, width, immediate: 0, args, masking: Masking::None, mask: 0, table: [0; 64] }
@@ -84,16 +84,16 @@ pub struct Setting {
 }
 
 pub struct Plan {
-    pub steps: SmallVec<[Step; 4]>,
+    pub steps: SmallVec<[ShuffleStep; 4]>,
     pub result: Node,
 }
 
 impl Plan {
     pub fn new(shuffle: &Shuffle, setting: Setting) -> Self {
         let map = Map::from_fn(shuffle.lane_bytes.into(), shuffle.picks.len(), |place| match shuffle.picks[place] {
-            Pick::Any => Lane::ANY,
-            Pick::Zero => Lane::ZEROED,
-            Pick::Lane { source, lane } => Lane::of(source, lane.into()),
+            Pick::Any => Supply::ANY,
+            Pick::Zero => Supply::ZEROED,
+            Pick::Lane { source, lane } => Supply::of(source, lane.into()),
         });
         let mut planner = Planner { setting, steps: SmallVec::new(), cost: 0, limit: u32::MAX, fuel: FUEL };
         let result = planner.solve(&map).expect("each kind of map has a way that never fails");
@@ -102,7 +102,7 @@ impl Plan {
 
     /// Its instructions and its constants.
     pub fn length(&self) -> u32 {
-        let constants = |step: &Step| step.args.iter().filter(|&&arg| arg >= TABLE).count() as u32;
+        let constants = |step: &ShuffleStep| step.args.iter().filter(|&&arg| arg >= TABLE).count() as u32;
         self.steps.iter().map(|step| 1 + constants(step) + u32::from(step.masking != Masking::None)).sum()
     }
 }
@@ -122,7 +122,7 @@ impl Plans {
 
 struct Planner {
     setting: Setting,
-    steps: SmallVec<[Step; 4]>,
+    steps: SmallVec<[ShuffleStep; 4]>,
     cost: u32,
     /// A plan must cost less than this to be of use.
     limit: u32,
@@ -143,7 +143,7 @@ impl Planner {
         self.setting.loaded.get(usize::from(node)).map_or(0, |&bytes| bytes.into())
     }
 
-    fn cost_of(&self, step: &Step) -> u32 {
+    fn cost_of(&self, step: &ShuffleStep) -> u32 {
         let Action::Run(code) = step.action else { return INSTRUCTION / 2 };
         let row = code.row();
         let in_register = if self.setting.is_in_loop { 2 } else { INSTRUCTION + 1 };
@@ -159,7 +159,7 @@ impl Planner {
     }
 
     /// `None` if that makes the plan too costly.
-    fn push(&mut self, step: Step) -> Option<Node> {
+    fn push(&mut self, step: ShuffleStep) -> Option<Node> {
         if let Some(same) = self.steps.iter().position(|old| *old == step) {
             return Some(FIRST_STEP + same as Node);
         }
@@ -174,6 +174,9 @@ impl Planner {
     /// Some bytes of a source, straight from memory.
     fn reread(&mut self, node: Node, offset: usize, bytes: usize) -> Option<Node> {
         (offset + bytes <= self.loaded_bytes(node)).then_some(())?;
-        self.push(Step { action: Action::Reread, ..Step::new(Code::Movups, bytes, &[node]).immediate(offset) })
+        self.push(ShuffleStep {
+            action: Action::Reread,
+            ..ShuffleStep::new(Code::Movups, bytes, &[node]).immediate(offset)
+        })
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! Each way leaves maps with fewer sources, a narrower register, or no lane that crosses blocks, so the search ends.
 
-use super::map::{BLOCK, Lane, Map, Node, Take, ZERO, slide, unpack};
-use super::{FIRST_STEP, INSTRUCTION, Planner, Step};
+use super::map::{BLOCK, Map, Node, Supply, Take, ZERO, slide, unpack};
+use super::{FIRST_STEP, INSTRUCTION, Planner, ShuffleStep};
 use crate::table::Code;
 use smallvec::SmallVec;
 
@@ -69,7 +69,7 @@ impl Planner {
         let (start, cost, limit) = (self.steps.len(), self.cost, self.limit);
         // No way takes fewer instructions.
         let least = cost + INSTRUCTION * (nodes.len() as u32 - 1).max(2);
-        let mut best: Option<(Node, SmallVec<[Step; 4]>)> = None;
+        let mut best: Option<(Node, SmallVec<[ShuffleStep; 4]>)> = None;
         for way in ways {
             if self.limit <= least + u32::from(best.is_some()) || self.fuel == 0 && self.limit != u32::MAX {
                 break;
@@ -98,25 +98,25 @@ impl Planner {
             let mut part = Map::from_fn(map.size, half, |place| lanes[place]);
             for lane in part.at[..half].iter_mut().filter(|lane| lane.index() >= half) {
                 if !uppers.iter().any(|upper| upper.0 == lane.node) {
-                    let upper = self.single(&Map::from_fn(bytes, 1, |_| Lane::of(lane.node, 1)).resized(8)?)?;
+                    let upper = self.single(&Map::from_fn(bytes, 1, |_| Supply::of(lane.node, 1)).resized(8)?)?;
                     uppers.push((lane.node, upper));
                 }
-                *lane = Lane::of(uppers.iter().find(|upper| upper.0 == lane.node)?.1, lane.index() - half);
+                *lane = Supply::of(uppers.iter().find(|upper| upper.0 == lane.node)?.1, lane.index() - half);
             }
             *made = self.solve(&part)?;
         }
         let step = halves[0].checked_sub(FIRST_STEP).and_then(|step| self.steps.get(usize::from(step)));
         let is_zero_above = step.is_some_and(|step| usize::from(step.written_bytes()) <= bytes);
-        if halves[1] == ZERO && (is_zero_above || !map.lanes()[half..].contains(&Lane::ZEROED)) {
+        if halves[1] == ZERO && (is_zero_above || !map.lanes()[half..].contains(&Supply::ZEROED)) {
             return Some(halves[0]);
         }
-        self.single(&Map::from_fn(bytes, 2, |place| Lane::of(halves[place], 0)).resized(8)?)
+        self.single(&Map::from_fn(bytes, 2, |place| Supply::of(halves[place], 0)).resized(8)?)
     }
 
     fn zeros_last(&mut self, map: &Map) -> Option<Node> {
         map.has_zeros().then_some(())?;
-        let moved = self.solve(&map.mapped(|_, lane| if lane.is_moved() { lane } else { Lane::ANY }))?;
-        self.single(&map.mapped(|place, lane| if lane.is_moved() { Lane::of(moved, place) } else { lane }))
+        let moved = self.solve(&map.mapped(|_, lane| if lane.is_moved() { lane } else { Supply::ANY }))?;
+        self.single(&map.mapped(|place, lane| if lane.is_moved() { Supply::of(moved, place) } else { lane }))
     }
 
     /// Brings pieces of `grain` bytes into the blocks that need them, then permutes within blocks.
@@ -127,11 +127,11 @@ impl Planner {
         let mut fine = map.clone();
         for (place, lane) in map.moved() {
             let first = place / map.per_block() * room;
-            let slot = claim(&mut coarse.at[first..first + room], Lane::of(lane.node, lane.index() / parts))?;
-            fine.at[place] = Lane::of(0, (first + slot) * parts + lane.index() % parts);
+            let slot = claim(&mut coarse.at[first..first + room], Supply::of(lane.node, lane.index() / parts))?;
+            fine.at[place] = Supply::of(0, (first + slot) * parts + lane.index() % parts);
         }
         let node = self.single(&coarse.resized(grain.min(8))?)?;
-        self.single(&fine.mapped(|_, lane| if lane.is_moved() { Lane::of(node, lane.index()) } else { lane }))
+        self.single(&fine.mapped(|_, lane| if lane.is_moved() { Supply::of(node, lane.index()) } else { lane }))
     }
 
     /// Puts pieces of `grain` bytes together within blocks, then moves them to their places.
@@ -141,7 +141,7 @@ impl Planner {
         let mut fine = Map::free(map.size, map.count);
         let mut coarse = Map::free(grain, map.width() / grain);
         for (piece, lanes) in map.lanes().chunks(parts).enumerate() {
-            if lanes.iter().all(|&lane| lane == Lane::ANY) {
+            if lanes.iter().all(|&lane| lane == Supply::ANY) {
                 continue;
             }
             let mut blocks = lanes.iter().filter(|lane| lane.is_moved()).map(|lane| lane.index() / map.per_block());
@@ -154,10 +154,10 @@ impl Planner {
             for (held, &lane) in fine.at[slot * parts..].iter_mut().zip(lanes) {
                 held.require(lane)?;
             }
-            coarse.at[piece] = Lane::of(0, slot);
+            coarse.at[piece] = Supply::of(0, slot);
         }
         let node = self.single(&fine)?;
-        self.single(&coarse.mapped(|_, lane| if lane.is_moved() { Lane::of(node, lane.index()) } else { lane }))
+        self.single(&coarse.mapped(|_, lane| if lane.is_moved() { Supply::of(node, lane.index()) } else { lane }))
     }
 
     /// Moves whole blocks into as many registers as it takes for no lane to cross blocks any more.
@@ -165,13 +165,13 @@ impl Planner {
         map.crosses_blocks().then_some(())?;
         let (per_block, blocks) = (map.per_block(), map.width() / BLOCK);
         // For each block of the result, the block that each register has there.
-        let mut held = [[Lane::ANY; BLOCK]; 4];
+        let mut held = [[Supply::ANY; BLOCK]; 4];
         let mut rest = map.clone();
         for (place, lane) in map.moved() {
             let (block, from) = (place / per_block, lane.index() / per_block);
             if !keeps_unmoved || block != from {
-                let register = claim(&mut held[block], Lane::of(lane.node, from))?;
-                rest.at[place] = Lane::of(ZERO - 1 - register as Node, block * per_block + lane.index() % per_block);
+                let register = claim(&mut held[block], Supply::of(lane.node, from))?;
+                rest.at[place] = Supply::of(ZERO - 1 - register as Node, block * per_block + lane.index() % per_block);
             }
         }
         let mut made = [ZERO; BLOCK];
@@ -181,7 +181,7 @@ impl Planner {
             }
         }
         self.solve(&rest.mapped(|_, lane| match made.get(usize::from((ZERO - 1).wrapping_sub(lane.node))) {
-            Some(&node) => Lane::of(node, lane.index()),
+            Some(&node) => Supply::of(node, lane.index()),
             None => lane,
         }))
     }
@@ -204,40 +204,40 @@ impl Planner {
     fn permute_merged(&mut self, map: &Map, lanes: &Map, node: Node) -> Option<Node> {
         let mut rest = map.clone();
         for (place, lane) in map.moved() {
-            rest.at[place] = Lane::of(node, lanes.lanes().iter().position(|&held| held == lane)?);
+            rest.at[place] = Supply::of(node, lanes.lanes().iter().position(|&held| held == lane)?);
         }
         self.solve(&rest)
     }
 
     /// Makes the lanes of half of the sources, and those of the others, each in their places. `other` goes where the
     /// other half's lanes will.
-    fn in_two_parts(&mut self, map: &Map, nodes: &[Node], other: Lane) -> Option<[Node; 2]> {
+    fn in_two_parts(&mut self, map: &Map, nodes: &[Node], other: Supply) -> Option<[Node; 2]> {
         let early = &nodes[..nodes.len().div_ceil(2)];
-        let is_early = |lane: Lane| early.contains(&lane.node) || lane == Lane::ZEROED;
+        let is_early = |lane: Supply| early.contains(&lane.node) || lane == Supply::ZEROED;
         let first =
-            self.solve(&map.mapped(|_, lane| if is_early(lane) || lane == Lane::ANY { lane } else { other }))?;
+            self.solve(&map.mapped(|_, lane| if is_early(lane) || lane == Supply::ANY { lane } else { other }))?;
         Some([first, self.solve(&map.mapped(|_, lane| if is_early(lane) { other } else { lane }))?])
     }
 
     fn blend_last(&mut self, map: &Map, nodes: &[Node]) -> Option<Node> {
-        let [first, second] = self.in_two_parts(map, nodes, Lane::ANY)?;
+        let [first, second] = self.in_two_parts(map, nodes, Supply::ANY)?;
         let late = &nodes[nodes.len().div_ceil(2)..];
         self.single(&map.mapped(|place, lane| match lane {
-            Lane::ANY => lane,
-            _ => Lane::of(if late.contains(&lane.node) { second } else { first }, place),
+            Supply::ANY => lane,
+            _ => Supply::of(if late.contains(&lane.node) { second } else { first }, place),
         }))
     }
 
     fn or_last(&mut self, map: &Map, nodes: &[Node]) -> Option<Node> {
-        let parts = self.in_two_parts(map, nodes, Lane::ZEROED)?;
-        self.push(Step::new(Code::Pord, map.width(), &parts))
+        let parts = self.in_two_parts(map, nodes, Supply::ZEROED)?;
+        self.push(ShuffleStep::new(Code::Pord, map.width(), &parts))
     }
 
     /// Makes all but the last source's lanes in their places, and adds those with one instruction if that is enough.
     fn one_by_one(&mut self, map: &Map, nodes: &[Node]) -> Option<Node> {
-        let is_early = |lane: Lane| lane.is_moved() && Some(&lane.node) != nodes.last();
-        let early = self.solve(&map.mapped(|_, lane| if is_early(lane) { lane } else { Lane::ANY }))?;
-        let rest = map.mapped(|place, lane| if is_early(lane) { Lane::of(early, place) } else { lane });
+        let is_early = |lane: Supply| lane.is_moved() && Some(&lane.node) != nodes.last();
+        let early = self.solve(&map.mapped(|_, lane| if is_early(lane) { lane } else { Supply::ANY }))?;
+        let rest = map.mapped(|place, lane| if is_early(lane) { Supply::of(early, place) } else { lane });
         if nodes.len() > 2 { self.solve(&rest) } else { self.single(&rest) }
     }
 
@@ -260,22 +260,22 @@ impl Planner {
             let is_high = high.iter().map(stays).max() > low.iter().map(stays).max();
             let [first, second] = if is_high { high } else { low };
             let made = [self.solve(&first)?, self.solve(&second)?];
-            self.push(Step::new(self.unpack_code(parts * map.size, is_high), map.width(), &made))
+            self.push(ShuffleStep::new(self.unpack_code(parts * map.size, is_high), map.width(), &made))
         })
     }
 
     /// A `vshufps`, after one more for each pair of lanes that has two sources.
     fn shufps_last(&mut self, map: &Map) -> Option<Node> {
         let mut block = (map.size == 4).then(|| map.repeated(BLOCK))??;
-        let repeat = |lanes: [Lane; 4]| {
+        let repeat = |lanes: [Supply; 4]| {
             Map::from_fn(4, map.count, |place| {
-                Lane::of(lanes[place % 4].node, place / 4 * 4 + lanes[place % 4].index())
+                Supply::of(lanes[place % 4].node, place / 4 * 4 + lanes[place % 4].index())
             })
         };
         for pair in block.at[..4].chunks_mut(2) {
-            if pair[0].node != pair[1].node && !pair.contains(&Lane::ANY) {
-                let both = self.single(&repeat([pair[0], Lane::ANY, pair[1], Lane::ANY]))?;
-                pair.copy_from_slice(&[Lane::of(both, 0), Lane::of(both, 2)]);
+            if pair[0].node != pair[1].node && !pair.contains(&Supply::ANY) {
+                let both = self.single(&repeat([pair[0], Supply::ANY, pair[1], Supply::ANY]))?;
+                pair.copy_from_slice(&[Supply::of(both, 0), Supply::of(both, 2)]);
             }
         }
         self.single(&repeat([block.at[0], block.at[1], block.at[2], block.at[3]]))
@@ -283,7 +283,7 @@ impl Planner {
 }
 
 /// The first of `slots` that holds `lane` or is free to.
-fn claim(slots: &mut [Lane], lane: Lane) -> Option<usize> {
+fn claim(slots: &mut [Supply], lane: Supply) -> Option<usize> {
     slots.iter_mut().position(|slot| slot.require(lane).is_some())
 }
 
@@ -297,8 +297,8 @@ fn blended(map: &Map) -> Option<Map> {
 /// What an instruction with this pattern makes of two nodes.
 fn applied(map: &Map, nodes: [Node; 2], take: impl Fn(usize) -> Take) -> Map {
     map.mapped(|place, _| match take(place) {
-        Take::From(operand, index) => Lane::of(nodes[operand], index),
-        Take::Zero => Lane::ZEROED,
+        Take::From(operand, index) => Supply::of(nodes[operand], index),
+        Take::Zero => Supply::ZEROED,
     })
 }
 
@@ -319,19 +319,19 @@ fn slid(map: &Map, low: Node, high: Node) -> Option<Map> {
 /// Two words of each block of either node, or failing that, one half of it.
 fn paired(map: &Map, nodes: &[Node]) -> Option<Map> {
     let fine = map.resized(map.size.min(4))?;
-    let side = |lane: Lane| usize::from(lane.node == nodes[1]);
-    let mut words = [[Lane::ANY; 2]; 2];
-    let word = |lane: Lane| Lane::of(lane.node, lane.index() * fine.size / 4 % 4);
+    let side = |lane: Supply| usize::from(lane.node == nodes[1]);
+    let mut words = [[Supply::ANY; 2]; 2];
+    let word = |lane: Supply| Supply::of(lane.node, lane.index() * fine.size / 4 % 4);
     if map.size < 8 && fine.moved().all(|(_, lane)| claim(&mut words[side(lane)], word(lane)).is_some()) {
         let words = words.as_flattened();
         return Some(Map::from_fn(4, map.width() / 4, |place| {
-            Lane::of(words[place % 4].node, place / 4 * 4 + words[place % 4].index())
+            Supply::of(words[place % 4].node, place / 4 * 4 + words[place % 4].index())
         }));
     }
     let mut halves = Map::free(8, map.width() / 8);
     for (_, lane) in map.moved() {
         let half = lane.index() * map.size / 8;
-        halves.at[half & !1 | side(lane)].require(Lane::of(lane.node, half))?;
+        halves.at[half & !1 | side(lane)].require(Supply::of(lane.node, half))?;
     }
     Some(halves)
 }
@@ -340,7 +340,7 @@ fn paired(map: &Map, nodes: &[Node]) -> Option<Map> {
 fn needed_blocks(map: &Map) -> Option<Map> {
     let mut blocks = Map::free(BLOCK, map.width() / BLOCK);
     for (_, lane) in map.moved() {
-        claim(&mut blocks.at[..blocks.count], Lane::of(lane.node, lane.index() / map.per_block()))?;
+        claim(&mut blocks.at[..blocks.count], Supply::of(lane.node, lane.index() / map.per_block()))?;
     }
     Some(blocks)
 }

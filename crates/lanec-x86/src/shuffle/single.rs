@@ -1,7 +1,7 @@
 //! The shuffles that one instruction does, cheapest first.
 
-use super::map::{BLOCK, Lane, Map, Node, Take, ZERO, slide, unpack};
-use super::{Planner, Step, TABLE};
+use super::map::{BLOCK, Map, Node, Supply, Take, ZERO, slide, unpack};
+use super::{Planner, ShuffleStep, TABLE};
 use crate::inst::{Masking, broadcast, by_size, extension, truncation};
 use crate::table::Code::{self, *};
 use lanec_target::Features;
@@ -64,16 +64,16 @@ impl Planner {
             let (start, bytes) = (first.index().checked_sub(place & (period - 1))?, period * map.size);
             (map.operands(|place| Take::From(0, start + (place & (period - 1))))? == [node; 2]).then_some(())?;
             let piece = self.reread(node, start * map.size, bytes)?;
-            self.push(Step::new(broadcast(bytes as u8, width as u8), width, &[piece]))
+            self.push(ShuffleStep::new(broadcast(bytes as u8, width as u8), width, &[piece]))
         })
     }
 
     /// One source and zeros, with no table.
-    fn zeroing(&self, map: &Map, node: Node) -> Option<Step> {
+    fn zeroing(&self, map: &Map, node: Node) -> Option<ShuffleStep> {
         let (place, first) = map.moved().next()?;
         let (width, is_left) = (map.width(), place > first.index());
-        if width == BLOCK && map.lanes() == [Lane::of(node, 0), Lane::ZEROED] {
-            return Some(Step::new(Movq, width, &[node]));
+        if width == BLOCK && map.lanes() == [Supply::of(node, 0), Supply::ZEROED] {
+            return Some(ShuffleStep::new(Movq, width, &[node]));
         }
         let by = place.abs_diff(first.index());
         let shifts = [(2, PsrlwImm, PsllwImm), (4, PsrldImm, PslldImm), (8, PsrlqImm, PsllqImm), (16, Psrldq, Pslldq)];
@@ -86,18 +86,19 @@ impl Planner {
             });
             if found == Some([node; 2]) {
                 let count = by * map.size * if bytes == BLOCK { 1 } else { 8 };
-                return Some(Step::new(if is_left { left } else { right }, width, &[node]).immediate(count));
+                return Some(ShuffleStep::new(if is_left { left } else { right }, width, &[node]).immediate(count));
             }
         }
         spread(map, node).or_else(|| insert(map, node)).or_else(|| {
             let table = map.table(|lane| if lane.is_moved() { u64::MAX } else { 0 });
-            map.is_in_place().then(|| Step::new(self.by_domain(Pandd, Andps), width, &[node, TABLE]).table(table))
+            map.is_in_place()
+                .then(|| ShuffleStep::new(self.by_domain(Pandd, Andps), width, &[node, TABLE]).table(table))
         })
     }
 
-    fn permute_within_blocks(&self, map: &Map, node: Node) -> Option<Step> {
+    fn permute_within_blocks(&self, map: &Map, node: Node) -> Option<ShuffleStep> {
         let width = map.width();
-        let step = |code| Step::new(code, width, &[node]);
+        let step = |code| ShuffleStep::new(code, width, &[node]);
         if map.size == 8 && self.setting.is_float {
             let is_even = map.moved().all(|(_, lane)| lane.index() & 1 == 0);
             return Some(if is_even { step(Movddup) } else { step(PermilpdImm).immediate(map.immediate(1)) });
@@ -114,7 +115,7 @@ impl Planner {
             });
         }
         for (half, code) in [(0, Pshuflw), (4, Pshufhw)].into_iter().filter(|_| map.size == 2) {
-            let fits = |(place, lane): (usize, Lane)| {
+            let fits = |(place, lane): (usize, Supply)| {
                 if place & 4 == half { lane.index() & 4 == half } else { lane.index() == place }
             };
             if block.moved().all(fits) {
@@ -124,10 +125,10 @@ impl Planner {
         self.unpack(map).or_else(|| byte_slide(map)).or_else(|| self.zeroing(map, node))
     }
 
-    fn unpack(&self, map: &Map) -> Option<Step> {
+    fn unpack(&self, map: &Map) -> Option<ShuffleStep> {
         [false, true].into_iter().find_map(|is_high| {
             let operands = map.operands(unpack(map.per_block(), is_high))?;
-            Some(Step::new(self.unpack_code(map.size, is_high), map.width(), &operands))
+            Some(ShuffleStep::new(self.unpack_code(map.size, is_high), map.width(), &operands))
         })
     }
 
@@ -141,7 +142,7 @@ impl Planner {
         by_size(size as u8, choices)
     }
 
-    fn merge_within_blocks(&self, map: &Map, nodes: [Node; 2]) -> Option<Step> {
+    fn merge_within_blocks(&self, map: &Map, nodes: [Node; 2]) -> Option<ShuffleStep> {
         let width = map.width();
         let insertion = || insert(map, nodes[0]).or_else(|| insert(map, nodes[1]));
         if map.has_zeros() {
@@ -151,11 +152,11 @@ impl Planner {
         for (short, other) in [(nodes[0], nodes[1]), (nodes[1], nodes[0])] {
             match (self.loaded_bytes(short), map.lanes()) {
                 (4, _) if insert(map, other).is_some() => return insert(map, other),
-                (8, &[low, high]) if width == BLOCK && [low, high] == [Lane::of(other, 0), Lane::of(short, 0)] => {
-                    return Some(Step::new(Movhps, width, &[other, short]));
+                (8, &[low, high]) if width == BLOCK && [low, high] == [Supply::of(other, 0), Supply::of(short, 0)] => {
+                    return Some(ShuffleStep::new(Movhps, width, &[other, short]));
                 }
-                (8, &[low, high]) if width == BLOCK && [low, high] == [Lane::of(short, 0), Lane::of(other, 1)] => {
-                    return Some(Step::new(Movlps, width, &[other, short]));
+                (8, &[low, high]) if width == BLOCK && [low, high] == [Supply::of(short, 0), Supply::of(other, 1)] => {
+                    return Some(ShuffleStep::new(Movlps, width, &[other, short]));
                 }
                 _ => {}
             }
@@ -163,17 +164,20 @@ impl Planner {
         (self.blend(map, nodes).or_else(|| self.unpack(map)))
             .or_else(|| {
                 let operands = (map.size == 8).then(|| map.chosen_operands(|place| place & 1))??;
-                Some(Step::new(Shufpd, width, &operands).immediate(map.immediate(1)))
+                Some(ShuffleStep::new(Shufpd, width, &operands).immediate(map.immediate(1)))
             })
             .or_else(|| {
                 let block = (map.size >= 4).then(|| map.repeated(BLOCK))??.resized(4)?;
-                Some(Step::new(Shufps, width, &block.chosen_operands(|place| place / 2)?).immediate(block.immediate(2)))
+                Some(
+                    ShuffleStep::new(Shufps, width, &block.chosen_operands(|place| place / 2)?)
+                        .immediate(block.immediate(2)),
+                )
             })
             .or_else(|| byte_slide(map))
             .or_else(insertion)
     }
 
-    fn blend(&self, map: &Map, mut nodes: [Node; 2]) -> Option<Step> {
+    fn blend(&self, map: &Map, mut nodes: [Node; 2]) -> Option<ShuffleStep> {
         if map.width() == 64 || map.size == 1 || !map.is_in_place() {
             return None;
         }
@@ -184,10 +188,10 @@ impl Planner {
             2 => (Pblendw, map.repeated(BLOCK)?),
             _ => (self.by_domain(Pblendd, Blendps), map.resized(4)?),
         };
-        Some(Step::new(code, map.width(), &nodes).immediate(lanes.bits(|lane| lane.node == nodes[1])))
+        Some(ShuffleStep::new(code, map.width(), &nodes).immediate(lanes.bits(|lane| lane.node == nodes[1])))
     }
 
-    fn across_blocks(&self, map: &Map) -> Option<Step> {
+    fn across_blocks(&self, map: &Map) -> Option<ShuffleStep> {
         let width = map.width();
         if width == BLOCK || map.size < 4 {
             return None;
@@ -199,124 +203,129 @@ impl Planner {
             .or_else(|| {
                 let span = (map.size == 8).then(|| map.repeated(32))??;
                 let [node, _] = span.chosen_operands(|_| 0)?;
-                Some(Step::new(PermpdImm, width, &[node]).immediate(span.immediate(2)))
+                Some(ShuffleStep::new(PermpdImm, width, &[node]).immediate(span.immediate(2)))
             })
             .or_else(|| {
                 let blocks = blocks.as_ref()?;
                 if width == 64 {
                     let operands = blocks.chosen_operands(|place| place / 2)?;
-                    return Some(Step::new(Shuff64x2, width, &operands).immediate(blocks.immediate(2)));
+                    return Some(ShuffleStep::new(Shuff64x2, width, &operands).immediate(blocks.immediate(2)));
                 }
                 let nodes = blocks.nodes();
-                let field = |lane: Lane| match lane.is_moved() {
+                let field = |lane: Supply| match lane.is_moved() {
                     true => usize::from(lane.node != nodes[0]) << 1 | lane.index(),
                     false => 8,
                 };
                 let order = field(blocks.at[0]) | field(blocks.at[1]) << 4;
-                Some(Step::new(Perm2f128, width, &[nodes[0], *nodes.last()?]).immediate(order))
+                Some(ShuffleStep::new(Perm2f128, width, &[nodes[0], *nodes.last()?]).immediate(order))
             })
             .or_else(|| {
                 let (place, lane) = map.moved().next().filter(|_| self.has_evex())?;
                 let by = lane.index().wrapping_sub(place) & (map.count - 1);
                 let [low, high] = map.operands(slide(map.count, by))?;
-                Some(Step::new(Alignd, width, &[high, low]).immediate(by * map.size / 4))
+                Some(ShuffleStep::new(Alignd, width, &[high, low]).immediate(by * map.size / 4))
             })
     }
 
-    fn truncation(&self, map: &Map) -> Option<Step> {
+    fn truncation(&self, map: &Map) -> Option<ShuffleStep> {
         [2, 4, 8].into_iter().filter(|factor| self.has_evex() && map.size * factor <= 8).find_map(|factor| {
             let take = |place| if place * factor < map.count { Take::From(0, place * factor) } else { Take::Zero };
             let [node, _] = map.operands(take)?;
-            Some(Step::new(truncation((map.size * factor) as u8, map.size as u8), map.width(), &[node]))
+            Some(ShuffleStep::new(truncation((map.size * factor) as u8, map.size as u8), map.width(), &[node]))
         })
     }
 
-    fn by_table_within_blocks(&self, map: &Map, node: Node) -> Option<Step> {
+    fn by_table_within_blocks(&self, map: &Map, node: Node) -> Option<ShuffleStep> {
         let (code, table) = if map.size == 4 && self.setting.is_float && !map.has_zeros() {
             (Permilps, map.table(|lane| lane.index() as u64 & 3))
         } else {
             (Pshufb, map.resized(1)?.table(|lane| if lane.is_moved() { lane.index() as u64 & 15 } else { 0x80 }))
         };
-        Some(Step::new(code, map.width(), &[node, TABLE]).table(table))
+        Some(ShuffleStep::new(code, map.width(), &[node, TABLE]).table(table))
     }
 
     /// Forms whose table or mask must be in a register.
-    fn by_table(&self, map: &Map, nodes: &[Node]) -> Option<Step> {
+    fn by_table(&self, map: &Map, nodes: &[Node]) -> Option<ShuffleStep> {
         let (width, size, has_zeros) = (map.width(), map.size as u8, map.has_zeros());
         if let &[first, second] = nodes
             && !has_zeros
             && map.is_in_place()
         {
             return Some(if self.has_evex() {
-                let step = Step::new(by_size(size, [Pblendmb, Pblendmw, Pblendmd, Pblendmq]), width, nodes);
-                Step { masking: Masking::Merge, mask: map.bits(|lane| lane.node == second), ..step }
+                let step = ShuffleStep::new(by_size(size, [Pblendmb, Pblendmw, Pblendmd, Pblendmq]), width, nodes);
+                ShuffleStep { masking: Masking::Merge, mask: map.bits(|lane| lane.node == second), ..step }
             } else {
                 let table = map.table(|lane| if lane.node == second { u64::MAX } else { 0 });
-                Step::new(Pblendvb, width, &[first, second, TABLE]).table(table)
+                ShuffleStep::new(Pblendvb, width, &[first, second, TABLE]).table(table)
             });
         }
         let indices =
             |map: &Map| map.table(|lane| (lane.index() + usize::from(lane.node != nodes[0]) * map.count) as u64);
         // An extract and a permute fetch one lane with no table to load.
-        if !self.setting.is_in_loop && size >= 4 && map.lanes()[1..].iter().all(|&lane| lane == Lane::ANY) {
+        if !self.setting.is_in_loop && size >= 4 && map.lanes()[1..].iter().all(|&lane| lane == Supply::ANY) {
             return None;
         }
         if !self.has_evex() {
             let words = (size >= 4 && nodes.len() == 1 && !has_zeros).then(|| map.resized(4))??;
-            return Some(Step::new(Permps, width, &[TABLE, nodes[0]]).table(indices(&words)));
+            return Some(ShuffleStep::new(Permps, width, &[TABLE, nodes[0]]).table(indices(&words)));
         }
         if size == 1 && !self.setting.features.contains(Features::AVX512_VBMI) {
             return None;
         }
         let step = match *nodes {
-            [node] => Step::new(by_size(size, [Permb, Permw, Permps, Permpd]), width, &[TABLE, node]),
-            _ => Step::new(by_size(size, [Permt2b, Permt2w, Permt2ps, Permt2pd]), width, &[nodes[0], TABLE, nodes[1]]),
+            [node] => ShuffleStep::new(by_size(size, [Permb, Permw, Permps, Permpd]), width, &[TABLE, node]),
+            _ => ShuffleStep::new(
+                by_size(size, [Permt2b, Permt2w, Permt2ps, Permt2pd]),
+                width,
+                &[nodes[0], TABLE, nodes[1]],
+            ),
         };
-        let (masking, mask) = if has_zeros { (Masking::Zero, map.bits(Lane::is_moved)) } else { (Masking::None, 0) };
-        Some(Step { masking, mask, ..step.table(indices(map)) })
+        let (masking, mask) = if has_zeros { (Masking::Zero, map.bits(Supply::is_moved)) } else { (Masking::None, 0) };
+        Some(ShuffleStep { masking, mask, ..step.table(indices(map)) })
     }
 }
 
 /// A broadcast of the first lane, or a zero extension.
-fn spread(map: &Map, node: Node) -> Option<Step> {
+fn spread(map: &Map, node: Node) -> Option<ShuffleStep> {
     let (size, width) = (map.size as u8, map.width());
     if map.operands(|_| Take::From(0, 0)) == Some([node; 2]) {
-        return Some(Step::new(broadcast(size, width as u8), width, &[node]));
+        return Some(ShuffleStep::new(broadcast(size, width as u8), width, &[node]));
     }
     (1..=3).filter(|shift| size << shift <= 8).find_map(|shift| {
         let take =
             |place: usize| if place & ((1 << shift) - 1) == 0 { Take::From(0, place >> shift) } else { Take::Zero };
-        (map.operands(take)? == [node; 2]).then(|| Step::new(extension(size, size << shift, false), width, &[node]))
+        (map.operands(take)? == [node; 2])
+            .then(|| ShuffleStep::new(extension(size, size << shift, false), width, &[node]))
     })
 }
 
 /// `vinsertps`: `base` with zeros and at most one other lane.
-fn insert(map: &Map, base: Node) -> Option<Step> {
+fn insert(map: &Map, base: Node) -> Option<ShuffleStep> {
     let words = (map.width() == BLOCK && map.size >= 4).then(|| map.resized(4))??;
-    let mut others = words.moved().filter(|&(place, lane)| lane != Lane::of(base, place));
-    let (place, lane) = others.next().unwrap_or((0, Lane::of(base, 0)));
-    let control = lane.index() << 6 | place << 4 | words.bits(|lane| lane == Lane::ZEROED) as usize;
-    others.next().is_none().then(|| Step::new(Insertps, BLOCK, &[base, lane.node]).immediate(control))
+    let mut others = words.moved().filter(|&(place, lane)| lane != Supply::of(base, place));
+    let (place, lane) = others.next().unwrap_or((0, Supply::of(base, 0)));
+    let control = lane.index() << 6 | place << 4 | words.bits(|lane| lane == Supply::ZEROED) as usize;
+    others.next().is_none().then(|| ShuffleStep::new(Insertps, BLOCK, &[base, lane.node]).immediate(control))
 }
 
-fn byte_slide(map: &Map) -> Option<Step> {
+fn byte_slide(map: &Map) -> Option<ShuffleStep> {
     let (place, lane) = map.moved().next()?;
     let by = lane.index().wrapping_sub(place) & (map.per_block() - 1);
     let [low, high] = map.operands(slide(map.per_block(), by))?;
-    Some(Step::new(Palignr, map.width(), &[high, low]).immediate(by * map.size))
+    Some(ShuffleStep::new(Palignr, map.width(), &[high, low]).immediate(by * map.size))
 }
 
 /// An extract or an insert, on a map whose lanes are whole blocks.
-fn move_one_block(blocks: &Map) -> Option<Step> {
+fn move_one_block(blocks: &Map) -> Option<ShuffleStep> {
     let (extract, insert) = if blocks.size == BLOCK { (Extract128, Insert128) } else { (Extract256, Insert256) };
     if let (0, only) = blocks.moved().last()? {
         return Some(match only.index() {
-            0 => Step::new(Movaps, blocks.size, &[only.node]),
-            index => Step::new(extract, blocks.width(), &[only.node]).immediate(index),
+            0 => ShuffleStep::new(Movaps, blocks.size, &[only.node]),
+            index => ShuffleStep::new(extract, blocks.width(), &[only.node]).immediate(index),
         });
     }
     (1..blocks.count).find_map(|at| {
         let operands = blocks.operands(|place| if place == at { Take::From(1, 0) } else { Take::From(0, place) })?;
-        (!operands.contains(&ZERO)).then(|| Step::new(insert, blocks.width(), &operands).immediate(at))
+        (!operands.contains(&ZERO)).then(|| ShuffleStep::new(insert, blocks.width(), &operands).immediate(at))
     })
 }

@@ -45,32 +45,34 @@ impl Lowering<'_> {
         let is_pointer = |arg: ir::Value| matches!(self.body[arg].ty, Type::PTR);
         if let (ir::Op::Store(access), &[stored, address]) = (&inst.op, args) {
             let stored_inst = &self.body[stored];
-            return match self.registers.single(stored_inst.ty) {
+            return match self.ops.registers.single(stored_inst.ty) {
                 Some((ty, bytes))
                     if is_pointer(address) && (bytes <= 16 || !matches!(stored_inst.op, ir::Op::Shuffle(_))) =>
                 {
-                    self.store_part(ty, self.scalar(stored), self.place(address, access.volatile), bytes);
+                    self.ops.memory().store_part(ty, self.scalar(stored), self.place(address, access.volatile), bytes);
                     Quick::Nothing
                 }
                 _ => Quick::Declined,
             };
         }
-        let Some((ty, bytes)) = self.registers.single(inst.ty) else { return Quick::Declined };
-        let binary = |op| self.b.emit(Op::Binary(op), ty, &[self.scalar(args[0]), self.scalar(args[1])]);
+        let Some((ty, bytes)) = self.ops.registers.single(inst.ty) else { return Quick::Declined };
+        let binary = |op| self.ops.b.emit(Op::Binary(op), ty, &[self.scalar(args[0]), self.scalar(args[1])]);
         Quick::Value(match &inst.op {
             ir::Op::Intrinsic(Intrinsic::Fma) => {
-                self.fused(ty, [self.scalar(args[0]), self.scalar(args[1]), self.scalar(args[2])])
+                self.ops.floats().fused(ty, [self.scalar(args[0]), self.scalar(args[1]), self.scalar(args[2])])
             }
             ir::Op::Binary(BinaryOp::FAdd) => binary(Binary::Add),
             ir::Op::Binary(BinaryOp::FMul) => binary(Binary::Mul),
-            ir::Op::Binary(BinaryOp::Add) => self.int_op(Binary::Add, ty, self.scalar(args[0]), self.scalar(args[1])),
+            ir::Op::Binary(BinaryOp::Add) => {
+                self.ops.int_op(Binary::Add, ty, self.scalar(args[0]), self.scalar(args[1]))
+            }
             ir::Op::Load(access) if is_pointer(args[0]) && !matches!(facts.stride, Stride::Every(_)) => {
-                self.load_part(ty, self.place(args[0], access.volatile), bytes)
+                self.ops.memory().load_part(ty, self.place(args[0], access.volatile), bytes)
             }
             ir::Op::Gep(_) => match self.byte_offset(inst) {
                 // Each access adds the offset itself.
                 Some(_) if facts.uses == facts.address_uses => return Quick::Nothing,
-                Some(offset) => self.address(self.place(args[0], false).at(offset)),
+                Some(offset) => self.ops.memory().address(self.place(args[0], false).at(offset)),
                 None => return Quick::Declined,
             },
             ir::Op::InsertElement
@@ -79,13 +81,13 @@ impl Lowering<'_> {
                 return Quick::Nothing;
             }
             ir::Op::Shuffle(mask) if ty.lane.is_float() => match self.loaded_lane(inst, mask) {
-                Some((load, lane)) => self.b.emit(Op::Shuffle(self.b.splat_id(ty, lane)), ty, &[load]),
+                Some((load, lane)) => self.ops.b.emit(Op::Shuffle(self.ops.b.splat_id(ty, lane)), ty, &[load]),
                 None => return Quick::Declined,
             },
-            ir::Op::Splat if ty.lane.is_float() && matches!(self.b.op(self.scalar(args[0])), Op::Load(_)) => {
-                self.b.emit(Op::Shuffle(self.b.splat_id(ty, 0)), ty, &[self.scalar(args[0])])
+            ir::Op::Splat if ty.lane.is_float() && matches!(self.ops.b.op(self.scalar(args[0])), Op::Load(_)) => {
+                self.ops.b.emit(Op::Shuffle(self.ops.b.splat_id(ty, 0)), ty, &[self.scalar(args[0])])
             }
-            ir::Op::Phi(_) => self.b.emit(Op::Phi, ty, &[]),
+            ir::Op::Phi(_) => self.ops.b.emit(Op::Phi, ty, &[]),
             _ => return Quick::Declined,
         })
     }
@@ -112,7 +114,10 @@ impl Lowering<'_> {
         };
         let inst = &self.body[source];
         let is_inside = matches!(inst.op, ir::Op::Load(_)) && u32::from(lane) < inst.ty.lanes();
-        let load = (is_inside && self.registers.single(inst.ty).is_some()).then(|| self.scalar(source))?;
-        matches!(self.b.op(load), Op::Load(_)).then_some((load, lane))
+        let load = (is_inside && self.ops.registers.single(inst.ty).is_some()).then(|| self.scalar(source))?;
+        matches!(self.ops.b.op(load), Op::Load(_)).then_some((load, lane))
     }
 }
+
+#[cfg(test)]
+mod tests;
