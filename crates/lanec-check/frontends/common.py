@@ -1,18 +1,18 @@
-"""What the checks of Numba and JAX share: compiling a module with lanec, and loading it."""
+"""What the checks of Numba and JAX share: compiling a module with lanec, and linking it."""
 
-import ctypes
 import os
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 LANEC = os.environ.get("LANEC", "lanec")
 
 
-def load(ir: str, stem: Path, addresses: dict[str, int] | None = None) -> ctypes.CDLL:
-    """Compiles IR exactly as it was emitted. `addresses` places symbols that no library exports."""
-    source, code, library = (stem.with_suffix(suffix) for suffix in (".ll", ".o", ".so"))
-    source.write_text(ir)
-    subprocess.run([LANEC, "llc", "-mcpu=native", "-filetype=obj", "-relocation-model=pic", source, "-o", code], check=True)
-    placed = [f"-Wl,--defsym,{name}={address:#x}" for name, address in (addresses or {}).items()]
-    subprocess.run(["cc", "-shared", "-Wl,-Bsymbolic-functions", code, *placed, "-lm", "-o", library], check=True)
-    return ctypes.CDLL(str(library))
+def build(source: Path, address_of: Callable[[str], int | None] = lambda _: None) -> str:
+    """Makes a shared library of IR as it was emitted. `address_of` places the symbols that no library exports."""
+    code, library = source.with_suffix(".o"), source.with_suffix(".so")
+    subprocess.run([LANEC, "llc", "-mcpu=native", "-filetype=obj", source, "-o", code], check=True)
+    undefined = subprocess.run(["nm", "-uj", code], check=True, capture_output=True, text=True).stdout.split()
+    placed = [f"-Wl,--defsym,{name}={address:#x}" for name in undefined if (address := address_of(name))]
+    subprocess.run(["cc", "-shared", code, *placed, "-lm", "-o", library], check=True)
+    return str(library)

@@ -38,8 +38,7 @@ impl Case {
             return Ok(case);
         }
         compile::catch_panic(|| {
-            let module = lanec_ir::parse(text).and_then(|module| lanec_ir::verify(&module).map(|()| module));
-            let module = module.map_err(|error| FailureKind::Invalid.at(text, error))?;
+            let module = compile::read(text).map_err(|error| FailureKind::Invalid.at(text, error))?;
             case.has_variables = module.globals.iter().any(|global| !global.is_constant);
             case.entries = Entry::all(&module, &case.directives);
             if case.entries.is_empty() {

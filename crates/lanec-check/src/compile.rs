@@ -2,8 +2,6 @@
 
 use crate::Platform;
 use crate::failure::{FailureKind, Result};
-use lanec_driver::Pipeline;
-use lanec_ir::Module;
 use lanec_target::Arch;
 use std::cell::{Cell, RefCell};
 use std::io::Write;
@@ -34,7 +32,7 @@ impl Compiler {
     pub fn object(self, platform: Platform, text: &str) -> Result<Vec<u8>> {
         let target = [format!("-mtriple={}", platform.triple()), format!("-mcpu={}", platform.cpu())];
         match self {
-            Self::Lanec => with_pipeline(text, |pipeline, module| pipeline.object(module, &platform.machine())),
+            Self::Lanec => with_lanec(platform, text, lanec::Compiler::object),
             Self::LanecAssembly => {
                 let mut command = Command::new("llvm-mc-22");
                 command.args(["-filetype=obj", "-triple", platform.triple()]);
@@ -53,19 +51,32 @@ impl Compiler {
 }
 
 pub(crate) fn assembly(platform: Platform, text: &str) -> Result<String> {
-    with_pipeline(text, |pipeline, module| pipeline.assembly(module, &platform.machine()))
+    with_lanec(platform, text, lanec::Compiler::assembly)
 }
 
-pub(crate) fn with_pipeline<T>(
+pub(crate) fn compiler_for(platform: Platform) -> lanec::Compiler {
+    lanec::Compiler::new().triple(platform.triple()).cpu(platform.cpu())
+}
+
+fn with_lanec<T>(
+    platform: Platform,
     text: &str,
-    work: impl FnOnce(&mut Pipeline, &mut Module) -> lanec_ir::Result<T>,
+    output: fn(&lanec::Compiler, lanec::Module) -> lanec::Result<T>,
 ) -> Result<T> {
-    let outcome = catch_panic(|| {
-        let mut pipeline = Pipeline::default();
-        let mut module = pipeline.read(text)?;
-        work(&mut pipeline, &mut module)
-    });
-    outcome?.map_err(|error| FailureKind::Refused.at(text, error))
+    let outcome = catch_panic(|| output(&compiler_for(platform), lanec::Module::parse(text)?))?;
+    outcome.map_err(|error| match (error.span(), error.excerpt()) {
+        (Some(span), Some(excerpt)) => {
+            FailureKind::Refused.because(format_args!("{}\nline {}:\n{excerpt}", error.message(), span.line))
+        }
+        _ => FailureKind::Refused.because(error.message()),
+    })
+}
+
+/// For the tools that work on the IR itself: the interpreter and `lanec opt`.
+pub(crate) fn read(text: &str) -> lanec_ir::Result<lanec_ir::Module> {
+    let module = lanec_ir::parse(text)?;
+    lanec_ir::verify(&module)?;
+    Ok(module)
 }
 
 /// Turns a panic into a failure that has its place and message. `RUST_BACKTRACE=full` prints it too.

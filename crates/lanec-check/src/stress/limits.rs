@@ -2,7 +2,7 @@
 
 use super::growth::{kernel, repeated};
 use super::{Cost, interpret, measure};
-use crate::compile::with_pipeline;
+use crate::compile::{catch_panic, read};
 use crate::{Compiler, Failure, FailureKind, Platform};
 
 /// What is done with a text. It gives a description of the result.
@@ -10,11 +10,14 @@ type Action = fn(&str, Platform) -> Result<String, Failure>;
 
 const COMPILE: Action =
     |text, platform| Ok(format!("compiles to {} bytes", Compiler::Lanec.object(platform, text)?.len()));
-const LOWER: Action = |text, _| {
-    with_pipeline(text, |_, module| lanec_opt::lower(module, &Default::default()).map(|_| "is lowered".into()))
-};
+const LOWER: Action =
+    |text, _| with_module(text, |module| lanec_opt::lower(module, &Default::default()).map(|_| "is lowered".into()));
 const INTERPRET: Action =
-    |text, _| with_pipeline(text, |_, module| Ok(interpret(module, Default::default()).map(|()| "runs".into())?));
+    |text, _| with_module(text, |module| Ok(interpret(module, Default::default()).map(|()| "runs".into())?));
+
+fn with_module(text: &str, work: fn(&mut lanec_ir::Module) -> lanec_ir::Result<String>) -> Result<String, Failure> {
+    catch_panic(|| work(&mut read(text)?))?.map_err(|error| FailureKind::Refused.at(text, error))
+}
 
 pub struct Probe {
     action: Action,

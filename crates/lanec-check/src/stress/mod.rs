@@ -11,23 +11,24 @@ pub use limits::{PROBES, Probe};
 pub use meter::{Cost, Meter, measure};
 
 use crate::Platform;
-use lanec_driver::{Excerpt, Pipeline};
+use crate::compile::{compiler_for, read};
+use lanec_driver::Excerpt;
 use lanec_interp::{Limits, Machine, Options};
 use lanec_ir::{Error, Module, Type};
 
 /// Small, so that a fuzzer gets through many inputs.
 const INTERPRETER_LIMITS: Limits = Limits { steps: 5_000, depth: 50, memory: 1 << 20 };
 
-/// Takes any text as far as it goes: through the reader, the printer, the interpreter, `lanec opt` and the compiler. Gives whether
-/// it compiled. It panics only where lanec is at fault.
+/// Takes any text as far as it goes: through the reader, the printer, the interpreter, `lanec opt` and the compiler.
+/// Gives whether it compiled. It panics only where lanec is at fault.
 pub fn survive(text: &str, platform: Platform) -> bool {
     let assert_is_clear = |error: Error| {
         assert!(!error.message.is_empty());
         assert!(Excerpt::new(text, error.at).is_none_or(|excerpt| excerpt.to_string().contains('^')));
     };
-    let Ok(module) = Pipeline::default().read(text).map_err(assert_is_clear) else { return false };
+    let Ok(module) = read(text).map_err(assert_is_clear) else { return false };
     let printed = lanec_ir::print(&module);
-    if let Err(error) = Pipeline::default().read(&printed) {
+    if let Err(error) = read(&printed) {
         assert!(error.message.contains("limit"), "the printer's text can't be read: {error}\n{printed}");
     }
     let _ = interpret(&module, INTERPRETER_LIMITS);
@@ -41,12 +42,13 @@ pub fn survive(text: &str, platform: Platform) -> bool {
             lanec_ir::verify(&lowered).expect("what `lanec opt` writes verifies");
         }
     }
-    let (machine, mut module) = (platform.machine(), module);
+    let compiler = compiler_for(platform);
+    let module = lanec::Module::parse(text).expect("it was read before");
     let outcome = match text.len() % 2 {
-        0 => Pipeline::default().object(&mut module, &machine).map(drop),
-        _ => Pipeline::default().assembly(&mut module, &machine).map(drop),
+        0 => compiler.object(module).map(drop),
+        _ => compiler.assembly(module).map(drop),
     };
-    outcome.map_err(assert_is_clear).is_ok()
+    outcome.inspect_err(|error| assert!(!error.message().is_empty())).is_ok()
 }
 
 fn interpret(module: &Module, limits: Limits) -> Result<(), lanec_interp::Fault> {

@@ -23,18 +23,13 @@ type Values = SmallVec<[Value; 8]>;
 /// How a reduction combines two vectors.
 fn step_of(op: &Op) -> Option<Op> {
     use Intrinsic::*;
-    let Op::Intrinsic(reduction) = op else { return None };
-    Some(match reduction {
-        ReduceAdd => Op::Binary(BinaryOp::Add),
-        ReduceAnd => Op::Binary(BinaryOp::And),
-        ReduceOr => Op::Binary(BinaryOp::Or),
-        ReduceXor => Op::Binary(BinaryOp::Xor),
-        ReduceSMin => Op::Intrinsic(SMin),
-        ReduceSMax => Op::Intrinsic(SMax),
-        ReduceUMin => Op::Intrinsic(UMin),
-        ReduceUMax => Op::Intrinsic(UMax),
-        _ => return None,
-    })
+    match op {
+        Op::Intrinsic(
+            reduction @ (ReduceAdd | ReduceAnd | ReduceOr | ReduceXor | ReduceSMin | ReduceSMax | ReduceUMin
+            | ReduceUMax),
+        ) => reduction.reduction_step(),
+        _ => None,
+    }
 }
 
 /// A phi of a loop of one block, which takes in some terms on each trip and is otherwise unused until the loop ends.

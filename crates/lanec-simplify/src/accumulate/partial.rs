@@ -1,8 +1,8 @@
-//! The instructions that add neighbouring narrow lanes into wide ones, as calls of each target's intrinsics.
+//! The instructions that add neighbouring narrow lanes into wide ones, and which of them each target is best at.
 
 use super::pack::Packer;
 use crate::edit::lane_bits;
-use lanec_ir::{BinaryOp, Body, CastOp, Flags, Intrinsic, Op, Scalar, Type, Value};
+use lanec_ir::{BinaryOp, Body, Builder, CastOp, Flags, Intrinsic, Op, Scalar, Type, Value};
 use lanec_target::{Arch, Features, Target};
 
 /// A vector of narrow integers, or of wide ones that would fit narrow lanes.
@@ -116,7 +116,7 @@ pub fn partial_sums(packer: &mut Packer, terms: &[Value], target: &Target) -> Op
         let operands = operands(packer, term, method, ty.with_element(Scalar::Int(bits as u16)));
         for first in (0..ty.lanes() as i32).step_by(piece.lanes() as usize) {
             let pieces = operands.map(|whole| packer.builder.permute(whole, first..first + piece.lanes() as i32));
-            sums.push(sum_piece(packer, method, term.is_signed(), pieces, lane_bits(ty)));
+            sums.push(sum_piece(&mut packer.builder, method, term.is_signed(), pieces, lane_bits(ty)));
         }
     }
     Some(sums)
@@ -151,38 +151,19 @@ fn distance(body: &Body, value: Value) -> Option<[Value; 2]> {
     is_distance.then(|| [body[high].args[0], body[high].args[1]])
 }
 
-fn call_intrinsic(builder: &mut lanec_ir::Builder, name: &str, ty: Type, args: &[Value]) -> Value {
-    let intrinsic = lanec_ir::TargetIntrinsic::named(name).expect("a known intrinsic");
-    builder.emit(Op::Target(intrinsic.into()), ty, Flags::empty(), args)
-}
-
-fn sum_piece(packer: &mut Packer, method: Method, is_signed: bool, operands: [Value; 2], wide: u32) -> Value {
-    let size = packer.builder.ty(operands[0]).bits() as u32;
+fn sum_piece(builder: &mut Builder, method: Method, is_signed: bool, [left, right]: [Value; 2], wide: u32) -> Value {
+    let size = builder.ty(left).bits() as u32;
     let lanes_of = |bits: u32| Type::Vector(Scalar::Int(bits as u16), size / bits);
-    let (Packer { builder, .. }, sign) = (packer, if is_signed { 's' } else { 'u' });
-    let x86 = |names: [&str; 3]| format!("llvm.x86.{}", names[size.ilog2() as usize - 7]);
     match method {
-        Method::SumBytes => {
-            let name = x86(["sse2.psad.bw", "avx2.psad.bw", "avx512.psad.bw.512"]);
-            call_intrinsic(builder, &name, lanes_of(64), &operands)
-        }
-        Method::MultiplyPairs => {
-            let name = x86(["sse2.pmadd.wd", "avx2.pmadd.wd", "avx512.pmaddw.d.512"]);
-            call_intrinsic(builder, &name, lanes_of(32), &operands)
-        }
-        Method::Dot => {
-            let args = [builder.bits(lanes_of(32), 0), operands[0], operands[1]];
-            call_intrinsic(builder, &format!("llvm.aarch64.neon.{sign}dot.v4i32.v16i8"), lanes_of(32), &args)
+        Method::SumBytes => builder.intrinsic(Intrinsic::SumOfDistances, lanes_of(64), Flags::empty(), &[left, right]),
+        Method::MultiplyPairs | Method::Dot => {
+            let dot = if is_signed || method == Method::MultiplyPairs { Intrinsic::SDot } else { Intrinsic::UDot };
+            let zeros = builder.bits(lanes_of(32), 0);
+            builder.intrinsic(dot, lanes_of(32), Flags::empty(), &[zeros, left, right])
         }
         Method::AddPairs => {
-            let mut sum = operands[0];
-            while let bits = lane_bits(builder.ty(sum))
-                && bits < wide
-            {
-                let name = format!("llvm.aarch64.neon.{sign}addlp.v{}i{}.v{}i{bits}", 64 / bits, 2 * bits, 128 / bits);
-                sum = call_intrinsic(builder, &name, lanes_of(2 * bits), &[sum]);
-            }
-            sum
+            let sum = if is_signed { Intrinsic::SSumGroups } else { Intrinsic::USumGroups };
+            builder.intrinsic(sum, lanes_of(wide), Flags::empty(), &[left])
         }
     }
 }
