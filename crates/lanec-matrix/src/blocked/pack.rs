@@ -68,22 +68,21 @@ impl Packer<'_> {
         });
     }
 
-    /// Gives `body` the source from the first line of each register, and where the register's first group goes.
-    fn for_registers(&self, out: &mut Emitter, body: impl FnOnce(&mut Emitter, Factor, Value)) {
-        let lanes = self.plan.lanes;
+    /// The same for the panels that have enough lines for a register.
+    fn for_full_panels(&self, out: &mut Emitter, body: impl FnOnce(&mut Emitter, Piece, Value)) {
         self.for_panels(out, |out, lines, panel| {
             let is_full = self.fills_register(out, lines);
-            out.only_if(is_full, &mut [], |out, _| {
-                let last = out.minus(lines.length, lanes.into());
-                out.for_pieces(lines.length, (lanes.into(), 1), &mut [], |out, register, _| {
-                    let within = out.least(register.first, last);
-                    let line = out.plus(lines.first, within);
-                    let from = self.from.from(out, line, Fixed(0));
-                    let to = out.stepped(panel, within, element_bytes(self.element));
-                    body(out, from, to);
-                });
-            });
+            out.only_if(is_full, &mut [], |out, _| body(out, lines, panel));
         });
+    }
+
+    /// The source from a line of a panel on, and where that line's first group goes. Where too few lines are left for a
+    /// register, it starts earlier.
+    fn register(&self, out: &mut Emitter, lines: Piece, panel: Value, line: Extent) -> (Factor, Value) {
+        let last = out.minus(lines.length, self.plan.lanes.into());
+        let within = if line == Fixed(0) { line } else { out.least(line, last) };
+        let line = out.plus(lines.first, within);
+        (self.from.from(out, line, Fixed(0)), out.stepped(panel, within, element_bytes(self.element)))
     }
 
     fn fills_register(&self, out: &mut Emitter, lines: Piece) -> Truth {
@@ -103,11 +102,15 @@ impl Packer<'_> {
         out.only_if(has_groups, &mut [], |out, _| {
             out.for_pieces(groups, (self.plan.streams.into(), 1), &mut [], |out, few, _| {
                 let end = out.plus(few.first, few.length);
-                self.for_registers(out, |out, from, to| {
+                self.for_full_panels(out, |out, lines, panel| {
+                    let firsts = (0..self.plan.lines).step_by(self.plan.lanes as usize);
+                    let registers: Vec<_> = firsts.map(|line| self.register(out, lines, panel, line.into())).collect();
                     out.for_range([few.first, end], 1, &mut [], |out, group, _| {
-                        let vector = self.read_along(out, from, group);
-                        let place = self.group_address(out, to, group);
-                        out.ir.store(vector, place, UNALIGNED);
+                        for &(from, to) in &registers {
+                            let vector = self.read_along(out, from, group);
+                            let place = self.group_address(out, to, group);
+                            out.ir.store(vector, place, UNALIGNED);
+                        }
                     });
                 });
             });
@@ -128,27 +131,33 @@ impl Packer<'_> {
 
     /// From a source whose terms are neighbours, `run` groups at a time.
     fn across(&self, out: &mut Emitter, groups: Extent, run: u32) {
-        let lanes = self.plan.lanes;
-        self.for_registers(out, |out, from, to| {
-            let starts: SmallVec<[Value; 16]> = (0..lanes).map(|line| from.at(out, line.into(), Fixed(0))).collect();
-            out.for_range([Fixed(0), groups], run, &mut [], |out, group, _| {
-                let bytes = out.times(group, (self.terms() * element_bytes(from.element)).into());
-                let mut read = |start: &Value| {
-                    let address = out.stepped(*start, bytes, 1);
-                    self.read_across(out, address, run)
-                };
-                let runs: SmallVec<[Value; 16]> = starts.iter().map(&mut read).collect();
-                // Each vector takes every `run`th line, so that the squares need no shuffle across 128 bits.
-                let joined =
-                    |first| concatenated(out, runs.iter().copied().skip(first).step_by(run as usize).collect());
-                let mut vectors: SmallVec<[Value; 16]> = (0..run as usize).map(joined).collect();
-                transpose_squares(out, &mut vectors, lanes, run);
-                let to = self.group_address(out, to, group);
-                for (index, vector) in (0..run).zip(vectors) {
-                    let place = self.group_address(out, to, index.into());
-                    out.ir.store(vector, place, UNALIGNED);
-                }
+        self.for_full_panels(out, |out, lines, panel| {
+            out.for_pieces(lines.length, (self.plan.lanes.into(), 1), &mut [], |out, register, _| {
+                let (from, to) = self.register(out, lines, panel, register.first);
+                self.turn_register(out, from, to, groups, run);
             });
+        });
+    }
+
+    fn turn_register(&self, out: &mut Emitter, from: Factor, to: Value, groups: Extent, run: u32) {
+        let lanes = self.plan.lanes;
+        let starts: SmallVec<[Value; 16]> = (0..lanes).map(|line| from.at(out, line.into(), Fixed(0))).collect();
+        out.for_range([Fixed(0), groups], run, &mut [], |out, group, _| {
+            let bytes = out.times(group, (self.terms() * element_bytes(from.element)).into());
+            let mut read = |start: &Value| {
+                let address = out.stepped(*start, bytes, 1);
+                self.read_across(out, address, run)
+            };
+            let runs: SmallVec<[Value; 16]> = starts.iter().map(&mut read).collect();
+            // Each vector takes every `run`th line, so that the squares need no shuffle across 128 bits.
+            let joined = |first| concatenated(out, runs.iter().copied().skip(first).step_by(run as usize).collect());
+            let mut vectors: SmallVec<[Value; 16]> = (0..run as usize).map(joined).collect();
+            transpose_squares(out, &mut vectors, lanes, run);
+            let to = self.group_address(out, to, group);
+            for (index, vector) in (0..run).zip(vectors) {
+                let place = self.group_address(out, to, index.into());
+                out.ir.store(vector, place, UNALIGNED);
+            }
         });
     }
 

@@ -13,7 +13,7 @@ use crate::data::element_bytes;
 use crate::emitter::Emitter;
 use crate::kernel::terms::{accumulate, empty_sum};
 use crate::plan::Arithmetic;
-use crate::plan::blocked::{Bound, Panels, Tiles};
+use crate::plan::blocked::{Bound, Panels, STREAMS, Tiles};
 use lanec_ir::{Flags, Intrinsic, Type, Value};
 use smallvec::SmallVec;
 
@@ -94,15 +94,12 @@ fn holds_none(out: &mut Emitter, gemm: &Gemm, alternatives: &[Vec<Bound>]) -> Tr
 impl Nest<'_> {
     fn run(&self, out: &mut Emitter) {
         let Self { gemm, plan, .. } = *self;
-        let mut depth_limit = plan.block_depth.into();
-        for (bounds, depth) in plan.other_depths.iter().rev() {
-            let applies = holds(out, gemm, bounds);
-            depth_limit = out.chosen(applies, (*depth).into(), depth_limit);
-        }
+        let streams = plan.streams_left.as_ref().map_or(Truth::Known(false), |bounds| holds(out, gemm, bounds));
+        let depth_limit = out.chosen(streams, STREAMS.into(), plan.block_depth.into());
         let whole = |limit: Option<u32>| limit.map_or(Fixed(i64::MAX), Extent::from);
         out.for_pieces(gemm.columns, (whole(plan.block_columns), 1), &mut [], |out, columns, _| {
             out.for_pieces(gemm.rows, (whole(plan.partial_rows), plan.left.last), &mut [], |out, rows, _| {
-                out.for_pieces(gemm.depth, (depth_limit, plan.last_depth), &mut [], |out, depth, _| {
+                out.for_pieces(gemm.depth, (depth_limit, 1), &mut [], |out, depth, _| {
                     self.add_terms(out, rows, columns, depth);
                 });
             });

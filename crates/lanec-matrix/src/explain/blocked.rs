@@ -1,6 +1,6 @@
 //! Puts the cases of a blocked product into words.
 
-use crate::plan::blocked::{BlockedMethod, Bound, Case, DotTiles, Panels, Quantity, Tiles};
+use crate::plan::blocked::{BlockedMethod, Bound, Case, DotTiles, Panels, Quantity, STREAMS, Tiles};
 
 pub fn describe(case: &Case) -> String {
     let method = match &case.method {
@@ -36,14 +36,11 @@ fn tiles(plan: &Tiles) -> String {
     if let Some(columns) = plan.block_columns {
         text += &format!(", {columns} columns");
     }
-    text += &format!(" and {block_depth} terms");
-    for (bounds, depth) in &plan.other_depths {
-        text += &if bounds.is_empty() {
-            format!(", cut to {depth}")
-        } else {
-            format!(", or {depth} if {}", all_of(bounds))
-        };
-    }
+    text += &match plan.streams_left.as_deref() {
+        None => format!(" and {block_depth} terms"),
+        Some([]) => format!(" and {STREAMS} terms"),
+        Some(bounds) => format!(" and {block_depth} terms, or {STREAMS} if {}", all_of(bounds)),
+    };
     if plan.partial_rows.is_some() {
         text += "; sums wait outside C, to keep their order";
     }

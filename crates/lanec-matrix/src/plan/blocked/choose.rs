@@ -1,10 +1,9 @@
-//! How a product of any size is computed: the cases that are told apart, and the tiles and blocks for each.
-//!
-//! A bound on a fixed size is settled here, so a product of fixed sizes has one case and tests nothing.
+//! Chooses the cases of a blocked product, and sizes their tiles to the registers and their blocks to the caches.
 
-use super::{Arithmetic, Grouping};
+use super::{BlockedMethod, BlockedPlan, Bound, Case, DotTiles, Panels, Quantity, STREAMS, Tiles};
 use crate::blocked::{Factor, Gemm};
 use crate::data::{Extent, element_bytes, register_lanes};
+use crate::plan::{Arithmetic, Grouping};
 use lanec_target::Target;
 
 /// The most registers in a tile's column. Each height up to it takes its own code.
@@ -16,123 +15,13 @@ const DOT_LINES: u32 = 4;
 /// The most columns for which dot products beat turning a row-major left factor.
 const DOT_COLUMNS: u32 = 12;
 /// The most columns for which packing the left factor doesn't pay.
-const UNPACKED_COLUMNS: u32 = 16;
-/// The runs of memory to read at once: few enough for any prefetcher, and for the ways of a cache.
-const STREAMS: u32 = 8;
+const UNPACKED_COLUMNS: u32 = 8;
 /// Past this many terms in a block, less traffic to C gains nothing.
 const MAX_BLOCK_DEPTH: u32 = 512;
+const MAX_BLOCK_COLUMNS: u32 = 2048;
+/// Those that step two addresses and a count, and the branch.
+const LOOP_INSTRUCTIONS: u32 = 4;
 const CACHE_LINE: u32 = 64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Quantity {
-    Rows,
-    Columns,
-    Depth,
-    LeftRowStep,
-    LeftColumnStep,
-    RightRowStep,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Bound {
-    pub quantity: Quantity,
-    pub least: i64,
-    pub most: i64,
-}
-
-pub struct BlockedPlan {
-    pub arithmetic: Arithmetic,
-    /// The first whose bounds hold is run. The last has none.
-    pub cases: Vec<Case>,
-}
-
-pub struct Case {
-    pub bounds: Vec<Bound>,
-    pub method: BlockedMethod,
-}
-
-pub enum BlockedMethod {
-    Tiles(Tiles),
-    Dots(DotTiles),
-}
-
-pub struct Tiles {
-    /// The registers in a column of the highest tile, and of the lowest.
-    pub height: u32,
-    pub least_height: u32,
-    /// The terms in a trip of the inner loop.
-    pub unroll: u32,
-    pub left: Panels,
-    pub right: Panels,
-    pub block_rows: u32,
-    /// With none, all of them.
-    pub block_columns: Option<u32>,
-    pub block_depth: u32,
-    /// What takes its place where some bounds hold.
-    pub other_depths: Vec<(Vec<Bound>, u32)>,
-    /// The last block has at least this many terms.
-    pub last_depth: u32,
-    /// Sums in strict order wait outside C between blocks of terms, this many rows at a time.
-    pub partial_rows: Option<u32>,
-    pub prefetches_result: bool,
-}
-
-/// How tiles read one factor.
-pub struct Panels {
-    /// A tile's rows of the left factor, or its columns of the right.
-    pub lines: u32,
-    /// The last panel has at least this many, if the factor does.
-    pub last: u32,
-    /// The lines in a register: of a tile for the left factor, and of the copy for the right.
-    pub lanes: u32,
-    /// Every panel has that many.
-    pub is_never_short: bool,
-    /// Tiles load several lines at once, which are then known to be neighbours.
-    pub is_in_vectors: bool,
-    /// It is read where it lies if any one of these holds.
-    pub unpacked_if: Vec<Vec<Bound>>,
-    /// The groups of terms that are copied at a time.
-    pub streams: u32,
-    /// The elements between packed panels, which keep them out of each other's sets.
-    pub gap: u32,
-    pub buffer_elements: u32,
-}
-
-pub struct DotTiles {
-    pub has_few_rows: bool,
-    pub lanes: u32,
-    /// The lines of each side in a tile. Each number of the few up to this takes its own code.
-    pub many: u32,
-    pub few: u32,
-    pub most_few: u32,
-    pub sums_in_flight: u32,
-    pub block_depth: u32,
-    /// The elements from one line to the next, where the few are copied.
-    pub copy_step: u32,
-}
-
-impl Panels {
-    pub fn cut(&self) -> (Extent, u32) {
-        (self.lines.into(), self.last)
-    }
-
-    fn is_ever_packed(&self) -> bool {
-        !self.unpacked_if.iter().any(Vec::is_empty)
-    }
-}
-
-impl Tiles {
-    pub fn partial_elements(&self) -> u32 {
-        self.partial_rows.zip(self.block_columns).map_or(0, |(rows, columns)| rows * columns)
-    }
-}
-
-impl DotTiles {
-    /// The partial sums of each element, in a tile with this many of the few lines.
-    pub fn sets(&self, few: u32) -> u32 {
-        1 << (self.sums_in_flight / (self.many * few)).max(1).ilog2()
-    }
-}
 
 fn between(quantity: Quantity, least: u32, most: u32) -> Bound {
     Bound { quantity, least: least.into(), most: most.into() }
@@ -257,83 +146,89 @@ impl Planner<'_> {
         (most_height.min(2)..=most_height).map(widest).max_by_key(worth).expect("a height")
     }
 
+    /// Whether a loop of one term to a trip would leave few issue slots to spare.
+    fn is_short_of_slots(&self, height: u32, width: u32) -> bool {
+        let tuning = &self.target.tuning;
+        let instructions = height * width + height + width + LOOP_INSTRUCTIONS;
+        let slots = height * width * u32::from(tuning.issue_width) / u32::from(tuning.fma_ports);
+        4 * instructions > 3 * slots
+    }
+
+    fn cache_elements(&self, kib: u16) -> u32 {
+        u32::from(kib) * 1024 / self.size
+    }
+
+    /// A factor with no longer side than this fits the first cache.
+    fn small_side(&self) -> u32 {
+        self.cache_elements(self.target.tuning.l1_data_kib).isqrt()
+    }
+
+    fn is_small(&self, lines: Quantity) -> Vec<Bound> {
+        vec![between(lines, 1, self.small_side()), between(Quantity::Depth, 1, self.small_side())]
+    }
+
     fn tiles(&self, lanes: u32, most_rows: u32, most_columns: u32) -> Tiles {
         use Quantity::*;
         let tuning = &self.target.tuning;
+        let has_whole_registers = lanes == self.lanes;
         let rows = self.most(Rows, most_rows.max(1));
         let columns = self.most(Columns, most_columns);
-        let most_height = rows.div_ceil(lanes).min(if lanes == self.lanes { MAX_HEIGHT } else { 2 });
+        let depth = self.most(Depth, u32::MAX);
+        let most_height = rows.div_ceil(lanes).min(if has_whole_registers { MAX_HEIGHT } else { 2 });
         let (height, width) = self.tile_shape(most_height, columns.min(MAX_WIDTH));
         let tile_rows = height * lanes;
 
         // A tile's panels fill the first cache, and a block of the left factor half of the second.
-        let first_cache = u32::from(tuning.l1_data_kib) * 1024 / self.size;
-        let second_cache = u32::from(tuning.l2_kib) * 1024 / self.size;
-        let groups =
-            (first_cache / (tile_rows + width)).next_multiple_of(4 * STREAMS).clamp(4 * STREAMS, MAX_BLOCK_DEPTH);
-        let block_rows = (second_cache / 2 / groups / tile_rows).max(2) * tile_rows;
+        let groups = self.cache_elements(tuning.l1_data_kib) / (tile_rows + width);
+        let groups = 1 << groups.clamp(4 * STREAMS, MAX_BLOCK_DEPTH).ilog2();
+        let block_rows = (self.cache_elements(tuning.l2_kib) / 2 / groups / tile_rows).max(2) * tile_rows;
+        let block_depth = groups * self.group;
 
-        let small_side = first_cache.isqrt();
-        let is_small = |lines| vec![between(lines, 1, small_side), between(Depth, 1, small_side)];
-        let few_columns =
-            if most_columns <= UNPACKED_COLUMNS { vec![] } else { vec![between(Columns, 1, UNPACKED_COLUMNS)] };
-        let left_unpacked_if = match lanes {
-            1 => vec![vec![]],
-            _ if most_columns == 1 => vec![vec![]],
-            _ => [few_columns, is_small(Rows)].map(|bounds| [bounds, vec![is_one(LeftRowStep)]].concat()).into(),
-        };
-        let right_unpacked_if = match lanes < self.lanes || columns <= width {
-            true => vec![vec![]],
-            false => vec![vec![is_one(RightRowStep)], is_small(Columns)],
-        };
+        let lies_well = if lanes == 1 || most_columns == 1 { vec![] } else { vec![is_one(LeftRowStep)] };
+        let mut is_seldom_read = lies_well.clone();
+        if has_whole_registers && most_columns > UNPACKED_COLUMNS {
+            is_seldom_read.push(between(Columns, 1, UNPACKED_COLUMNS));
+        }
         let mut left = Panels {
             last: if height > 2 { 2 * lanes } else { lanes },
             lanes,
             is_never_short: true,
             is_in_vectors: lanes > 1,
-            ..self.panels(self.gemm.a, tile_rows, &left_unpacked_if)
+            ..self.panels(self.gemm.a, tile_rows, &[is_seldom_read.clone(), [lies_well, self.is_small(Rows)].concat()])
+        };
+        let is_large = [at_least(Rows, 2 * self.small_side()), at_least(Depth, 4 * STREAMS)];
+        let streams_left = self.unsettled(&[&is_seldom_read[..], &is_large].concat());
+        let streams_left = streams_left.filter(|_| has_whole_registers && self.is_plain(self.gemm.a));
+
+        let right_unpacked_if = match has_whole_registers && columns > width {
+            true => vec![vec![is_one(RightRowStep)], self.is_small(Columns)],
+            false => vec![vec![]],
         };
         let mut right = self.panels(self.gemm.b, width, &right_unpacked_if);
 
-        let block_depth = groups * self.group;
-        let mut other_depths = Vec::new();
-        // A large left factor that isn't packed is read down a few columns at a time.
-        for bounds in left.unpacked_if.iter().filter(|_| lanes == self.lanes) {
-            let is_high = self.unsettled(&[at_least(Rows, 2 * small_side)]);
-            let is_for_small = bounds.iter().any(|bound| bound.quantity == Rows);
-            other_depths.extend(
-                is_high.filter(|_| !is_for_small).map(|is_high| ([&bounds[..], &is_high].concat(), 2 * STREAMS)),
-            );
-        }
-        let is_one_block =
-            self.most(Depth, u32::MAX) <= other_depths.iter().fold(block_depth, |least, other| least.min(other.1));
-        let waits = !self.arithmetic.may_reorder && !is_one_block;
-        let third_cache = u32::from(tuning.l3_kib) * 1024 / self.size;
+        let waits = !self.arithmetic.may_reorder && (depth > block_depth || streams_left.is_some());
         let block_columns = match (waits, right.is_ever_packed()) {
-            (true, _) => Some(block_rows.next_multiple_of(width)),
-            (false, true) => Some((third_cache / 2 / groups).min(2048).next_multiple_of(width)),
+            (true, _) => Some(block_rows),
+            (false, true) => Some((self.cache_elements(tuning.l3_kib) / 2 / groups).clamp(1, MAX_BLOCK_COLUMNS)),
             (false, false) => None,
         };
-        let block_columns = block_columns.map(|block| block.min(columns));
-        let groups = groups.min(self.most(Depth, block_depth).div_ceil(self.group));
-        for (panels, lines) in [(&mut left, block_rows.min(rows)), (&mut right, block_columns.unwrap_or(0))] {
-            if panels.is_ever_packed() {
-                panels.buffer_elements = lines.div_ceil(panels.lines) * (groups * panels.lines + panels.gap);
-            }
-        }
-        let is_main = lanes == self.lanes && width > 1;
+        let block_columns = block_columns.map(|block| block.next_multiple_of(width).min(columns));
+        let most_groups = groups.min(depth.div_ceil(self.group));
+        left.reserve(block_rows.min(rows), most_groups);
+        right.reserve(block_columns.unwrap_or(0), most_groups);
+
+        let is_main = has_whole_registers && width > 1;
         Tiles {
             height,
             least_height: height.min(2),
-            unroll: if is_main { 4 } else { 1 },
-            prefetches_result: is_main && left.is_ever_packed() && self.most(Depth, u32::MAX) > small_side,
+            unroll: if is_main && self.is_short_of_slots(height, width) { 2 } else { 1 },
+            prefetches_result: is_main && left.is_ever_packed() && depth > self.small_side(),
             left,
             right,
             block_rows,
             block_columns,
             block_depth,
-            other_depths,
-            last_depth: STREAMS,
+            streams_left,
             partial_rows: waits.then(|| (2 * block_rows).min(rows)),
         }
     }
