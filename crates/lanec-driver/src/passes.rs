@@ -29,6 +29,7 @@ pub(crate) const IR_PASSES: &[(&str, Pass)] = &[
     ("simplify", Pass::Module(|module, _| lanec_simplify::simplify(module))),
     ("simplify", Pass::Module(|module, _| lanec_expand::check_calls(module))),
     ("simplify", Pass::Module(regroup_reductions)),
+    ("simplify", Pass::Function(finish_scalars)),
     ("matrix", Pass::Function(plan_matrices)),
     ("matrix", Pass::Module(crate::workspace::move_temporaries)),
 ];
@@ -40,6 +41,11 @@ pub(crate) const LOW_PASSES: &[(&str, LowPass)] = &[("optimize", lanec_lir::pass
 
 fn regroup_reductions(module: &mut Module, machine: &Machine) -> Result<()> {
     lanec_simplify::regroup_reductions(module, machine);
+    Ok(())
+}
+
+fn finish_scalars(Unit { module, function, body, target, .. }: Unit) -> Result<()> {
+    lanec_simplify::finish(module, &function.signature, body, target);
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Small tools that several passes share.
 
-use lanec_ir::{Block, Body, Inst, Notes, Op, Type, Value};
+use lanec_ir::{Block, Body, Builder, Inst, Notes, Op, Type, Value};
 
 /// Whether a vector is wider than any register, so that it may well live in memory.
 pub fn is_long(ty: Type) -> bool {
@@ -32,11 +32,27 @@ pub fn insert_before_terminator(body: &mut Body, block: Block, value: Value) {
     insts.insert(insts.len() - 1, value);
 }
 
-/// A second instruction like this one, without the name and metadata, which belong to the first.
+/// Lets `write` append to a block that has its terminator already.
+pub fn before_terminator<T>(body: &mut Body, block: Block, write: impl FnOnce(&mut Builder) -> T) -> T {
+    let last = body[block].insts.pop();
+    let result = write(&mut Builder::new(body, block));
+    body[block].insts.extend(last);
+    result
+}
+
+pub fn incoming(body: &Body, phi: Value, from: Block) -> Value {
+    let Op::Phi(sources) = &body[phi].op else { unreachable!("not a phi") };
+    body[phi].args[sources.iter().position(|&source| source == from).expect("a phi has a value for each edge")]
+}
+
+/// A second instruction like this one, without the name and debug records, which belong to the first.
 pub fn duplicate(inst: &Inst) -> Inst {
-    let call = inst.notes.as_ref().and_then(|notes| notes.call.clone());
-    let notes = call.map(|call| Notes { call: Some(call), ..Notes::default() }.into());
-    Inst { op: inst.op.clone(), ty: inst.ty, flags: inst.flags, args: inst.args.clone(), at: inst.at, notes }
+    let mut copy = inst.clone();
+    if let Some(notes) = inst.notes.as_deref().filter(|notes| notes.name.is_some() || !notes.records.is_empty()) {
+        let rest = Notes { name: None, records: Vec::new(), ..notes.clone() };
+        copy.notes = (rest != Notes::default()).then(|| rest.into());
+    }
+    copy
 }
 
 /// Gives an instruction another job, so that its users need no change.

@@ -1,4 +1,4 @@
-//! Joins multiplications and additions that allow it into `llvm.fma`.
+//! Joins multiplications and additions that allow it into `llvm.fma`, as it does each `llvm.fmuladd`.
 //!
 //! It runs last, on exact use counts: fusing pays only when the multiplication goes away. Negations move onto the
 //! operands, where they are exact, and back ends absorb them.
@@ -32,6 +32,13 @@ fn negated_if(builder: &mut Builder, negate: bool, value: Value) -> Value {
 
 /// Gives whether anything changed; the multiplications are then left unused.
 pub fn fuse_multiply_adds(body: &mut Body) -> bool {
+    for inst in &mut body.values {
+        if inst.op == Op::Intrinsic(Intrinsic::FMulAdd)
+            && matches!(inst.ty.element(), Some(Scalar::Float | Scalar::Double))
+        {
+            inst.op = Op::Intrinsic(Intrinsic::Fma);
+        }
+    }
     if !body.insts().any(|inst| is_contractible_sum(&body[inst]) || negates_sum_freely(body, &body[inst])) {
         return false;
     }

@@ -170,7 +170,7 @@ fn frame_bytes(module: &Module, body: &Body) -> Option<u64> {
                     let count = inst.args.first().map_or(Some(1), |&count| body.splat(count))?;
                     bytes = bytes.saturating_add(module.types.size(allocated).saturating_mul(count));
                 }
-                Op::Alloca { .. } => return None,
+                Op::Alloca { .. } | Op::LandingPad { .. } | Op::Resume => return None,
                 Op::Call(Callee::Symbol(symbol)) => {
                     let name = &module[symbol].name;
                     let sees_frame = name.starts_with("llvm.") && name.contains("address");
@@ -228,6 +228,8 @@ fn splice(
             let copy = copy_of(body, original);
             body[copy].args = source[original].args.iter().map(|&arg| copy_of(body, arg)).collect();
             let inst = &mut body[copy];
+            // Scopes hold within one call, and the caller may make many.
+            inst.detach("noalias");
             match &mut inst.op {
                 Op::Alloca { .. } => {
                     allocas.push(copy);

@@ -1,28 +1,40 @@
-//! Rewrites of IR that run before matrices are planned. Internal to lanec.
+//! The scalar optimiser: rewrites of IR that need to know nothing of the target. Internal to lanec.
 //!
 //! Optimised input needs almost none of this, and a front end's raw output needs all of it. So each pass runs only
 //! where a quick look finds work for it, and the few that feed each other repeat a bounded number of times.
+//!
+//! [`simplify`] leaves loops in the form that the vectoriser reads, and [`finish`] does what would spoil that form.
 
 mod accumulate;
-pub mod alias;
+mod bounds;
+mod copies;
 mod dead;
 mod edit;
 mod flow;
 mod fuse;
 mod inline;
 mod loops;
+mod markers;
 mod rewrite;
 mod selects;
 mod slots;
+mod threading;
 mod x86_fma;
 
+pub use edit::Replacements;
+pub use lanec_loops::alias;
+
 use lanec_ir::{Body, Module, Op, Result, Signature};
-use lanec_target::Machine;
+use lanec_loops::Nest;
+use lanec_target::{Machine, Target};
+use loops::Unrolling;
 
 /// Promoting a slot can reveal constants, which fold branches and make more slots promotable.
-const MAX_ROUNDS: usize = 12;
-/// How many instructions unrolling may add to a function.
-const UNROLLING_BUDGET: usize = 6000;
+const MAX_ROUNDS: usize = 24;
+/// Each unswitching can free more to leave its loop.
+const MAX_LOOP_ROUNDS: usize = 8;
+/// How many instructions copies of loops may add to a function, besides its own size.
+const COPYING_ALLOWANCE: usize = 6000;
 
 /// Rewrites every function of a verified module into a cheaper one with the same meaning.
 ///
@@ -34,7 +46,7 @@ pub fn simplify(module: &mut Module) -> Result<()> {
         let Some(mut body) = module.functions[index].body.take() else { continue };
         if is_understood(&body) {
             inliner.inline_calls(module, index, &mut body);
-            simplify_body(module, &module.functions[index].signature, &mut body);
+            Simplifier::new(module, &module.functions[index].signature, &mut body).simplify();
             inliner.offer(module, index, &body);
         }
         module.functions[index].body = Some(body);
@@ -43,7 +55,7 @@ pub fn simplify(module: &mut Module) -> Result<()> {
     Ok(())
 }
 
-/// Rewrites the reductions in the loops of a simplified module to suit each function's target.
+/// Rewrites the reductions in loops that came vectorised, to suit each function's target.
 pub fn regroup_reductions(module: &mut Module, machine: &Machine) {
     for index in 0..module.functions.len() {
         let Some(mut body) = module.functions[index].body.take_if(|body| accumulate::has_work(body)) else { continue };
@@ -51,47 +63,156 @@ pub fn regroup_reductions(module: &mut Module, machine: &Machine) {
         let target = machine.for_function(attributes.text("target-cpu"), attributes.text("target-features"));
         if is_understood(&body) && accumulate::regroup(&target, module, index, &mut body) {
             dead::sweep(&mut body);
-            simplify_body(module, &module.functions[index].signature, &mut body);
+            clean_up(module, &module.functions[index].signature, &mut body);
         }
         module.functions[index].body = Some(body);
     }
 }
 
-/// What can't be compiled stays as it is, so that its refusal describes what the user wrote.
-fn is_understood(body: &Body) -> bool {
-    !body.insts().any(|inst| matches!(body[inst].op, Op::Other(_) | Op::Invoke(..) | Op::Resume))
+/// Folds, shares and hoists what another pass has written plainly. Loops are left with preheaders.
+pub fn clean_up(module: &Module, signature: &Signature, body: &mut Body) -> Nest {
+    let mut simplifier = Simplifier::new(module, signature, body);
+    simplifier.fold();
+    simplifier.hoist();
+    simplifier.nest
 }
 
-fn simplify_body(module: &Module, signature: &Signature, body: &mut Body) {
-    let mut cfg = flow::tidy(body);
-    if loops::rotate(body, &cfg) {
-        cfg = flow::tidy(body);
+/// The last rewrites of a simplified function, which prepare it for a back end.
+pub fn finish(module: &Module, signature: &Signature, body: &mut Body, target: &Target) {
+    if !is_understood(body) {
+        return;
     }
-    let (mut is_raw, mut budget) = (false, UNROLLING_BUDGET);
-    for _ in 0..MAX_ROUNDS {
-        let mut flow_changed = rewrite::rewrite(module, signature, body, &cfg);
-        if flow_changed {
-            cfg = flow::tidy(body);
-        }
-        dead::sweep(body);
-        let promoted = slots::promote(module, body, &cfg);
-        is_raw |= promoted;
-        // An optimiser that left a branch or a loop had its reasons.
-        if is_raw && !promoted && (selects::flatten_branches(body, &cfg) || loops::unroll(body, &cfg, &mut budget)) {
-            (cfg, flow_changed) = (flow::tidy(body), true);
-        }
-        if !promoted && !flow_changed {
-            break;
-        }
-    }
-    if is_raw && loops::widen_counters(body, &cfg) {
-        if rewrite::rewrite(module, signature, body, &cfg) {
-            cfg = flow::tidy(body);
-        }
-        dead::sweep(body);
+    if body.blocks.len() > 1 {
+        Simplifier::new(module, signature, body).finish_loops(target);
     }
     if fuse::fuse_multiply_adds(body) {
         dead::sweep(body);
     }
-    loops::hoist(module, signature, body, cfg);
+}
+
+/// What can't be compiled stays as it is, so that its refusal describes what the user wrote.
+pub fn is_understood(body: &Body) -> bool {
+    !body.insts().any(|inst| matches!(body[inst].op, Op::Other(_)))
+}
+
+/// One function, and its control flow, which each method leaves up to date.
+struct Simplifier<'a> {
+    module: &'a Module,
+    signature: &'a Signature,
+    body: &'a mut Body,
+    nest: Nest,
+    /// How many more instructions copies of loops may add.
+    budget: usize,
+}
+
+impl<'a> Simplifier<'a> {
+    fn new(module: &'a Module, signature: &'a Signature, body: &'a mut Body) -> Self {
+        let cfg = flow::tidy(body);
+        let nest = Nest::new(body, cfg);
+        Self { module, signature, budget: COPYING_ALLOWANCE + body.values.len(), body, nest }
+    }
+
+    fn simplify(mut self) {
+        markers::drop_scopes_declared_in_loops(self.body, &self.nest);
+        if loops::rotate(self.body, &self.nest) {
+            self.tidy();
+        }
+        self.settle(Unrolling::BeforeVectors);
+        for _ in 0..MAX_LOOP_ROUNDS {
+            if !self.nest.has_loops() {
+                break;
+            }
+            self.hoist();
+            if !self.improve_loops() {
+                break;
+            }
+            self.tidy();
+            self.settle(Unrolling::BeforeVectors);
+        }
+    }
+
+    fn finish_loops(mut self, target: &Target) {
+        if markers::drop_lifetimes(self.body) {
+            dead::sweep(self.body);
+        }
+        if !self.nest.has_loops() {
+            return;
+        }
+        let mut has_changed = loops::unroll(self.module, self.body, &self.nest, Unrolling::Last, &mut self.budget);
+        if has_changed {
+            self.tidy();
+            self.settle(Unrolling::Last);
+        }
+        self.nest.find_homes(self.body);
+        if loops::widen_counters(self.body, &self.nest) {
+            self.fold();
+            has_changed = true;
+        }
+        if has_changed {
+            self.hoist();
+        }
+        loops::shorten_chains(self.body, &self.nest, target);
+    }
+
+    fn tidy(&mut self) {
+        let cfg = flow::tidy(self.body);
+        self.nest = Nest::new(self.body, cfg);
+    }
+
+    /// Gives whether an edge went.
+    fn fold(&mut self) -> bool {
+        let has_cut_edge = rewrite::rewrite(self.module, self.signature, self.body, &self.nest);
+        if has_cut_edge {
+            self.tidy();
+        }
+        dead::sweep(self.body);
+        has_cut_edge
+    }
+
+    /// Folds, promotes slots and reshapes control flow, until none of them finds more to do.
+    fn settle(&mut self, unrolling: Unrolling) {
+        for _ in 0..MAX_ROUNDS {
+            let has_cut_edge = self.fold();
+            if slots::promote(self.module, self.body, &self.nest.cfg) || has_cut_edge {
+                continue;
+            }
+            if self.body.blocks.len() == 1 || !self.reshape(unrolling) {
+                return;
+            }
+            self.tidy();
+            slots::promote(self.module, self.body, &self.nest.cfg);
+        }
+    }
+
+    /// Runs the first of these passes that has work, since each spoils the analyses.
+    fn reshape(&mut self, unrolling: Unrolling) -> bool {
+        self.nest.find_homes(self.body);
+        let passes: [fn(&mut Self, Unrolling) -> bool; 5] = [
+            |own, _| threading::thread_jumps(own.body, &own.nest),
+            |own, _| selects::flatten_branches(&own.module.metadata, own.body, &own.nest),
+            |own, _| loops::rotate(own.body, &own.nest),
+            |own, _| loops::drop_idle_loops(own.module, own.body, &own.nest),
+            |own, unrolling| loops::unroll(own.module, own.body, &own.nest, unrolling, &mut own.budget),
+        ];
+        passes.iter().any(|pass| pass(self, unrolling))
+    }
+
+    /// The same for the passes that need invariants to be outside their loops.
+    fn improve_loops(&mut self) -> bool {
+        let passes: [fn(&mut Self) -> bool; 4] = [
+            |own| loops::unswitch(own.module, own.body, &own.nest, &mut own.budget),
+            |own| bounds::apply_ranges(own.body, &own.nest),
+            |own| loops::promote_cells(own.module, own.signature, own.body, &own.nest),
+            |own| loops::forward_stores(own.module, own.signature, own.body, &own.nest),
+        ];
+        passes.iter().any(|pass| pass(self))
+    }
+
+    fn hoist(&mut self) {
+        if self.nest.has_loops() {
+            self.nest.find_homes(self.body);
+            lanec_loops::normalize(self.body, &mut self.nest);
+            loops::hoist(self.module, self.signature, self.body, &mut self.nest);
+        }
+    }
 }

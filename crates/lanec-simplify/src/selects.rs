@@ -1,11 +1,14 @@
-//! Turns the short branches that a front end writes for `?:` into selects, where minimum and maximum can be seen.
+//! Turns short branches into selects, which can't be mispredicted, and in which minimum and maximum can be seen.
 
 use crate::edit::{insert_before_terminator, is_long, phi_count, redefine, terminator};
 use lanec_ir::cfg::Cfg;
-use lanec_ir::{BinaryOp, Block, Body, Inst, Intrinsic, Op, Value};
+use lanec_ir::{BinaryOp, Block, Body, Inst, Intrinsic, Metadata, Op, Value};
+use lanec_loops::Nest;
 
-const MAX_ARM_LENGTH: usize = 3;
-const MAX_SELECTS: usize = 3;
+const MAX_ARM_LENGTH: usize = 4;
+const MAX_SELECTS: usize = 4;
+/// A branch that goes one way this many times as often as the other is better predicted.
+const PREDICTABLE_ODDS: u64 = 50;
 const MAX_JOINED_EDGES: usize = 8;
 
 fn is_cheap(inst: &Inst) -> bool {
@@ -13,8 +16,10 @@ fn is_cheap(inst: &Inst) -> bool {
     !is_long(inst.ty)
         && match inst.op {
             Op::Binary(op) => !matches!(op, UDiv | SDiv | URem | SRem | FDiv | FRem),
-            Op::Intrinsic(intrinsic) => matches!(intrinsic, SMin | SMax | UMin | UMax | Abs | FAbs),
-            Op::FNeg | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Select => true,
+            Op::Intrinsic(intrinsic) => {
+                matches!(intrinsic, SMin | SMax | UMin | UMax | Abs | FAbs | FMulAdd | MinNum | MaxNum)
+            }
+            Op::Gep(_) | Op::FNeg | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Select => true,
             _ => false,
         }
 }
@@ -28,7 +33,8 @@ fn end_of_arm(body: &Body, cfg: &Cfg, arm: Block) -> Option<Block> {
 }
 
 /// Gives whether anything changed; the arms are then left unreachable.
-pub fn flatten_branches(body: &mut Body, cfg: &Cfg) -> bool {
+pub fn flatten_branches(metadata: &Metadata, body: &mut Body, nest: &Nest) -> bool {
+    let cfg = &nest.cfg;
     let mut changed = false;
     for &block in cfg.order.iter().rev() {
         let branch = terminator(body, block);
@@ -42,6 +48,7 @@ pub fn flatten_branches(body: &mut Body, cfg: &Cfg) -> bool {
         let phis: Vec<Value> = body[join].insts[..phi_count(body, join)].into();
         if phis.len() > MAX_SELECTS
             || cfg.predecessors(join).len() > MAX_JOINED_EDGES
+            || is_predictable(metadata, &body[branch])
             || cfg.rank(join) <= cfg.rank(block)
             || phis.iter().any(|&phi| is_long(body[phi].ty) || body[phi].ty.element().is_none())
         {
@@ -57,7 +64,11 @@ pub fn flatten_branches(body: &mut Body, cfg: &Cfg) -> bool {
         for phi in phis {
             let [if_true, if_false] =
                 arms.map(|arm| take_incoming(&mut body[phi], if arm == join { block } else { arm }));
-            let select = body.add(Inst { at, ..Inst::new(Op::Select, body[phi].ty, &[condition, if_true, if_false]) });
+            let select = body.add(Inst {
+                at,
+                flags: body[phi].flags,
+                ..Inst::new(Op::Select, body[phi].ty, &[condition, if_true, if_false])
+            });
             insert_before_terminator(body, block, select);
             lanec_ir::Builder::new(body, join).add_incoming(phi, block, select);
         }
@@ -65,6 +76,11 @@ pub fn flatten_branches(body: &mut Body, cfg: &Cfg) -> bool {
         changed = true;
     }
     changed
+}
+
+fn is_predictable(metadata: &Metadata, branch: &Inst) -> bool {
+    let Some(&[first, second]) = metadata.branch_weights(branch).as_deref() else { return false };
+    u64::from(first.max(second)) > PREDICTABLE_ODDS * u64::from(first.min(second))
 }
 
 fn take_incoming(phi: &mut Inst, from: Block) -> Value {

@@ -5,6 +5,16 @@ fn check(text: &str, has: &[&str], lacks: &[&str]) {
     let mut module = lanec_ir::parse(text).unwrap();
     lanec_ir::verify(&module).unwrap();
     lanec_simplify::simplify(&mut module).unwrap();
+    for index in 0..module.functions.len() {
+        let Some(mut body) = module.functions[index].body.take() else { continue };
+        lanec_simplify::finish(
+            &module,
+            &module.functions[index].signature,
+            &mut body,
+            &lanec_target::Target::X86_64_V3,
+        );
+        module.functions[index].body = Some(body);
+    }
     let printed = lanec_ir::print(&module);
     let code: String =
         printed.lines().filter(|line| !line.starts_with("declare")).flat_map(|line| [line, "\n"]).collect();

@@ -3,10 +3,9 @@
 //! An index that is linear in a 64-bit variable can be strength-reduced later. `nsw` is what allows the extension to
 //! move through arithmetic.
 
-use super::find_loops;
-use crate::edit::{Replacements, insert_before_terminator, phi_count};
-use lanec_ir::cfg::Cfg;
-use lanec_ir::{BinaryOp, Block, Body, Builder, CastOp, Flags, Inst, IntPredicate, Op, Type, Value};
+use crate::edit::{Replacements, insert_before_terminator};
+use lanec_ir::{BinaryOp, Body, Builder, CastOp, Flags, Inst, IntPredicate, Op, Type, Value};
+use lanec_loops::{Counter, LoopId, Nest};
 
 /// How many operations may lie between a counter and its extension.
 const MAX_DEPTH: u32 = 5;
@@ -27,22 +26,21 @@ fn is_exact_arithmetic(body: &Body, value: Value) -> bool {
 }
 
 /// Gives whether anything changed. Twins that prove useless are left unused.
-pub fn widen_counters(body: &mut Body, cfg: &Cfg) -> bool {
+pub fn widen_counters(body: &mut Body, nest: &Nest) -> bool {
     let is_extension = |body: &Body, value: Value| {
         body[value].op == Op::Cast(CastOp::SExt)
             && body[value].ty == Type::I64
             && body[body[value].args[0]].ty == Type::I32
     };
-    let Some(loops) = find_loops(cfg).filter(|_| body.insts().any(|inst| is_extension(body, inst))) else {
+    if !body.insts().any(|inst| is_extension(body, inst)) {
         return false;
-    };
+    }
     let mut widener = Widener { twins: vec![None; body.values.len()] };
-    let headers = cfg.order.iter().filter(|&&block| loops.is_header(block));
-    if headers.map(|&header| widener.add_twins(body, cfg, header)).sum::<usize>() == 0 {
+    if nest.ids().map(|id| widener.add_twins(body, nest, id)).sum::<usize>() == 0 {
         return false;
     }
     let mut replacements = Replacements::default();
-    for &block in &cfg.order {
+    for &block in &nest.cfg.order {
         for inst in std::mem::take(&mut body[block].insts) {
             let mut builder = Builder { at: body[inst].at, body, block };
             let (op, args) = (builder.body[inst].op.clone(), builder.body[inst].args.clone());
@@ -71,22 +69,17 @@ impl Widener {
     }
 
     /// Counts the counters. Their twins are in no block yet.
-    fn add_twins(&mut self, body: &mut Body, cfg: &Cfg, header: Block) -> usize {
-        let &[entry, latch] = cfg.predecessors(header) else { return 0 };
+    fn add_twins(&mut self, body: &mut Body, nest: &Nest, id: LoopId) -> usize {
+        let header = nest[id].header;
+        let &[entry, latch] = nest.cfg.predecessors(header) else { return 0 };
         let mut count = 0;
-        for position in 0..phi_count(body, header) {
-            let phi = body[header].insts[position];
-            let Op::Phi(blocks) = &body[phi].op else { continue };
-            let back = usize::from(blocks[1] == latch);
-            let (start, next) = (body[phi].args[1 - back], body[phi].args[back]);
-            let is_counter = body[phi].ty == Type::I32
-                && body[next].op == Op::Binary(BinaryOp::Add)
-                && body[next].flags.contains(Flags::NSW)
-                && body[next].args[0] == phi;
-            let Some(step) = is_counter.then(|| body.splat(body[next].args[1])).flatten() else { continue };
+        for phi in nest[id].phis(body).filter(|&phi| body[phi].ty == Type::I32).collect::<Vec<_>>() {
+            let Some(counter) = Counter::of(body, nest, id, phi).filter(|counter| counter.is_signed) else { continue };
+            let Some(step) = counter.constant_step(body) else { continue };
+            let Counter { start, next, .. } = counter;
             let start = body.add(Inst::new(Op::Cast(CastOp::SExt), Type::I64, &[start]));
             insert_before_terminator(body, entry, start);
-            let step = Builder::new(body, header).bits(Type::I64, step as i32 as u64);
+            let step = Builder::new(body, header).bits(Type::I64, step as u64);
             let wide = body.add(Inst::new(Op::Phi(vec![entry, latch]), Type::I64, &[start]));
             let wide_next = body.add(Inst::new(Op::Binary(BinaryOp::Add), Type::I64, &[wide, step]));
             body[wide].args.push(wide_next);

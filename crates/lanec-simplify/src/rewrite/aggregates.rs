@@ -24,14 +24,15 @@ impl Rewriter<'_> {
         if let Some(bits) = self.bits(vector) {
             return Some(self.make_bits(Type::Scalar(self.ty(vector).element()?), bits));
         }
-        let Op::Shuffle(mask) = &self.body[vector].op else { return None };
-        let [_, scalar, index] = self.made_by(Op::InsertElement, self.arg(vector, 0))?;
-        (self.is(index, 0) && mask.iter().all(|&from| from == 0)).then_some(scalar)
+        self.body.splatted(vector)
     }
 
     pub(super) fn extract_element(&mut self, value: Value) -> Option<Value> {
         let ([whole, index], ty) = (self.args(value), self.ty(value));
         let Some(lane) = self.lane_index(whole, index) else { return self.load_element(whole, index) };
+        if let Some(scalar) = self.body.splatted(whole) {
+            return Some(scalar);
+        }
         let mut vector = whole;
         for _ in 0..MAX_STEPS {
             let Some([rest, scalar, at]) = self.made_by(Op::InsertElement, vector) else { break };

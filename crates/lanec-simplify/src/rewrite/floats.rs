@@ -3,7 +3,7 @@
 use super::Rewriter;
 use super::fold::{from_float, regroup, sign_bit, to_float};
 use crate::edit::lane_bits;
-use lanec_ir::{BinaryOp, CastOp, Constant, Flags, Intrinsic, Op, Scalar, Type, Value};
+use lanec_ir::{BinaryOp, CastOp, Constant, Flags, Op, Scalar, Type, Value};
 
 impl Rewriter<'_> {
     fn negated(&self, value: Value) -> Option<Value> {
@@ -14,7 +14,7 @@ impl Rewriter<'_> {
         self.make(Op::FNeg, self.ty(value), flags, &[value])
     }
 
-    fn number(&self, value: Value) -> Option<f64> {
+    pub(super) fn number(&self, value: Value) -> Option<f64> {
         to_float(self.bits(value)?, self.ty(value))
     }
 
@@ -77,15 +77,13 @@ impl Rewriter<'_> {
         if !matches!(ty.element(), Some(Scalar::Float | Scalar::Double)) {
             return None;
         }
-        let fma = Op::Intrinsic(Intrinsic::Fma);
-        self.body[value].op = fma.clone();
         let (a, b) = if self.is_constant(a) { (b, a) } else { (a, b) };
         if let Some(one) = self.number(b).filter(|number| number.abs() == 1.0) {
             let op = if one < 0.0 { BinaryOp::FSub } else { BinaryOp::FAdd };
             return Some(self.make(Op::Binary(op), ty, flags, &[c, a]));
         }
         let (a, b) = (self.negated(a)?, self.negated(b)?);
-        Some(self.make(fma, ty, flags, &[a, b, c]))
+        Some(self.make(self.body[value].op.clone(), ty, flags, &[a, b, c]))
     }
 
     /// For a bitcast to floats of integers whose sign bits were flipped, a negation.

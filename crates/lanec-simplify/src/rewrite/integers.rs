@@ -27,13 +27,20 @@ impl Rewriter<'_> {
         match (op, number) {
             (Add | Sub | Or | Xor | Shl | LShr | AShr, 0) | (Mul | SDiv | UDiv, 1) | (And, -1) => Some(left),
             (Mul | And, 0) | (Or, -1) => Some(right),
+            (UDiv | URem, 2..) if (number as u64).is_power_of_two() => {
+                let (op, operand) = if op == UDiv { (LShr, number.ilog2().into()) } else { (And, number as u64 - 1) };
+                let operand = self.make_bits(ty, operand);
+                Some(self.make_binary(op, left, operand))
+            }
             (Xor, -1) if self.is_used_once(left) && matches!(self.body[left].op, Op::ICmp(_) | Op::FCmp(_)) => {
                 self.opposite_compare(left)
             }
             (Add | Mul | And | Or | Xor, _) if self.is_used_once(left) => {
                 let [inner, first] = self.binary(op, left).filter(|args| self.bits(args[1]).is_some())?;
                 let both = self.make_binary(op, first, right);
-                Some(self.make_binary(op, inner, both))
+                let kept = self.body[value].flags & self.body[left].flags & Flags::NSW;
+                let is_exact = op == Add && self.signed(first)?.checked_add(number) == self.signed(both);
+                Some(self.make(Op::Binary(op), ty, if is_exact { kept } else { Flags::empty() }, &[inner, both]))
             }
             _ => None,
         }

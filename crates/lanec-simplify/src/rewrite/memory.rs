@@ -4,18 +4,20 @@
 //! scalar accesses while the loaded value still equals the memory.
 
 use super::Rewriter;
-use crate::alias::{Footprint, Location, is_volatile};
+use crate::alias::{Footprint, Location, Tag, is_volatile};
 use crate::edit::{is_long, lane_bits};
 use lanec_ir::{Access, BinaryOp, CastOp, Flags, Intrinsic, Op, Type, Value};
 
 /// How many recent accesses are remembered.
-const CAPACITY: usize = 16;
+const CAPACITY: usize = 32;
 
 #[derive(Clone, Copy)]
 struct Content {
     location: Location,
     value: Value,
     is_long: bool,
+    /// Whether nothing at all was written since. A write that only its tag kept apart counts for loads with others.
+    is_latest: bool,
 }
 
 /// What some places in memory are known to hold.
@@ -28,6 +30,15 @@ impl Contents {
         self.0.retain(|content| !content.is_long);
         self
     }
+
+    /// Keeps what holds on another way to the same block too.
+    pub fn meet(&mut self, other: &Self) {
+        self.0.retain_mut(|own| {
+            let same = other.0.iter().find(|theirs| theirs.value == own.value && theirs.location == own.location);
+            own.is_latest &= same.is_some_and(|theirs| theirs.is_latest);
+            same.is_some()
+        });
+    }
 }
 
 impl Rewriter<'_> {
@@ -36,6 +47,7 @@ impl Rewriter<'_> {
         let written = aliases.writes(self.body, inst);
         if written != Footprint::Nothing {
             contents.retain(|content| !aliases.may_touch(&written, &content.location));
+            contents.iter_mut().for_each(|content| content.is_latest = false);
         }
         let (footprint, value) = match self.body[inst].op {
             Op::Load(access) if !access.volatile => (aliases.reads(self.body, inst), inst),
@@ -49,14 +61,17 @@ impl Rewriter<'_> {
             if contents.len() == CAPACITY {
                 contents.remove(0);
             }
-            contents.push(Content { location, value, is_long: is_long(self.body[value].ty) });
+            contents.push(Content { location, value, is_long: is_long(self.body[value].ty), is_latest: true });
         }
     }
 
     pub(super) fn load(&mut self, load: Value) -> Option<Value> {
         let Footprint::At(location) = self.aliases.as_ref()?.reads(self.body, load) else { return None };
-        let holds =
-            |content: &&Content| content.location.same_start(&location) && self.ty(content.value) == self.ty(load);
+        let holds = |content: &&Content| {
+            content.location.same_start(&location)
+                && self.ty(content.value) == self.ty(load)
+                && (content.is_latest || [Tag::NONE, location.tag].contains(&content.location.tag))
+        };
         self.contents.0.iter().find(holds).map(|content| content.value).filter(|_| !is_volatile(self.body, load))
     }
 
@@ -68,7 +83,11 @@ impl Rewriter<'_> {
             && self.ty(index).bits() <= 64
             && (is_long(ty) || !self.is_constant(index));
         let own = self.aliases.as_ref().filter(|_| pays)?.location(self.body, self.arg(vector, 0), None);
-        let is_own = |content: &Content| content.value == vector && content.location.same_start(&own);
+        let is_own = |content: &Content| {
+            content.value == vector
+                && content.location.same_start(&own)
+                && (content.is_latest || content.location.tag == Tag::NONE)
+        };
         self.contents.0.iter().any(is_own).then_some(own)
     }
 

@@ -4,10 +4,12 @@
 //! gives the value to use instead, and builds what it needs with [`Rewriter::make`], which applies the rules again.
 
 mod aggregates;
+mod carried;
 mod casts;
 mod floats;
 pub mod fold;
 mod integers;
+mod library;
 mod memory;
 mod narrow;
 mod reductions;
@@ -15,11 +17,13 @@ mod selects;
 mod totals;
 
 use crate::alias::Aliases;
-use crate::edit::{is_pure, phi_count, redefine};
+use crate::edit::{is_pure, phi_count, redefine, terminator};
 use lanec_ir::cfg::Cfg;
 use lanec_ir::{
-    BinaryOp, Block, Body, CastOp, Constant, Flags, Inst, Intrinsic, Module, Op, Position, Signature, Type, Value,
+    BinaryOp, Block, Body, Callee, CastOp, Constant, Flags, Inst, Intrinsic, Module, Op, Position, Signature, Type,
+    Value,
 };
+use lanec_loops::Nest;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 
@@ -33,11 +37,16 @@ struct Fact {
     /// Roughly how often it is used. It only ever decides whether a rule pays.
     uses: u32,
     home: u32,
+    /// For a condition, the latest blocks that are reached only if it fails, and only if it holds.
+    decided_in: [Option<Block>; 2],
 }
 
 struct Rewriter<'a> {
+    module: &'a Module,
+    signature: &'a Signature,
     body: &'a mut Body,
     cfg: &'a Cfg,
+    nest: &'a Nest,
     /// `None` if the function has no load.
     aliases: Option<Aliases<'a>>,
     facts: Vec<Fact>,
@@ -51,7 +60,8 @@ struct Rewriter<'a> {
 }
 
 /// Gives whether an edge was removed. Every block must be reachable. Replaced instructions' operands are left unused.
-pub fn rewrite(module: &Module, signature: &Signature, body: &mut Body, cfg: &Cfg) -> bool {
+pub fn rewrite(module: &Module, signature: &Signature, body: &mut Body, nest: &Nest) -> bool {
+    let cfg = &nest.cfg;
     let mut facts = vec![Fact::default(); body.values.len()];
     let mut has_loads = false;
     for inst in body.insts() {
@@ -63,8 +73,11 @@ pub fn rewrite(module: &Module, signature: &Signature, body: &mut Body, cfg: &Cf
         seen: FxHashMap::with_capacity_and_hasher(facts.len(), FxBuildHasher),
         contents: memory::Contents::default(),
 
+        module,
+        signature,
         body,
         cfg,
+        nest,
         facts,
         block: Block(0),
         at: Position::NONE,
@@ -73,10 +86,12 @@ pub fn rewrite(module: &Module, signature: &Signature, body: &mut Body, cfg: &Cf
     };
     let mut at_ends = vec![memory::Contents::default(); cfg.order.len() - 1];
     for (rank, &block) in cfg.order.iter().enumerate() {
-        rewriter.contents = match cfg.predecessors(block) {
-            &[only] => at_ends[cfg.rank(only) as usize].clone(),
-            _ => memory::Contents::default(),
-        };
+        if let [first, others @ ..] = cfg.predecessors(block)
+            && others.last().is_none_or(|&last| (cfg.rank(last) as usize) < rank)
+        {
+            rewriter.contents = at_ends[cfg.rank(*first) as usize].clone();
+            others.iter().for_each(|&other| rewriter.contents.meet(&at_ends[cfg.rank(other) as usize]));
+        }
         rewriter.rewrite_block(block);
         if let Some(at_end) = at_ends.get_mut(rank) {
             *at_end = std::mem::take(&mut rewriter.contents).for_next_block();
@@ -94,6 +109,7 @@ pub fn rewrite(module: &Module, signature: &Signature, body: &mut Body, cfg: &Cf
 impl Rewriter<'_> {
     fn rewrite_block(&mut self, block: Block) {
         self.block = block;
+        self.note_condition();
         let room = Vec::with_capacity(self.body[block].insts.len());
         for inst in std::mem::replace(&mut self.body[block].insts, room) {
             self.at = self.body[inst].at;
@@ -106,6 +122,24 @@ impl Rewriter<'_> {
                 fact.uses = fact.uses.saturating_add(uses);
             }
         }
+    }
+
+    fn note_condition(&mut self) {
+        let &[from] = self.cfg.predecessors(self.block) else { return };
+        let branch = &self.body[terminator(self.body, from)];
+        if let Op::Branch([taken, _]) = branch.op {
+            let unfrozen = self.made_by(Op::Freeze, branch.args[0]).map(|[condition]| condition);
+            for condition in unfrozen.into_iter().chain([branch.args[0]]) {
+                self.facts[condition.index()].decided_in[usize::from(taken == self.block)] = Some(self.block);
+            }
+        }
+    }
+
+    /// The bits of a condition that is a constant, or that a branch on the way here has tested.
+    fn known_truth(&self, condition: Value) -> Option<u64> {
+        let is_above = |block: &Option<Block>| block.is_some_and(|block| self.cfg.dominates(block, self.block));
+        let decided = || self.facts[condition.index()].decided_in.iter().position(is_above).map(|truth| truth as u64);
+        self.bits(condition).or_else(decided)
     }
 
     fn resolve_arguments(&mut self, inst: Value) {
@@ -212,6 +246,9 @@ impl Rewriter<'_> {
                 let mut others = self.body[value].args.iter().copied().filter(|&arg| arg != value);
                 others.next().filter(|&first| others.all(|arg| arg == first))
             }
+            Op::Splat => self.bits(self.arg(value, 0)).map(|bits| self.make_bits(self.ty(value), bits)),
+            Op::Call(Callee::Symbol(callee)) => self.library_call(value, callee),
+            Op::Intrinsic(LifetimeStart) if self.starts_array_anew(value) => None,
             Op::Intrinsic(LifetimeStart | LifetimeEnd | Assume | NoAliasScope) => Some(value),
             Op::Intrinsic(Expect) => Some(self.arg(value, 0)),
             Op::Intrinsic(Fma | FMulAdd) => self.multiply_add(value),
@@ -235,14 +272,24 @@ impl Rewriter<'_> {
         }
     }
 
+    /// Such a marker shows the vectoriser that each trip of a loop could have an array of its own.
+    fn starts_array_anew(&self, marker: Value) -> bool {
+        let is_array = |&slot: &Value| matches!(self.body[slot].op, Op::Alloca { allocated: Type::Compound(_), .. });
+        self.nest.innermost(self.block).is_some() && self.body[marker].args.last().is_some_and(is_array)
+    }
+
     fn simplify_branch(&mut self, branch: Value) {
         let (inst, selector) = (&self.body[branch], self.arg(branch, 0));
-        let taken = match (&inst.op, self.bits(selector)) {
+        let taken = match (&inst.op, self.known_truth(selector)) {
             (Op::Branch(blocks), Some(bits)) => blocks[usize::from(bits == 0)],
             (Op::Branch([first, second]), None) if first == second => *first,
             (&Op::Branch([first, second]), None) => {
                 if let Some(opposite) = self.complemented(selector) {
-                    redefine(&mut self.body[branch], Op::Branch([second, first]), &[opposite]);
+                    // Weights would now be the wrong way round.
+                    if self.body[branch].attachment("prof").is_none() {
+                        self.body[branch].op = Op::Branch([second, first]);
+                        self.body[branch].args[0] = opposite;
+                    }
                 }
                 return;
             }

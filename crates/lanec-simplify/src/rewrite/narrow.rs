@@ -25,7 +25,10 @@ impl Rewriter<'_> {
             (None, CastOp::ZExt) => self.bits(operands[1])? <= all_ones(narrow),
             (None, _) => self.signed(operands[1]).is_some_and(|number| signed(number as u64, narrow) == number),
         };
-        (fits && narrow.is_vector() && matches!(lane_bits(narrow), 8 | 16 | 32)).then_some(Widened {
+        // A scalar gains nothing by itself, but a phi that stays narrow can be a reduction.
+        let has_phi =
+            operands.iter().any(|&wide| self.body[wide].args.first().is_some_and(|&source| self.is_phi(source)));
+        (fits && (narrow.is_vector() || has_phi) && matches!(lane_bits(narrow), 8 | 16 | 32)).then_some(Widened {
             extension,
             narrow,
             operands,
@@ -34,7 +37,8 @@ impl Rewriter<'_> {
 
     /// The same, if the wide operands then go away.
     fn widened_only_for_this(&self, operands: [Value; 2]) -> Option<Widened> {
-        self.widened(operands).filter(|_| operands.iter().all(|&arg| self.is_constant(arg) || self.is_used_once(arg)))
+        let goes_away = |&arg: &Value| self.is_constant(arg) || self.is_used_once(arg) || !self.ty(arg).is_vector();
+        self.widened(operands).filter(|_| operands.iter().all(goes_away))
     }
 
     fn narrowed(&mut self, widened: Widened) -> [Value; 2] {
@@ -74,7 +78,9 @@ impl Rewriter<'_> {
     /// `abs(a - b)` of widened operands is their maximum less their minimum.
     pub(super) fn narrow_distance(&mut self, value: Value) -> Option<Value> {
         use Intrinsic::*;
-        let widened = self.widened(self.binary(BinaryOp::Sub, self.arg(value, 0))?)?;
+        let widened = self
+            .widened(self.binary(BinaryOp::Sub, self.arg(value, 0))?)
+            .filter(|widened| widened.narrow.is_vector())?;
         let operands = self.narrowed(widened);
         let extremes = if widened.extension == CastOp::ZExt { [UMax, UMin] } else { [SMax, SMin] };
         let [high, low] = extremes.map(|extreme| self.make_intrinsic(extreme, &operands));

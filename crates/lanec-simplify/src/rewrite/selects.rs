@@ -3,7 +3,7 @@
 use super::Rewriter;
 use super::fold::{all_ones, compare, sign_bit};
 use crate::edit::{MAX_SPELLED_LANES, lane_bits};
-use lanec_ir::{BinaryOp, Constant, Flags, IntPredicate, Intrinsic, Op, Scalar, Value};
+use lanec_ir::{BinaryOp, CastOp, Constant, Flags, IntPredicate, Intrinsic, Op, Scalar, Type, Value};
 
 /// What `a predicate b ? a : b` computes.
 fn extreme(predicate: IntPredicate) -> Option<Intrinsic> {
@@ -20,7 +20,7 @@ fn extreme(predicate: IntPredicate) -> Option<Intrinsic> {
 impl Rewriter<'_> {
     pub(super) fn select(&mut self, value: Value) -> Option<Value> {
         let ([condition, yes, no], ty) = (self.args(value), self.ty(value));
-        if let Some(bits) = self.bits(condition) {
+        if let Some(bits) = self.known_truth(condition) {
             return Some(if bits == 0 { no } else { yes });
         }
         if yes == no {
@@ -42,6 +42,17 @@ impl Rewriter<'_> {
             };
             let mask = (0..).zip(lanes).map(pick).collect::<Option<_>>()?;
             return Some(self.make(Op::Shuffle(mask), ty, Flags::empty(), &[yes, no]));
+        }
+        self.integer_idiom(value)
+            .or_else(|| self.float_extreme(value))
+            .or_else(|| self.nested_select(value))
+            .or_else(|| self.conditional_total(value))
+    }
+
+    fn integer_idiom(&mut self, value: Value) -> Option<Value> {
+        let ([condition, yes, no], ty) = (self.args(value), self.ty(value));
+        if let (Type::Scalar(Scalar::Int(2..=64)), true) = (ty, self.is(yes, 1) && self.is(no, 0)) {
+            return Some(self.make_cast(CastOp::ZExt, condition, ty));
         }
         let (&Op::ICmp(predicate), Some(Scalar::Int(2..=64))) = (&self.body[condition].op, ty.element()) else {
             return None;
@@ -78,7 +89,7 @@ impl Rewriter<'_> {
         if let (Slt, Some(0 | 1)) | (Sle, Some(-1 | 0)) = (predicate, self.signed(b))
             && (no == a && is_negation(yes) || yes == a && is_negation(no))
         {
-            let poison_at_minimum = self.make_bits(lanec_ir::Type::I1, 0);
+            let poison_at_minimum = self.make_bits(Type::I1, 0);
             let (magnitude, zero) =
                 (self.make_intrinsic(Intrinsic::Abs, &[a, poison_at_minimum]), self.make_bits(ty, 0));
             return Some(if no == a { magnitude } else { self.make_binary(BinaryOp::Sub, zero, magnitude) });
@@ -121,9 +132,10 @@ impl Rewriter<'_> {
         if a == b {
             return Some(a);
         }
-        if !ty.is_vector() || lane_bits(ty) > 64 {
+        if lane_bits(ty) > 64 {
             return None;
         }
-        self.saturation(intrinsic, a, b).or_else(|| self.narrow_min_max(intrinsic, a, b))
+        let saturated = if ty.is_vector() { self.saturation(intrinsic, a, b) } else { None };
+        saturated.or_else(|| self.narrow_min_max(intrinsic, a, b))
     }
 }

@@ -3,7 +3,7 @@
 use super::{Slots, Span, lanes};
 use crate::edit::Replacements;
 use lanec_ir::cfg::Cfg;
-use lanec_ir::{Block, Body, Builder, Constant, Inst, Op, Type, Value};
+use lanec_ir::{Block, Body, Builder, Constant, Inst, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 struct Variable {
@@ -133,7 +133,10 @@ impl Renamer<'_> {
         }
         for inst in insts {
             let Some((variable, span)) = self.accessed(body, &body[inst]) else {
-                body[block].insts.push(inst);
+                let is_marker = body[inst].op == Op::Intrinsic(Intrinsic::LifetimeStart);
+                if !is_marker || body[inst].args.iter().all(|&arg| self.slots.place(arg).is_none()) {
+                    body[block].insts.push(inst);
+                }
                 continue;
             };
             let current = self.variables[variable].current;

@@ -68,6 +68,16 @@ fn simplified(text: &str) -> Module {
     let mut module = lanec_ir::parse(text).unwrap_or_else(|error| panic!("{error:?}\n{text}"));
     lanec_ir::verify(&module).unwrap_or_else(|error| panic!("{error:?}\n{text}"));
     lanec_simplify::simplify(&mut module).unwrap();
+    for index in 0..module.functions.len() {
+        let Some(mut body) = module.functions[index].body.take() else { continue };
+        lanec_simplify::finish(
+            &module,
+            &module.functions[index].signature,
+            &mut body,
+            &lanec_target::Target::X86_64_V3,
+        );
+        module.functions[index].body = Some(body);
+    }
     lanec_ir::verify(&module).unwrap_or_else(|error| panic!("{error:?} after simplifying\n{text}"));
     module
 }

@@ -2,13 +2,20 @@
 //!
 //! Each pointer is traced to the object that it points into. Allocas, globals and `noalias` parameters are told
 //! apart from each other, and from pointers of unknown origin as long as their address has not escaped. Within one
-//! object, constant offsets from the same base decide.
+//! object, constant offsets from the same base decide. Otherwise, the accesses' `!tbaa` and scopes may.
 //!
 //! Answers hold for two accesses whose bases have the same values, so not from one trip of a loop to the next
 //! unless the base is invariant. [`Location::anywhere_in_object`] gives a location that holds across trips.
 
+mod tags;
+
+pub use tags::Tag;
+
 use lanec_ir::bits::sign_extended;
-use lanec_ir::{Body, CastOp, Compound, Constant, Definition, Intrinsic, Module, Op, Signature, SymbolId, Type, Value};
+use lanec_ir::{
+    Body, CastOp, Compound, Constant, Definition, Intrinsic, Linkage, MemoryEffects, Module, Op, Reach, Signature,
+    SymbolId, Type, Value,
+};
 
 /// What a pointer points into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +40,7 @@ pub struct Location {
     pub offset: i64,
     /// `None` for any part of the object, before the address too.
     pub size: Option<u64>,
+    pub tag: Tag,
 }
 
 impl Location {
@@ -60,6 +68,7 @@ pub struct Aliases<'a> {
     module: &'a Module,
     objects: Vec<Option<Object>>,
     escaped: Vec<bool>,
+    tags: tags::Tags,
 }
 
 /// How many `getelementptr`s one query looks through.
@@ -69,7 +78,8 @@ impl<'a> Aliases<'a> {
     /// `signature` is that of the function whose `body` this is. Takes time linear in the body.
     pub fn new(module: &'a Module, signature: &Signature, body: &Body) -> Self {
         let count = body.values.len();
-        let mut aliases = Self { module, objects: vec![None; count], escaped: vec![false; count] };
+        let mut aliases =
+            Self { module, objects: vec![None; count], escaped: vec![false; count], tags: tags::Tags::default() };
         for (index, (_, attributes)) in signature.params.iter().enumerate() {
             let exclusive = attributes.has("noalias") || attributes.has("byval");
             let object = if exclusive { Object::NoAliasParam } else { Object::Param };
@@ -180,11 +190,12 @@ impl<'a> Aliases<'a> {
             let Some(step) = constant_offset(self.module, body, base) else { break };
             (base, offset) = (body[base].args[0], offset.wrapping_add(step));
         }
-        Location { object: self.object(body, address), base, offset, size }
+        Location { object: self.object(body, address), base, offset, size, tag: Tag::NONE }
     }
 
-    fn typed(&self, body: &Body, address: Value, ty: Type) -> Footprint {
-        Footprint::At(self.location(body, address, Some(self.module.types.store_size(ty))))
+    fn typed(&self, body: &Body, access: Value, address: Value, ty: Type) -> Footprint {
+        let location = self.location(body, address, Some(self.module.types.store_size(ty)));
+        Footprint::At(Location { tag: self.tags.of(&body[access]), ..location })
     }
 
     /// `args` are the address, stride, volatility, rows and columns.
@@ -201,14 +212,38 @@ impl<'a> Aliases<'a> {
         use Intrinsic::*;
         let (inst, args) = (&body[value], &body[value].args);
         match inst.op {
-            Op::Load(_) | Op::Intrinsic(MaskedLoad) => self.typed(body, args[0], inst.ty),
+            Op::Load(_) | Op::Intrinsic(MaskedLoad) => self.typed(body, value, args[0], inst.ty),
             Op::Intrinsic(MatrixLoad) => self.strided(body, inst.ty, args),
             Op::Intrinsic(MemCpy | MemCpyInline | MemMove) => {
                 Footprint::At(self.location(body, args[1], body.splat(args[2])))
             }
+            Op::Call(_) | Op::Invoke(..) if !self.reach_of_call(body, value).reads => Footprint::Nothing,
             ref op if op.properties().reads_memory() => Footprint::Escaped,
             _ => Footprint::Nothing,
         }
+    }
+
+    fn reach_of_call(&self, body: &Body, call: Value) -> Reach {
+        MemoryEffects { inaccessible: Reach::NONE, ..self.module.call_effects(&body[call]) }.anywhere()
+    }
+
+    /// Whether a load of these bytes can't fault, wherever its address is at hand.
+    pub fn is_readable(&self, signature: &Signature, body: &Body, location: &Location) -> bool {
+        let types = &self.module.types;
+        let bytes = match body[location.base].op {
+            Op::Param(index) => signature.params[index as usize].1.dereferenceable_bytes(),
+            Op::Alloca { allocated, .. } if body[location.base].args.is_empty() => types.size(allocated),
+            Op::Constant(Constant::Symbol(symbol)) => match self.module[symbol].definition {
+                Definition::Global(index) if self.module[symbol].linkage != Linkage::ExternWeak => {
+                    types.size(self.module.globals[index].ty)
+                }
+                _ => 0,
+            },
+            _ => 0,
+        };
+        let end =
+            u64::try_from(location.offset).ok().zip(location.size).and_then(|(start, size)| start.checked_add(size));
+        end.is_some_and(|end| end <= bytes)
     }
 
     /// Lifetime markers count as writing nothing: what was there is as good as anything.
@@ -216,12 +251,13 @@ impl<'a> Aliases<'a> {
         use Intrinsic::*;
         let (inst, args) = (&body[value], &body[value].args);
         match inst.op {
-            Op::Store(_) | Op::Intrinsic(MaskedStore) => self.typed(body, args[1], body[args[0]].ty),
+            Op::Store(_) | Op::Intrinsic(MaskedStore) => self.typed(body, value, args[1], body[args[0]].ty),
             Op::Intrinsic(MatrixStore) => self.strided(body, body[args[0]].ty, &args[1..]),
             Op::Intrinsic(MemCpy | MemCpyInline | MemMove | MemSet | MemSetInline) => {
                 Footprint::At(self.location(body, args[0], body.splat(args[2])))
             }
             Op::Intrinsic(LifetimeStart | LifetimeEnd) => Footprint::Nothing,
+            Op::Call(_) | Op::Invoke(..) if !self.reach_of_call(body, value).writes => Footprint::Nothing,
             ref op if op.properties().writes_memory() => Footprint::Escaped,
             _ => Footprint::Nothing,
         }
@@ -234,14 +270,15 @@ impl<'a> Aliases<'a> {
             let distance = b.offset.wrapping_sub(a.offset);
             return distance.unsigned_abs() < if distance >= 0 { a_size } else { b_size };
         }
-        match (a.object, b.object) {
+        let may_share_object = match (a.object, b.object) {
             (a, b) if self.is_read_only(a) || self.is_read_only(b) => false,
             (a, b) if a == b => true,
             (Untraced, _) | (_, Untraced) => true,
             (Unknown, known) | (known, Unknown) => self.has_escaped(known),
             (Param(_), Param(_) | Global(_)) | (Global(_), Param(_)) => true,
             _ => false,
-        }
+        };
+        may_share_object && !self.tags.differ(&self.module.metadata, a.tag, b.tag)
     }
 
     /// Whether a footprint can share a byte with a location, given that one of them is written.

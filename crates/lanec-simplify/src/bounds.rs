@@ -1,0 +1,51 @@
+//! Uses the ranges of integers to decide comparisons and to make divisions cheaper.
+
+use crate::edit::{Replacements, redefine};
+use lanec_ir::{BinaryOp, Body, Builder, CastOp, Flags, Op, Scalar, Type, Value};
+use lanec_loops::{Nest, Ranges};
+
+/// Gives whether anything changed.
+pub fn apply_ranges(body: &mut Body, nest: &Nest) -> bool {
+    let ranges = Ranges::new(body, nest);
+    let mut replacements = Replacements::default();
+    let mut has_changed = false;
+    for &block in &nest.cfg.order {
+        for inst in std::mem::take(&mut body[block].insts) {
+            let mut builder = Builder { at: body[inst].at, body, block };
+            has_changed |= apply(&mut builder, &ranges, inst, &mut replacements).is_some();
+            body[block].insts.push(inst);
+        }
+    }
+    replacements.apply(body);
+    has_changed
+}
+
+fn apply(builder: &mut Builder, ranges: &Ranges, value: Value, replacements: &mut Replacements) -> Option<()> {
+    use BinaryOp::{SDiv, SRem, UDiv, URem};
+    let &[left, right] = &builder.body[value].args[..] else { return None };
+    if !matches!(builder.ty(left), Type::Scalar(Scalar::Int(2..=64))) {
+        return None;
+    }
+    let operands = [left, right].map(|operand| ranges.get(builder.body, operand));
+    let are_natural = operands.iter().all(|range| range.is_natural());
+    match builder.body[value].op {
+        Op::ICmp(predicate) => {
+            let outcome = operands[0].decides(predicate, operands[1])?;
+            replacements.set(value, builder.bits(Type::I1, outcome.into()));
+        }
+        Op::Binary(op @ (SDiv | SRem)) if are_natural => {
+            builder.body[value].op = Op::Binary(if op == SDiv { UDiv } else { URem });
+        }
+        Op::Binary(op @ (UDiv | URem)) if are_natural && builder.ty(value) == Type::I64 => {
+            if operands.iter().any(|range| range.bits() > 32) {
+                return None;
+            }
+            let [left, right] = [left, right].map(|operand| builder.cast(CastOp::Trunc, operand, Type::I32));
+            let narrow = builder.binary(op, Flags::empty(), left, right);
+            redefine(&mut builder.body[value], Op::Cast(CastOp::ZExt), &[narrow]);
+            builder.body[value].flags = Flags::empty();
+        }
+        _ => return None,
+    }
+    Some(())
+}

@@ -1,0 +1,90 @@
+//! Tests an invariant condition once, before its loop, and has a copy of the loop for each outcome.
+//!
+//! Folding then knows the condition in both. Above all this removes the guards of inner loops, which leaves the
+//! vectoriser a nest without branches.
+
+use crate::copies::{Copy, NewSlots, demote_results, is_copyable};
+use crate::edit::{before_terminator, redefine, terminator};
+use lanec_ir::{Block, Body, Flags, Module, Op, Type, Value};
+use lanec_loops::{LoopId, Nest};
+
+/// The most instructions in a loop that is copied.
+const MAX_SIZE: usize = 400;
+/// The most that both copies may keep in common. The rest is only moved.
+const MAX_SHARED_SIZE: usize = 120;
+
+pub fn unswitch(module: &Module, body: &mut Body, nest: &Nest, budget: &mut usize) -> bool {
+    let mut regions = vec![None; body.blocks.len()];
+    let mut chosen = Vec::new();
+    for id in nest.ids() {
+        let size = nest[id].size(body);
+        if regions[nest[id].header.index()].is_some() || nest[id].preheader.is_none() || size > MAX_SIZE.min(*budget) {
+            continue;
+        }
+        if let Some(condition) = best_condition(module, body, nest, id)
+            && nest[id].insts(body).all(|inst| is_copyable(module, &body[inst]))
+        {
+            *budget -= size;
+            nest[id].blocks.iter().for_each(|block| regions[block.index()] = Some(nest[id].header));
+            chosen.push((id, condition));
+        }
+    }
+    if chosen.is_empty() {
+        return false;
+    }
+    let mut slots = NewSlots::default();
+    demote_results(body, &regions, &mut slots);
+    slots.place(body);
+    for (id, condition) in chosen {
+        let Some(preheader) = nest[id].preheader else { continue };
+        let copy = Copy::of(body, &nest[id].blocks);
+        copy.join_successors(body, &nest[id].blocks);
+        let headers = [nest[id].header, copy.block(nest[id].header)];
+        // The loop may never have tested it.
+        let condition = before_terminator(body, preheader, |builder| {
+            builder.emit(Op::Freeze, Type::I1, Flags::empty(), &[condition])
+        });
+        let jump = terminator(body, preheader);
+        redefine(&mut body[jump], Op::Branch(headers), &[condition]);
+        // Each side gets a block that only its own outcome leads to.
+        for header in headers {
+            lanec_loops::split_edge(body, preheader, header);
+        }
+    }
+    true
+}
+
+/// The invariant condition that leaves the two copies least in common.
+fn best_condition(module: &Module, body: &Body, nest: &Nest, id: LoopId) -> Option<Value> {
+    let latch = &body[terminator(body, nest[id].latch?)];
+    if module.metadata.loop_hints(latch).is_vectorized {
+        return None;
+    }
+    let size_under = |side: Block| -> usize {
+        if nest.cfg.predecessors(side).len() > 1 {
+            return 0;
+        }
+        nest[id]
+            .blocks
+            .iter()
+            .filter(|&&block| nest.cfg.dominates(side, block))
+            .map(|&block| body[block].insts.len())
+            .sum()
+    };
+    let candidates = nest[id].blocks.iter().filter_map(|&block| {
+        let branch = &body[terminator(body, block)];
+        let (Op::Branch(sides), &[condition]) = (&branch.op, &branch.args[..]) else { return None };
+        if !nest.is_invariant(id, condition) || body.constant(condition).is_some() {
+            return None;
+        }
+        // A copy that leaves at once keeps only what comes before the test.
+        let leaves = sides.iter().any(|&side| !nest.contains(id, side));
+        let shared = if leaves {
+            0
+        } else {
+            nest[id].size(body).saturating_sub(sides.iter().map(|&side| size_under(side)).sum())
+        };
+        Some((shared, condition))
+    });
+    candidates.min().filter(|&(shared, _)| shared <= MAX_SHARED_SIZE).map(|(_, condition)| condition)
+}

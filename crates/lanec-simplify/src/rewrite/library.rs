@@ -1,0 +1,53 @@
+//! Calls of the C library that are intrinsics by another name.
+
+use super::Rewriter;
+use lanec_ir::{Class, Intrinsic, Op, SymbolId, Type, Value};
+
+/// The intrinsic for the `double` form of a function, and how many arguments it takes.
+fn intrinsic_for(name: &str) -> Option<(Intrinsic, usize)> {
+    use Intrinsic::*;
+    let intrinsic = match name {
+        "fmin" => MinNum,
+        "fmax" => MaxNum,
+        _ => Intrinsic::from_name(name)?,
+    };
+    let arity = match intrinsic {
+        Fma => 3,
+        MinNum | MaxNum if name.starts_with('f') => 2,
+        Pow | Atan2 | Hypot | CopySign => 2,
+        Sqrt | FAbs | Floor | Ceil | Trunc | Rint | NearbyInt | Round => 1,
+        PowI | LdExp => return None,
+        _ if intrinsic.class() == Class::Math => 1,
+        _ => return None,
+    };
+    Some((intrinsic, arity))
+}
+
+impl Rewriter<'_> {
+    pub(super) fn library_call(&mut self, call: Value, callee: SymbolId) -> Option<Value> {
+        use Intrinsic::{Fma, Sqrt};
+        let (inst, name) = (&self.body[call], &*self.module[callee].name);
+        let (intrinsic, arity) = match inst.ty {
+            Type::F64 => intrinsic_for(name)?,
+            Type::F32 => intrinsic_for(name.strip_suffix('f')?)?,
+            _ => return None,
+        };
+        let may_set_errno = intrinsic.class() == Class::Math || matches!(intrinsic, Sqrt | Fma);
+        let function = self.module.function(callee)?;
+        // The body of the function that is being rewritten is out of the module.
+        let is_own = function.body.is_some() || std::ptr::eq(&function.signature, self.signature);
+        let is_barred = ["nobuiltin", "strictfp"].iter().any(|attribute| self.module.call_has(inst, attribute))
+            || self.signature.attributes.has("no-builtins")
+            || self.signature.attributes.has(&format!("no-builtin-{name}"));
+        if is_own
+            || is_barred
+            || inst.args.len() != arity
+            || inst.args.iter().any(|&arg| self.ty(arg) != inst.ty)
+            || may_set_errno && self.module.call_effects(inst).anywhere().writes
+        {
+            return None;
+        }
+        let args = inst.args.clone();
+        Some(self.make(Op::Intrinsic(intrinsic), inst.ty, inst.flags, &args))
+    }
+}
