@@ -36,7 +36,8 @@ give clang -Xclang -disable-llvm-passes.
 
 fn as_json(explanation: &Explanation) -> Value {
     let expression = |ExpressionPlan { line, expression, flops, plan, fused, advice, .. }: &ExpressionPlan| json!({ "line": line, "expression": expression, "flops": flops, "plan": plan, "fused": fused, "advice": advice });
-    let repetition = |LoopPlan { line, plan, .. }: &LoopPlan| json!({ "line": line, "plan": plan });
+    let repetition =
+        |LoopPlan { line, plan, causes, .. }: &LoopPlan| json!({ "line": line, "plan": plan, "causes": causes });
     let function = |function: &FunctionPlan| {
         json!({
             "name": function.name,

@@ -18,6 +18,7 @@ mod workspace;
 pub use excerpt::{Excerpt, Lines};
 pub use lanec_emit::Executable;
 pub use lanec_matrix::Explanation;
+pub use lanec_vectorize::LoopReport;
 pub use layout::check_data_layout;
 pub use passes::printable_stages;
 pub use pipeline::{Pipeline, Report};

@@ -29,7 +29,8 @@ pub(crate) const IR_PASSES: &[(&str, Pass)] = &[
     ("simplify", Pass::Module(|module, _| lanec_simplify::simplify(module))),
     ("simplify", Pass::Module(|module, _| lanec_expand::check_calls(module))),
     ("simplify", Pass::Module(regroup_reductions)),
-    ("simplify", Pass::Function(finish_scalars)),
+    ("vectorize", Pass::Function(vectorize)),
+    ("vectorize", Pass::Function(finish_loops)),
     ("matrix", Pass::Function(plan_matrices)),
     ("matrix", Pass::Module(crate::workspace::move_temporaries)),
 ];
@@ -44,7 +45,12 @@ fn regroup_reductions(module: &mut Module, machine: &Machine) -> Result<()> {
     Ok(())
 }
 
-fn finish_scalars(Unit { module, function, body, target, .. }: Unit) -> Result<()> {
+fn vectorize(Unit { module, function, body, target, report }: Unit) -> Result<()> {
+    lanec_vectorize::vectorize(module, &function.signature, body, target, report.map(|report| &mut report.loops));
+    Ok(())
+}
+
+fn finish_loops(Unit { module, function, body, target, .. }: Unit) -> Result<()> {
     lanec_simplify::finish(module, &function.signature, body, target);
     Ok(())
 }

@@ -19,8 +19,7 @@ pub struct Report {
     pub name: Arc<str>,
     pub target: Target,
     pub expressions: Vec<Explanation>,
-    /// Each loop's place, and what was done with it.
-    pub loops: Vec<(Position, String)>,
+    pub loops: Vec<lanec_vectorize::LoopReport>,
     pub code_bytes: usize,
     pub spills: u32,
 }

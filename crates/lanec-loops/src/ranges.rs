@@ -33,7 +33,7 @@ impl Range {
         (full.low <= low && high <= full.high).then_some(Self { low, high })
     }
 
-    fn union(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
 

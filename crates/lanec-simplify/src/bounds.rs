@@ -22,6 +22,14 @@ pub fn apply_ranges(body: &mut Body, nest: &Nest) -> bool {
 
 fn apply(builder: &mut Builder, ranges: &Ranges, value: Value, replacements: &mut Replacements) -> Option<()> {
     use BinaryOp::{SDiv, SRem, UDiv, URem};
+    if let (Op::Cast(CastOp::UiToFp), &[number]) = (&builder.body[value].op, &builder.body[value].args[..]) {
+        // Targets convert signed numbers more readily.
+        let is_signed =
+            matches!(builder.ty(number), Type::I32 | Type::I64) && ranges.get(builder.body, number).is_natural();
+        builder.body[value].op = Op::Cast(is_signed.then_some(CastOp::SiToFp)?);
+        builder.body[value].flags = Flags::empty();
+        return Some(());
+    }
     let &[left, right] = &builder.body[value].args[..] else { return None };
     if !matches!(builder.ty(left), Type::Scalar(Scalar::Int(2..=64))) {
         return None;

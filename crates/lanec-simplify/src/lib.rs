@@ -21,7 +21,7 @@ mod slots;
 mod threading;
 mod x86_fma;
 
-pub use edit::Replacements;
+pub use edit::{Replacements, duplicate};
 pub use lanec_loops::alias;
 
 use lanec_ir::{Body, Module, Op, Result, Signature};

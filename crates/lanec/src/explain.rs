@@ -64,6 +64,8 @@ pub struct LoopPlan {
     pub line: Option<usize>,
     /// How it was vectorised, or why it wasn't. The wording may change between releases.
     pub plan: String,
+    /// The lines of what kept it scalar.
+    pub causes: Vec<usize>,
 }
 
 impl Explanation {
@@ -77,13 +79,18 @@ impl Explanation {
             fused: own.fused,
             advice: own.advice,
         };
+        let repetition = |own: lanec_driver::LoopReport| LoopPlan {
+            line: lines.of(own.at),
+            plan: own.text,
+            causes: own.causes.into_iter().filter_map(|at| lines.of(at)).collect(),
+        };
         let function = |report: Report| FunctionPlan {
             name: report.name.to_string(),
             target: Target(report.target),
             code_bytes: report.code_bytes,
             spills: report.spills as usize,
             expressions: report.expressions.into_iter().map(expression).collect(),
-            loops: report.loops.into_iter().map(|(at, plan)| LoopPlan { line: lines.of(at), plan }).collect(),
+            loops: report.loops.into_iter().map(repetition).collect(),
         };
         Self { functions: reports.map(function).collect() }
     }
@@ -117,8 +124,11 @@ impl InFile<'_> {
                 }
             }
         }
-        for LoopPlan { line, plan } in loops {
+        for LoopPlan { line, plan, causes } in loops {
             writeln!(f, "\n  {}loop\n    plan    {}", self.place(*line), plan.replace('\n', "\n            "))?;
+            for &cause in causes {
+                writeln!(f, "    see     {}", self.place(Some(cause)).trim_end_matches([':', ' ']))?;
+            }
         }
         Ok(())
     }

@@ -1,0 +1,109 @@
+//! Sums of narrow terms, whose neighbouring lanes one instruction can add as it widens them.
+
+use crate::facts::Facts;
+use lanec_ir::{BinaryOp, Intrinsic, Op, Scalar, Type, Value};
+use lanec_loops::carried::{Fold, Reduction};
+use lanec_loops::{LoopId, Range};
+use lanec_target::{Arch, Features};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+/// What one link of the sum adds.
+pub struct Term {
+    /// The sum so far.
+    pub before: Value,
+    /// A dot product, a sum of distances or a sum of groups.
+    pub intrinsic: Intrinsic,
+    pub operands: SmallVec<[Value; 2]>,
+}
+
+pub struct PartialSum {
+    /// The lanes of the operands.
+    pub narrow_bits: u32,
+    /// The lanes of the sums, which together are as large as an operand.
+    pub wide_bits: u32,
+    /// By their links.
+    pub terms: FxHashMap<Value, Term>,
+}
+
+impl PartialSum {
+    pub fn ty(&self, lanes: u32) -> Type {
+        Type::Vector(Scalar::Int(self.wide_bits as u16), lanes * self.narrow_bits / self.wide_bits)
+    }
+}
+
+pub fn partial_sum(facts: &Facts, id: LoopId, reduction: &Reduction) -> Option<PartialSum> {
+    let body = facts.body;
+    let Type::Scalar(Scalar::Int(bits @ (16 | 32 | 64))) = body[reduction.phi].ty else { return None };
+    let is_plain = |&link: &Value| body[link].op == Op::Binary(BinaryOp::Add) && facts.nest.loop_of(link) == Some(id);
+    if reduction.fold != Fold::Binary(BinaryOp::Add) || !reduction.links.iter().all(is_plain) {
+        return None;
+    }
+    [8, 16].into_iter().filter(|&narrow_bits| narrow_bits < u32::from(bits)).find_map(|narrow_bits| {
+        let mut terms = FxHashMap::default();
+        // With no choices among them, the links are in order.
+        for (&before, &link) in [reduction.phi].iter().chain(&reduction.links).zip(&reduction.links) {
+            let side = body[link].args.iter().position(|&arg| arg == before)?;
+            let (intrinsic, operands) = term(facts, body[link].args[1 - side], narrow_bits)?;
+            terms.insert(link, Term { before, intrinsic, operands });
+        }
+        let sums_bytes = |term: &Term| matches!(term.intrinsic, Intrinsic::SumOfDistances | Intrinsic::USumGroups);
+        let has_products = terms.values().any(|term| term.operands.len() == 2 && !sums_bytes(term));
+        let wide_bits = match bits {
+            // x86 sums eight bytes at once.
+            _ if narrow_bits == 8 && facts.target.arch == Arch::X86 && terms.values().all(sums_bytes) => 64,
+            64 if has_products => return None,
+            _ => u32::from(bits).max(32),
+        };
+        Some(PartialSum { narrow_bits, wide_bits, terms })
+    })
+}
+
+fn term(facts: &Facts, term: Value, bits: u32) -> Option<(Intrinsic, SmallVec<[Value; 2]>)> {
+    use Intrinsic::*;
+    let body = facts.body;
+    let range = |value: Value| facts.ranges.get(body, value);
+    let is_unsigned = |range: Range| range.is_natural() && range.bits() <= bits;
+    let is_signed = |range: Range| range.signed_bits() <= bits;
+    if let Some([left, right]) =
+        distance(facts, term).filter(|pair| bits == 8 && pair.iter().all(|&side| is_unsigned(range(side))))
+    {
+        return Some((SumOfDistances, smallvec![left, right]));
+    }
+    if is_unsigned(range(term)) && (bits == 8 || !is_signed(range(term))) {
+        return Some((USumGroups, smallvec![term]));
+    }
+    if let (Op::Binary(BinaryOp::Mul), &[left, right]) = (&body[term].op, &body[term].args[..]) {
+        let target = facts.target;
+        let has = |features: Features| bits == 8 && target.features.intersects(features);
+        let mixes = has(Features::AVX_VNNI | Features::AVX512_VNNI | Features::I8MM);
+        let is_alike = has(Features::DOT_PRODUCT | Features::AVX_VNNI_INT8);
+        match (range(left), range(right)) {
+            (first, second) if is_signed(first) && is_signed(second) && (bits == 16 || is_alike) => {
+                return Some((SDot, smallvec![left, right]));
+            }
+            (first, second) if is_unsigned(first) && is_unsigned(second) && is_alike => {
+                return Some((UDot, smallvec![left, right]));
+            }
+            (first, second) if is_unsigned(first) && is_signed(second) && mixes => {
+                return Some((USDot, smallvec![left, right]));
+            }
+            (first, second) if is_signed(first) && is_unsigned(second) && mixes => {
+                return Some((USDot, smallvec![right, left]));
+            }
+            _ => {}
+        }
+    }
+    is_signed(range(term)).then(|| (SSumGroups, smallvec![term]))
+}
+
+/// The two whose difference this is the magnitude of, looking through extensions.
+fn distance(facts: &Facts, mut value: Value) -> Option<[Value; 2]> {
+    let body = facts.body;
+    while matches!(body[value].op, Op::Cast(lanec_ir::CastOp::ZExt | lanec_ir::CastOp::SExt)) {
+        value = body[value].args[0];
+    }
+    let difference = &body[*body[value].args.first()?];
+    let is_exact = body[value].ty.bits() > 8 && difference.op == Op::Binary(BinaryOp::Sub);
+    (body[value].op == Op::Intrinsic(Intrinsic::Abs) && is_exact).then(|| [difference.args[0], difference.args[1]])
+}

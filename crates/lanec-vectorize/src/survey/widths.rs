@@ -1,0 +1,287 @@
+//! The narrowest lanes in which each integer operation is still right.
+//!
+//! A sum or a product needs only the bits that its users look at, or that its range can fill. A comparison, a shift to
+//! the right or a division needs its operands whole. A narrowed value is extended again with its sign, unless its range
+//! has no negative number. Nothing is narrowed that would only be widened again.
+
+use super::groups::{Groups, Pattern};
+use super::{Anatomy, Step};
+use crate::facts::{Facts, lane_bits};
+use lanec_ir::{BinaryOp, CastOp, IntPredicate, Intrinsic, Op, Scalar, Value};
+use lanec_loops::Range;
+use lanec_target::{Arch, Features};
+use rustc_hash::FxHashMap;
+
+/// How an operation runs in narrower lanes than its own.
+#[derive(Clone, Debug)]
+pub struct Narrowed {
+    /// The width of its integer operands, and of its result if that is an integer too.
+    pub bits: u32,
+    /// What it becomes, if it must now read its operands with the other signedness.
+    pub op: Option<Op>,
+    pub is_natural: bool,
+}
+
+#[derive(Default)]
+pub struct Widths(FxHashMap<Value, Narrowed>);
+
+impl Widths {
+    pub fn new(facts: &Facts, anatomy: &Anatomy, groups: &Groups, steps: &[Step]) -> Self {
+        let mut chooser = Chooser {
+            facts,
+            anatomy,
+            groups,
+            uses: FxHashMap::default(),
+            floors: FxHashMap::default(),
+            widths: Self::default(),
+        };
+        chooser.narrow(steps);
+        if chooser.raise_floors(steps) {
+            chooser.narrow(steps);
+        }
+        chooser.widths
+    }
+
+    pub fn get(&self, value: Value) -> Option<&Narrowed> {
+        self.0.get(&value)
+    }
+
+    /// The width of the lanes that hold a value.
+    pub fn held(&self, facts: &Facts, value: Value) -> u32 {
+        let ty = facts.body[value].ty;
+        self.get(value).filter(|_| is_integer(facts, value)).map_or(lane_bits(ty), |narrowed| narrowed.bits)
+    }
+}
+
+fn is_integer(facts: &Facts, value: Value) -> bool {
+    matches!(facts.body[value].ty.element(), Some(Scalar::Int(8..)))
+}
+
+fn lane_for(bits: u32) -> u32 {
+    bits.next_power_of_two().max(8)
+}
+
+/// What all the users of a value ask of it.
+#[derive(Clone, Copy, Default)]
+struct Use {
+    /// How many of its low bits they look at.
+    demanded: u32,
+    /// The widest lanes that it ends up in.
+    wanted: u32,
+}
+
+struct Chooser<'a> {
+    facts: &'a Facts<'a>,
+    anatomy: &'a Anatomy,
+    groups: &'a Groups,
+    uses: FxHashMap<Value, Use>,
+    floors: FxHashMap<Value, u32>,
+    widths: Widths,
+}
+
+impl Chooser<'_> {
+    fn range(&self, value: Value) -> Range {
+        self.facts.ranges.get(self.facts.body, value)
+    }
+
+    fn ask(&mut self, value: Value, demanded: u32, wanted: u32) {
+        let own = self.uses.entry(value).or_default();
+        own.demanded = own.demanded.max(demanded);
+        own.wanted = own.wanted.max(wanted);
+    }
+
+    fn ask_whole(&mut self, value: Value) {
+        let bits = lane_bits(self.facts.body[value].ty);
+        self.ask(value, bits, bits);
+    }
+
+    fn narrow(&mut self, steps: &[Step]) {
+        let (body, nest) = (self.facts.body, self.facts.nest);
+        self.uses.clear();
+        self.widths.0.clear();
+        // What is carried, leaves an inner loop or is switched on keeps its type.
+        for &block in &nest[self.anatomy.id].blocks {
+            let is_header = nest.headed_by(block).is_some();
+            for &value in &body[block].insts {
+                let is_carried = is_header
+                    && matches!(body[value].op, Op::Phi(_))
+                    && !self.anatomy.carried.counters.contains_key(&value);
+                if is_carried || matches!(body[value].op, Op::Switch(_)) {
+                    body[value].args.iter().for_each(|&arg| self.ask_whole(arg));
+                }
+            }
+        }
+        for &step in steps.iter().rev() {
+            match step {
+                Step::Value(value) if self.anatomy.variance.varies(value) => self.choose(value),
+                Step::Group(group) => self.ask_for_access(group),
+                Step::Serial => self
+                    .anatomy
+                    .carried
+                    .serial
+                    .iter()
+                    .flat_map(|&value| &body[value].args)
+                    .for_each(|&arg| self.ask_whole(arg)),
+                Step::Leave(id) => self.facts.live_outs(id).iter().for_each(|&value| self.ask_whole(value)),
+                _ => {}
+            }
+        }
+    }
+
+    fn ask_for_access(&mut self, group: usize) {
+        let (body, group) = (self.facts.body, &self.groups.list[group]);
+        for member in group.members.iter().filter(|_| group.is_write) {
+            self.ask_whole(body[member.inst].args[0]);
+        }
+        if let Pattern::Indexed { index, .. } = group.pattern {
+            self.ask(index, lane_bits(body[index].ty), 32);
+        }
+    }
+
+    fn choose(&mut self, value: Value) {
+        let inst = &self.facts.body[value];
+        if let Some((term, bits)) = self.anatomy.partial_term(value) {
+            return term.operands.iter().for_each(|&operand| self.ask(operand, bits, bits));
+        }
+        let own = self.uses.get(&value).copied().unwrap_or_default();
+        let full = lane_bits(if is_integer(self.facts, value) {
+            inst.ty
+        } else {
+            inst.args.first().map_or(inst.ty, |&arg| self.facts.body[arg].ty)
+        });
+        let floor = self.least_lane(value).max(self.floors.get(&value).copied().unwrap_or(0));
+        let (bits, demanded, op) = match self.low_bits_needed(value, own.demanded) {
+            Some(needed) => {
+                let bits = lane_for(needed).max(floor).min(full);
+                (bits, own.demanded.min(bits), None)
+            }
+            None => self.whole_operands(value, own.demanded, floor).unwrap_or((full, 64, None)),
+        };
+        let is_narrowed = bits < full;
+        let wanted = if is_narrowed { bits.max(own.wanted) } else { bits };
+        for (position, &arg) in inst.args.iter().enumerate() {
+            let is_count =
+                position == 1 && matches!(inst.op, Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr));
+            let held = lane_bits(self.facts.body[arg].ty);
+            if demanded == 64 {
+                self.ask_whole(arg)
+            } else {
+                self.ask(arg, if is_count { bits } else { demanded }.min(held), wanted)
+            }
+        }
+        if is_narrowed {
+            self.widths.0.insert(value, Narrowed { bits, op, is_natural: self.range(value).is_natural() });
+        }
+    }
+
+    /// For an operation whose low bits follow from its operands' low bits, how many it must compute.
+    fn low_bits_needed(&self, value: Value, demanded: u32) -> Option<u32> {
+        use BinaryOp::*;
+        let (inst, nest) = (&self.facts.body[value], self.facts.nest);
+        let needed = demanded.min(self.range(value).bits());
+        match inst.op {
+            _ if !is_integer(self.facts, value) || self.anatomy.carried.scans.contains_key(&value) => None,
+            Op::Binary(Add | Sub | Mul | And | Or | Xor) | Op::Select | Op::Splat => Some(needed),
+            Op::Cast(CastOp::ZExt | CastOp::SExt | CastOp::Trunc) => Some(needed),
+            Op::Binary(Shl) => Some(needed.max(self.counts_below(value)?)),
+            Op::Phi(_)
+                if nest.headed_by(nest.home(value)).is_none() || self.anatomy.carried.counters.contains_key(&value) =>
+            {
+                Some(needed)
+            }
+            _ => None,
+        }
+    }
+
+    /// A number that a shift's count stays below.
+    fn counts_below(&self, shift: Value) -> Option<u32> {
+        let count = self.range(self.facts.body[shift].args[1]);
+        (count.is_natural() && count.high < 64).then_some(count.high as u32 + 1)
+    }
+
+    /// For any other that can be narrowed: its width, the bits that it needs of its operands, and what it becomes.
+    fn whole_operands(&self, value: Value, demanded: u32, floor: u32) -> Option<(u32, u32, Option<Op>)> {
+        use {BinaryOp::*, Intrinsic::*};
+        let inst = &self.facts.body[value];
+        let operands = inst.args.iter().copied().filter(|&arg| is_integer(self.facts, arg));
+        let all = operands.map(|arg| self.range(arg)).reduce(Range::union)?;
+        let full = lane_bits(self.facts.body[inst.args[0]].ty);
+        let (is_signed, unsigned) = match inst.op {
+            _ if self.anatomy.carried.scans.contains_key(&value) => return None,
+            Op::Cast(CastOp::SiToFp | CastOp::UiToFp) if all.signed_bits() <= 32 && full > 32 => {
+                let is_same = all.is_natural() || inst.op == Op::Cast(CastOp::SiToFp);
+                return is_same.then_some((32, 32, Some(Op::Cast(CastOp::SiToFp))));
+            }
+            Op::Binary(LShr | UDiv | URem) | Op::Intrinsic(UMin | UMax) => (false, None),
+            Op::Binary(AShr) => (true, Some(Op::Binary(LShr))),
+            Op::Binary(SDiv) => (true, Some(Op::Binary(UDiv))),
+            Op::Binary(SRem) => (true, Some(Op::Binary(URem))),
+            Op::Intrinsic(SMin) => (true, Some(Op::Intrinsic(UMin))),
+            Op::Intrinsic(SMax) => (true, Some(Op::Intrinsic(UMax))),
+            Op::Intrinsic(Abs) if !all.is_natural() => (true, None),
+            Op::ICmp(IntPredicate::Eq | IntPredicate::Ne) => (true, None),
+            Op::ICmp(predicate) => (predicate.is_signed(), Some(Op::ICmp(unsigned(predicate)))),
+            _ => return None,
+        };
+        let is_shift = matches!(inst.op, Op::Binary(LShr | AShr));
+        let counts = if is_shift { self.counts_below(value)? } else { 0 };
+        // The least number divided by -1 needs one bit more.
+        let spare = u32::from(matches!(inst.op, Op::Binary(SDiv | SRem) | Op::Intrinsic(Abs)) && !all.is_natural());
+        let result = if is_integer(self.facts, value) { self.range(value).bits() } else { 0 };
+        let exact = if is_signed || all.is_natural() { (all.bits() + spare).max(result) } else { full };
+        let bits = lane_for(exact.max(counts)).max(floor).min(full);
+        let kept = demanded + counts.saturating_sub(1);
+        if is_shift && lane_for(kept).max(floor) < bits {
+            return Some((lane_for(kept).max(floor), kept, None));
+        }
+        Some((bits, bits, unsigned.filter(|_| all.signed_bits() > bits)))
+    }
+
+    /// Below this, the target has no instruction for the operation.
+    fn least_lane(&self, value: Value) -> u32 {
+        use BinaryOp::*;
+        let (inst, target) = (&self.facts.body[value], self.facts.target);
+        match inst.op {
+            Op::Binary(UDiv | SDiv | URem | SRem) => 16,
+            _ if target.arch != Arch::X86 => 8,
+            Op::Binary(Shl | LShr | AShr)
+                if self.anatomy.variance.varies(inst.args[1]) && !target.has(Features::AVX512) =>
+            {
+                32
+            }
+            Op::Binary(Mul | Shl | LShr | AShr) => 16,
+            _ => 8,
+        }
+    }
+
+    /// Keeps an operation as wide as its operands, where its result would have to be widened again.
+    fn raise_floors(&mut self, steps: &[Step]) -> bool {
+        let body = self.facts.body;
+        for step in steps {
+            let &Step::Value(value) = step else { continue };
+            let Some(bits) = self.widths.get(value).map(|narrowed| narrowed.bits) else { continue };
+            let held =
+                |&arg: &Value| self.widths.held(self.facts, arg).max(self.floors.get(&arg).copied().unwrap_or(0));
+            let given = body[value].args.iter().filter(|&&arg| self.anatomy.variance.varies(arg)).map(held).max();
+            let wanted =
+                if is_integer(self.facts, value) { self.uses.get(&value).map_or(0, |own| own.wanted) } else { 64 };
+            // A counter is made in whatever lanes it is wanted in.
+            let given = if self.anatomy.carried.counters.contains_key(&value) { 32 } else { given.unwrap_or(0) };
+            if given.min(wanted) > bits && !body[value].ty.is_float() {
+                self.floors.insert(value, given.min(wanted));
+            }
+        }
+        !self.floors.is_empty()
+    }
+}
+
+fn unsigned(predicate: IntPredicate) -> IntPredicate {
+    use IntPredicate::*;
+    match predicate {
+        Sgt => Ugt,
+        Sge => Uge,
+        Slt => Ult,
+        Sle => Ule,
+        other => other,
+    }
+}
