@@ -33,6 +33,7 @@ pub(crate) const IR_PASSES: &[(&str, Pass)] = &[
     ("vectorize", Pass::Function(finish_loops)),
     ("matrix", Pass::Function(plan_matrices)),
     ("matrix", Pass::Module(crate::workspace::move_temporaries)),
+    ("math", Pass::Module(expand_math)),
 ];
 
 pub(crate) type LowPass = fn(&mut lanec_lir::Function, &Target);
@@ -52,6 +53,11 @@ fn vectorize(Unit { module, function, body, target, report }: Unit) -> Result<()
 
 fn finish_loops(Unit { module, function, body, target, .. }: Unit) -> Result<()> {
     lanec_simplify::finish(module, &function.signature, body, target);
+    Ok(())
+}
+
+fn expand_math(module: &mut Module, machine: &Machine) -> Result<()> {
+    lanec_math::expand(module, machine);
     Ok(())
 }
 
