@@ -21,7 +21,7 @@ pub use explain::Explanation;
 
 use expression::{Graph, chain, needs_planning};
 use lanec_ir::{Body, Function, Module, Result};
-use lanec_simplify::alias::Aliases;
+use lanec_loops::alias::Aliases;
 use lanec_target::Target;
 
 /// `body` is that of `function`, verified, with no unreachable block.

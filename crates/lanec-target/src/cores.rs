@@ -26,6 +26,9 @@ const AVX512_TILES: TileTuning = TileTuning {
     short_loop_multiplies: 24,
     short_depth: 40,
     costly_starts: Some(2),
+    brief_depth: 0,
+    prefers_addend: false,
+    straight_multiplies: 128,
     stride_multiples: Some(6),
     port_wait_percent: 0,
     tile: Cycles::new(2.0),
@@ -40,6 +43,7 @@ const AVX512_TILES: TileTuning = TileTuning {
     in_lane_shuffle_percent: 40,
     crossing_shuffle: None,
     packed_column: Cycles::new(0.0),
+    least_edge_pack: 2,
     widening: Cycles::new(2.5),
     short_kernel: Cycles::new(40.0),
     store_drain: Cycles::new(300.0),
@@ -49,8 +53,11 @@ const AVX512_TILES: TileTuning = TileTuning {
 const SLOWER_AVX512_TILES: TileTuning = TileTuning { l2_bytes_per_cycle: None, ..AVX512_TILES };
 
 const AVX2_TILES: TileTuning = TileTuning {
-    loop_multiplies: 16,
-    short_loop_multiplies: 12,
+    loop_multiplies: 8,
+    short_loop_multiplies: 8,
+    brief_depth: 12,
+    prefers_addend: true,
+    straight_multiplies: 32,
     costly_starts: Some(1),
     port_wait_percent: 12,
     surplus_sum: Cycles::new(2.0),
@@ -58,8 +65,13 @@ const AVX2_TILES: TileTuning = TileTuning {
     copies_crowded_panels: true,
     crossing_shuffle: Some(Cycles::new(1.0)),
     packed_column: Cycles::new(1.0),
+    least_edge_pack: 3,
     ..SLOWER_AVX512_TILES
 };
+
+/// On a core that is four wide, a loop's upkeep takes slots from its multiplies.
+const UNROLLED_AVX2_TILES: TileTuning =
+    TileTuning { loop_multiplies: 16, short_loop_multiplies: 12, straight_multiplies: 128, ..AVX2_TILES };
 
 const NEON_TILES: TileTuning =
     TileTuning { costly_starts: None, stride_multiples: None, in_lane_shuffle_percent: 100, ..SLOWER_AVX512_TILES };
@@ -93,6 +105,7 @@ pub const X86_64_V3: Tuning = Tuning {
 pub const X86_64_V4: Tuning = Tuning { datapath_bytes: 64, prefers_256_bits: true, ..X86_64_V3 };
 
 pub const HASWELL: Tuning = Tuning {
+    tiles: &UNROLLED_AVX2_TILES,
     avx512_tiles: &SLOWER_AVX512_TILES,
     issue_width: 4,
     shuffle_ports: 1,
@@ -138,6 +151,7 @@ pub const SAPPHIRE_RAPIDS: Tuning = Tuning {
 };
 
 pub const ALDER_LAKE: Tuning = Tuning {
+    tiles: &AVX2_TILES,
     issue_width: 6,
     prefers_256_bits: false,
     load_ports: 3,

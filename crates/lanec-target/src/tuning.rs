@@ -93,6 +93,12 @@ pub struct TileTuning {
     /// Before a short loop, starting sums from nothing shows in the time once there are more than this many times as
     /// many as are in flight.
     pub costly_starts: Option<u8>,
+    /// The most terms of a loop whose first one is better written out, however few the sums.
+    pub brief_depth: u8,
+    /// Sums that can start from a matrix that is added do so, even where starting them from nothing would be costly.
+    pub prefers_addend: bool,
+    /// A product from memory to memory with more multiplying instructions than this is as fast in a loop.
+    pub straight_multiplies: u8,
     /// The most multiples of a run-time stride that stay in general registers, if there are too few of those.
     pub stride_multiples: Option<u8>,
     /// How much longer a chain of sums takes because a term may wait for its port.
@@ -124,6 +130,8 @@ pub struct TileTuning {
     pub crossing_shuffle: Option<Cycles>,
     /// To move a few rows of one column to and from their lanes in a register of several columns.
     pub packed_column: Cycles,
+    /// The fewest columns in a register for which the last rows of a product are worth a band of their own.
+    pub least_edge_pack: u8,
     /// What packing columns past 128 bits adds, in constants and `vzeroupper`, however small the tile.
     pub widening: Cycles,
     /// A kernel that is longer than this hides the wait for a store that can't hand its data to a load.

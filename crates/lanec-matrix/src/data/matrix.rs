@@ -3,7 +3,7 @@
 use super::Cell;
 use crate::emitter::Emitter;
 use lanec_ir::{Scalar, Value};
-use lanec_simplify::alias::Location;
+use lanec_loops::alias::Location;
 use lanec_target::Target;
 use std::rc::Rc;
 

@@ -5,7 +5,7 @@ use super::timeline::Timeline;
 use super::{dimensions, factors};
 use lanec_ir::cfg::Cfg;
 use lanec_ir::{Block, Body, Op, Result, Value};
-use lanec_simplify::alias::{Aliases, Footprint, Location, is_volatile};
+use lanec_loops::alias::{Aliases, Footprint, Location, is_volatile};
 use lanec_target::Target;
 
 /// How many writes may stand between a load and its last use before it is copied without a look at them.

@@ -14,7 +14,7 @@ use crate::kernel::{copy, densified};
 use invariant::Invariants;
 use lanec_ir::cfg::Cfg;
 use lanec_ir::{Block, Body, Builder, Constant, Op, Type, Value};
-use lanec_simplify::alias::is_volatile;
+use lanec_loops::alias::is_volatile;
 use lanec_target::Target;
 use rustc_hash::FxHashMap;
 

@@ -9,6 +9,8 @@ use lanec_target::{Target, TileTuning};
 const SLACK: f32 = 0.04;
 /// Two additions to addresses, and the branch.
 const LOOP_INSTRUCTIONS: f32 = 3.0;
+/// The terms of a small tile that overlap the tile before.
+const HIDDEN_TERMS: u32 = 3;
 /// The bytes within which a shuffle crosses no lane.
 const LANE_BYTES: u32 = 16;
 
@@ -204,7 +206,10 @@ impl<'a> Model<'a> {
         }
         work.stores += count * groups * (passes + second_half);
         if tile.pack == 1 && strip.rows != width {
-            work.set_up += self.tiles.ragged_store.get() * groups;
+            // An update in halves has to wait behind each term, since small tiles on a held panel have no other work.
+            let waits = self.problem.update.is_in_place && tile.holds_left && strip.in_halves;
+            let times = if waits { self.problem.depth.saturating_sub(HIDDEN_TERMS).max(1) } else { 1 };
+            work.set_up += times as f32 * self.tiles.ragged_store.get() * groups;
         }
     }
 

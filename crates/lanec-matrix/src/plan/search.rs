@@ -26,7 +26,7 @@ const PANEL_READERS: u32 = 8;
 /// 10 to 20% if the operand is unaligned or another thread shares the core.
 const NEAR_PANEL_COLUMNS: u32 = 96;
 /// What one more kind of tile must gain, as a share of the time, to be worth its code.
-const VARIETY: f32 = 0.02;
+const VARIETY: f32 = 0.03;
 
 /// Some bands, and what the model makes of them.
 #[derive(Clone, Default)]
@@ -77,17 +77,22 @@ impl Model<'_> {
     fn plan(&self) -> Plan {
         let problem = self.problem;
         let Cover { mut bands, cycles } = self.cheapest_cover();
-        let is_straight = self.multiplies(&bands) <= STRAIGHT_MULTIPLIES;
-        if is_straight {
-            for band in &mut bands {
-                let (Method::Tile(Tile { walk, .. }) | Method::Dots(Dots { walk, .. })) = &mut band.method;
+        let is_packed = |band: &Band| band.tile().is_some_and(|tile| tile.pack > 1);
+        // A loop over packed columns needs its indices in registers.
+        let may_loop_early = problem.update.stands_alone && !bands.iter().any(is_packed);
+        let most_straight = if may_loop_early { self.tiles.straight_multiplies.into() } else { STRAIGHT_MULTIPLIES };
+        let is_straight = self.multiplies(&bands) <= most_straight;
+        let storing = self.storing(&bands, is_straight, cycles);
+        for band in &mut bands {
+            let (Method::Tile(Tile { walk, .. }) | Method::Dots(Dots { walk, .. })) = &mut band.method;
+            if is_straight {
                 *walk = walk.written_out();
+            } else if storing.starts_from_addend {
+                *walk = Walk::new(walk.depth(), walk.unroll, false);
             }
         }
-        let is_packed = |band: &Band| band.tile().is_some_and(|tile| tile.pack > 1);
         let has_few_broadcasts = problem.depth * problem.columns <= HELD_BROADCASTS || bands.iter().all(is_packed);
         let keeps_right = is_straight && (has_few_broadcasts || self.target.multiplies_by_lane());
-        let storing = self.storing(&bands, is_straight, cycles);
         Plan { bands, arithmetic: problem.arithmetic, is_straight, keeps_right, storing, cycles }
     }
 
@@ -134,7 +139,8 @@ impl Model<'_> {
         let all = rows.div_ceil(self.lanes);
         let columns = self.problem.columns.min(3);
         let mut best = Cover { cycles: f32::INFINITY, ..Cover::default() };
-        for strips in 1..=all.min(MAX_STRIPS) {
+        // Of two that cost the same, the higher has fewer broadcasts.
+        for strips in (1..=all.min(MAX_STRIPS)).rev() {
             // A tile with room for only a column or two loads too much, unless it saves a band.
             if strips != all && (strips + 1) * columns >= self.target.vector_registers() {
                 continue;
@@ -253,6 +259,11 @@ impl Model<'_> {
         Some(Band { rows, columns, method: Method::Tile(tile), panel: self.tile_panel(false) })
     }
 
+    /// With so few terms, the start of a tile's sums shows in its time, wherever they start from.
+    pub(super) fn has_brief_loops(&self) -> bool {
+        self.problem.depth <= self.tiles.brief_depth.into()
+    }
+
     fn walk(&self, sums: u32, sets: u32) -> Walk {
         let problem = self.problem;
         let is_short = problem.depth <= self.tiles.short_depth.into();
@@ -264,7 +275,8 @@ impl Model<'_> {
         }
         let has_many_sums =
             self.tiles.costly_starts.is_some_and(|times| sums > self.sums_in_flight() * u32::from(times));
-        Walk::new(problem.depth, unroll, is_short && has_many_sums)
+        let is_brief = self.has_brief_loops() && unroll < problem.depth;
+        Walk::new(problem.depth, unroll, is_short && has_many_sums || is_brief)
     }
 
     /// Whether the gaps between a panel's columns spread it over so much of the second cache that it would evict itself.
@@ -279,7 +291,8 @@ impl Model<'_> {
         // Without AVX-512, a shuffle of narrow lanes across a register takes several instructions.
         let bytes = (rows * pack).next_power_of_two() * self.size;
         let has_shuffle = self.size >= 4 || bytes <= 16 || self.size == 2 && self.target.permutes_two_registers();
-        if pack < 2 || !has_shuffle {
+        let least_pack = if first > 0 { self.tiles.least_edge_pack.into() } else { 2 };
+        if pack < least_pack || !has_shuffle {
             return None;
         }
         let room = self.lanes.min((rows * pack).next_power_of_two().max(16 / self.size)) / pack;

@@ -52,7 +52,11 @@ impl Model<'_> {
     /// A short kernel that updates its result in place is likely to do so again at once, and would wait for its stores.
     pub fn storing(&self, bands: &[Band], is_straight: bool, cycles: f32) -> Storing {
         let update = self.problem.update;
-        let is_brief = cycles < self.tiles.short_kernel.get() || bands.iter().any(has_brief_masked_tiles);
+        // A column in two pieces takes no more accesses than one in overlapping halves.
+        let is_in_halves = bands.iter().all(|band| band.tile().is_some_and(|tile| tile.strips.last.in_halves));
+        let are_pieces_free = is_in_halves && self.problem.rows.count_ones() == 2;
+        let brief_cycles = if are_pieces_free { self.tiles.store_drain } else { self.tiles.short_kernel };
+        let is_brief = cycles < brief_cycles.get() || bands.iter().any(has_brief_masked_tiles);
         // A sum that starts from the last call's result must wait for it, so there has to be other work meanwhile.
         let tuning = &self.target.tuning;
         let sum_latency = (self.problem.depth * u32::from(tuning.fma_latency)) as f32;
@@ -71,8 +75,9 @@ impl Model<'_> {
         let rows: u32 = tile.strips.iter().map(|strip| strip.lanes()).sum();
         let is_even = band.rows.first == 0 && band.rows.end().is_multiple_of(tile.width(0)) && bands == 1;
         let is_forwarded = rows == band.rows.step && (is_straight || tile.holds_left || is_even);
+        let may_start = is_straight || !self.has_brief_loops() && (!tile.walk.peels || self.tiles.prefers_addend);
         let needed_cycles = if is_forwarded { 0.0 } else { self.tiles.store_drain.get() };
-        tile.pack == 1 && (is_straight || !tile.walk.peels) && !tile.is_masked() && spare_cycles > needed_cycles
+        tile.pack == 1 && may_start && !tile.is_masked() && spare_cycles > needed_cycles
     }
 }
 
