@@ -6,13 +6,15 @@ use lanec_ir::{
     Access, Attribute, Attributes, Block, Body, Builder, CallSite, Callee, Flags, Linkage, Module, Notes, Op,
     Signature, Type, Value,
 };
+use std::sync::Arc;
 
-/// Adds `void name(ptr table)`, which calls the function `work` with the table's 8-byte words as its arguments.
+/// Adds `name(ptr table)`, which calls the function `work` with the table's 8-byte words as its arguments.
 pub fn add_entry(module: &mut Module, name: &str, work: usize) {
     let work = &mut module.functions[work];
     let signature = Signature { attributes: Attributes::default(), ..work.signature.clone() };
     work.signature.attributes.0.push(Attribute::Word("noinline".into()));
     let symbol = work.symbol;
+    let result = signature.result;
     module.symbols[symbol.index()].linkage = Linkage::Internal;
 
     let mut body = Body::new([Type::PTR]);
@@ -22,9 +24,9 @@ pub fn add_entry(module: &mut Module, name: &str, work: usize) {
         let address = ir.offset(Value(0), 8 * word);
         args.push(ir.load(ty, address, Access::aligned(8)));
     }
-    let call = ir.emit(Op::Call(Callee::Symbol(symbol)), Type::Void, Flags::empty(), &args);
-    ir.ret(None);
+    let call = ir.emit(Op::Call(Callee::Symbol(symbol)), result, Flags::empty(), &args);
+    ir.ret((result != Type::Void).then_some(call));
     let site = CallSite { signature, tail: Some("tail") };
-    body[call].notes = Some(Notes { call: Some(Box::new(site)), ..Notes::default() }.into());
-    module.add_function(name, Signature::new(Type::Void, [Type::PTR]), Some(body));
+    body[call].notes = Some(Arc::new(Notes { call: Some(Box::new(site)), ..Notes::default() }));
+    module.add_function(name, Signature::new(result, [Type::PTR]), Some(body));
 }

@@ -339,5 +339,6 @@ impl<T: Element> Gemm<T> {
             let entry = std::mem::transmute::<*const (), Entry<T>>(std::ptr::with_exposed_provenance(self.entry));
             entry(workspace, a.as_ptr(), b.as_ptr(), c.as_mut_ptr(), lda, ldb, ldc);
         })
+        .ok_or_else(|| Error::new(ErrorKind::Call, "out of memory"))
     }
 }

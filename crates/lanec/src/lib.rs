@@ -59,7 +59,7 @@ pub use error::{Error, ErrorKind, Result, Span};
 pub use explain::{Explanation, ExpressionPlan, FunctionPlan, LoopPlan};
 pub use gemm::{Gemm, GemmOptions};
 pub use header::Header;
-pub use kernel::{Kernel, KernelBuilder};
+pub use kernel::{Kernel, KernelBuilder, graph};
 pub use lanec_driver::{Contraction, Observer};
 pub use module::Module;
 pub use target::Target;

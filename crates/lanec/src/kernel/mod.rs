@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod graph;
 pub(crate) mod workspace;
 
 use crate::{Builder, Code, Compiler, Element, Error, ErrorKind, FunctionBuilder, Matrix, Module, Result};
@@ -191,7 +192,7 @@ impl<I: Element, O: Element> Kernel<I, O> {
     pub fn run(&self, inputs: &[&[I]], outputs: &mut [&mut [O]]) -> Result<()> {
         check("input", &self.buffers.inputs, inputs.iter().map(|slice| slice.len()))?;
         check("output", &self.buffers.outputs, outputs.iter().map(|slice| slice.len()))?;
-        workspace::lend_with_table(self.buffers.len() + 1, self.workspace_bytes, |table, workspace| {
+        let call = |table: *mut usize, workspace: *mut u8| {
             // SAFETY: the table has a word for each buffer and one for the workspace, and the module's comment gives
             // the rest of the argument.
             unsafe {
@@ -205,7 +206,11 @@ impl<I: Element, O: Element> Kernel<I, O> {
                 let entry = std::ptr::with_exposed_provenance(self.entry);
                 std::mem::transmute::<*const (), unsafe extern "C" fn(*mut usize)>(entry)(table);
             }
-        })
+        };
+        let lend = |table: *mut i64| workspace::lend(self.workspace_bytes, |workspace| call(table.cast(), workspace));
+        workspace::lend_table(self.buffers.len() + 1, lend)
+            .flatten()
+            .ok_or_else(|| Error::new(ErrorKind::Call, "out of memory"))
     }
 }
 

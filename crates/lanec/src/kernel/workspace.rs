@@ -1,52 +1,57 @@
-//! Memory for large temporaries. Each thread keeps one piece, as large as its most demanding call so far.
+//! Memory for a call's large temporaries and long tables. Each thread keeps as much as its most demanding call took.
 
-use crate::{Error, ErrorKind, Result};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
+use std::thread::LocalKey;
 
 #[repr(align(64))]
 struct Line(#[expect(dead_code, reason = "only compiled code reads it")] [u8; 64]);
 
 const _: () = assert!(align_of::<Line>() as u64 == lanec_driver::WORKSPACE_ALIGN);
 
+/// A table of up to this many words is on the stack.
+const SHORT_TABLE: usize = 64;
+
 thread_local! {
-    /// Only its capacity is used.
-    static KEPT: Cell<Vec<Line>> = const { Cell::new(Vec::new()) };
+    // Only their capacity is used.
+    static WORKSPACE: Cell<Vec<Line>> = const { Cell::new(Vec::new()) };
+    static TABLE: Cell<Vec<Line>> = const { Cell::new(Vec::new()) };
 }
 
-/// Lends `call` this many uninitialised bytes, which start on a cache line.
+/// Lends `call` this many uninitialised bytes, which start on a cache line, if there is that much memory.
 #[inline]
-pub(crate) fn lend<T>(bytes: usize, call: impl FnOnce(*mut u8) -> T) -> Result<T> {
-    if bytes == 0 {
-        return Ok(call(std::ptr::dangling_mut::<Line>().cast()));
-    }
-    // A thread that is ending has nothing kept, and keeps nothing.
-    let mut lines = KEPT.try_with(Cell::take).unwrap_or_default();
-    if lines.capacity() * size_of::<Line>() < bytes {
-        drop(lines);
-        lines = allocate(bytes)?;
-    }
+pub(crate) fn lend<T>(bytes: usize, call: impl FnOnce(*mut u8) -> T) -> Option<T> {
+    let mut lines = if bytes == 0 { Vec::new() } else { take(&WORKSPACE, bytes)? };
     let result = call(lines.as_mut_ptr().cast());
-    let _ = KEPT.try_with(|kept| kept.set(lines));
-    Ok(result)
+    give_back(&WORKSPACE, lines);
+    Some(result)
 }
 
-#[cold]
-fn allocate(bytes: usize) -> Result<Vec<Line>> {
-    let mut lines = Vec::new();
-    match lines.try_reserve_exact(bytes.div_ceil(size_of::<Line>())) {
-        Ok(()) => Ok(lines),
-        Err(_) => Err(Error::new(ErrorKind::Call, format!("can't get {bytes} bytes of memory for the temporaries"))),
-    }
-}
-
-/// Lends `call` an uninitialised table of this many words, and a workspace as [`lend`] does.
+/// As [`lend`], for a table of this many words.
 #[inline]
-pub(crate) fn lend_with_table<T>(words: usize, bytes: usize, call: impl FnOnce(*mut usize, *mut u8) -> T) -> Result<T> {
-    let mut small = MaybeUninit::<[usize; 64]>::uninit();
-    let table_bytes = if words <= 64 { 0 } else { (8 * words).next_multiple_of(size_of::<Line>()) };
-    lend(bytes.saturating_add(table_bytes), |memory| {
-        let table = if table_bytes == 0 { small.as_mut_ptr().cast() } else { memory.cast() };
-        call(table, memory.wrapping_add(table_bytes))
-    })
+pub(crate) fn lend_table<T>(words: usize, call: impl FnOnce(*mut i64) -> T) -> Option<T> {
+    let mut short = MaybeUninit::<[i64; SHORT_TABLE]>::uninit();
+    let is_short = words <= SHORT_TABLE;
+    let mut lines = if is_short { Vec::new() } else { take(&TABLE, 8 * words)? };
+    let result = call(if is_short { short.as_mut_ptr().cast() } else { lines.as_mut_ptr().cast() });
+    give_back(&TABLE, lines);
+    Some(result)
+}
+
+/// A thread that is ending has nothing kept, and keeps nothing.
+fn take(kept: &'static LocalKey<Cell<Vec<Line>>>, bytes: usize) -> Option<Vec<Line>> {
+    let mut lines = kept.try_with(Cell::take).unwrap_or_default();
+    let needed = bytes.div_ceil(size_of::<Line>());
+    if lines.capacity() < needed {
+        lines = Vec::new();
+        lines.try_reserve_exact(needed).ok()?;
+    }
+    Some(lines)
+}
+
+#[inline]
+fn give_back(kept: &'static LocalKey<Cell<Vec<Line>>>, lines: Vec<Line>) {
+    if lines.capacity() > 0 {
+        let _ = kept.try_with(|kept| kept.set(lines));
+    }
 }

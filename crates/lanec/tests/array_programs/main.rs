@@ -1,0 +1,6 @@
+//! The array layer, through its graph.
+
+mod factorisations;
+mod generated;
+mod harness;
+mod tensor;
