@@ -2,7 +2,7 @@
 //!
 //! Cold blocks go to the end. The moves on a loop's way back go before its head, so that a trip takes one branch.
 
-use crate::code::Code;
+use crate::code::Selected;
 use crate::{Allocated, Label, Step};
 use lanec_lir::Function;
 use std::ops::Range;
@@ -16,7 +16,7 @@ struct Run {
     next: Option<Label>,
 }
 
-pub(crate) fn arrange<O: Copy>(allocated: &mut Allocated<O>, code: &Code<O>, function: &Function) {
+pub(crate) fn arrange<O: Copy>(allocated: &mut Allocated<O>, code: &Selected<O>, function: &Function) {
     let is_cold = |label: Label| {
         code.blocks.get(label.index()).is_some_and(|block| function.blocks[block.source.index()].is_cold)
     };
@@ -48,7 +48,7 @@ pub(crate) fn arrange<O: Copy>(allocated: &mut Allocated<O>, code: &Code<O>, fun
 }
 
 /// One run for each label, in order. The blocks come first, and their labels are their numbers.
-fn split<O>(steps: &[Step<O>], code: &Code<O>) -> Vec<Run> {
+fn split<O>(steps: &[Step<O>], code: &Selected<O>) -> Vec<Run> {
     let mut runs = vec![Run { label: Label(0), starts_loop: false, steps: 0..0, next: None }];
     for (index, step) in steps.iter().enumerate() {
         let run = runs.last_mut().expect("the entry has one");

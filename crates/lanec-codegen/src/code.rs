@@ -10,7 +10,7 @@ pub(crate) const CLASSES: [Class; 3] = [Class::Int, Class::Vector, Class::Mask];
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) enum Origin {
     Computed,
-    /// One of [`Code::constants`].
+    /// One of [`Selected::constants`].
     Constant {
         index: u32,
         in_pool: bool,
@@ -25,7 +25,7 @@ pub(crate) struct VRegData {
     pub origin: Origin,
 }
 
-pub(crate) struct Inst<O> {
+pub(crate) struct SelectedInst<O> {
     pub op: O,
     pub operands: Range<u32>,
     pub is_call: bool,
@@ -34,24 +34,24 @@ pub(crate) struct Inst<O> {
 }
 
 pub(crate) struct Edge {
-    /// An index into [`Code::blocks`].
+    /// An index into [`Selected::blocks`].
     pub to: usize,
-    /// One of [`Code::lists`] for each phi of the target.
+    /// One of [`Selected::lists`] for each phi of the target.
     pub arguments: Range<u32>,
 }
 
 pub(crate) struct CodeBlock {
     pub source: Block,
     pub insts: Range<u32>,
-    /// A range of [`Code::lists`].
+    /// A range of [`Selected::lists`].
     pub phis: Range<u32>,
     /// With two, the last instruction is the branch.
     pub edges: SmallVec<[Edge; 2]>,
 }
 
-pub(crate) struct Code<O> {
+pub(crate) struct Selected<O> {
     pub blocks: Vec<CodeBlock>,
-    pub insts: Vec<Inst<O>>,
+    pub insts: Vec<SelectedInst<O>>,
     pub operands: Vec<Operand>,
     pub lists: Vec<VReg>,
     pub vregs: Vec<VRegData>,
@@ -64,8 +64,8 @@ pub(crate) fn indices(range: &Range<u32>) -> Range<usize> {
     range.start as usize..range.end as usize
 }
 
-impl<O> Code<O> {
-    pub fn operands_of(&self, inst: &Inst<O>) -> &[Operand] {
+impl<O> Selected<O> {
+    pub fn operands_of(&self, inst: &SelectedInst<O>) -> &[Operand] {
         &self.operands[indices(&inst.operands)]
     }
 

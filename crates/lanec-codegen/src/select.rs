@@ -3,7 +3,7 @@
 //! It runs backward, so that by the time an instruction is reached, all its users have either asked for its register
 //! or folded it. That removes dead code for free. A value's virtual register has the value's number.
 
-use crate::code::{Code, CodeBlock, Edge, Inst, Origin, VRegData};
+use crate::code::{CodeBlock, Edge, Origin, Selected, SelectedInst, VRegData};
 use crate::layout::block_order;
 use crate::machine::Role;
 use crate::{Machine, Operand, VReg};
@@ -24,7 +24,7 @@ struct Usage {
 
 pub struct Selector<'a, O> {
     pub function: &'a Function,
-    code: Code<O>,
+    code: Selected<O>,
     facts: Vec<Usage>,
     aliases: Vec<(VReg, VReg)>,
     known_constants: FxHashMap<O, VReg>,
@@ -141,7 +141,7 @@ impl<O: Copy + Eq + Hash> Selector<'_, O> {
     pub fn emit(&mut self, op: O, operands: &[Operand]) {
         let start = self.code.operands.len() as u32;
         self.code.operands.extend_from_slice(operands);
-        self.code.insts.push(Inst {
+        self.code.insts.push(SelectedInst {
             op,
             operands: start..start + operands.len() as u32,
             is_call: false,
@@ -325,13 +325,13 @@ fn gather_block_facts(function: &Function, cfg: &Cfg, order: &[Block]) -> Vec<Bl
     facts
 }
 
-pub(crate) fn select<M: Machine>(machine: &mut M, function: &Function, cfg: &Cfg) -> Code<M::Op> {
-    let order = block_order(cfg, function.blocks.len());
+pub(crate) fn select<M: Machine>(machine: &mut M, function: &Function, cfg: &Cfg) -> Selected<M::Op> {
+    let order = block_order(function, cfg);
     let block_facts = gather_block_facts(function, cfg, &order);
     let count = function.values.len();
     let mut vregs = Vec::with_capacity(count + 32);
     vregs.extend(function.values.iter().map(|inst| vreg_data(inst.ty, Origin::Computed)));
-    let code = Code {
+    let code = Selected {
         blocks: Vec::with_capacity(order.len()),
         insts: Vec::with_capacity(count),
         operands: Vec::with_capacity(3 * count),

@@ -72,6 +72,8 @@ pub struct Allocated<O> {
     pub frame: Frame,
     /// For the checker: where each phi is on entry to its block.
     pub(crate) phi_homes: Vec<(VReg, Home)>,
+    /// For the checker too: for each value, the last block in which it is alive.
+    pub(crate) last_blocks: Vec<u32>,
 }
 
 impl<O> Allocated<O> {

@@ -8,7 +8,15 @@ type Statement = fn(&mut Generator);
 
 const MAX_NESTING: u32 = 3;
 
+pub(super) const WEIGHTS: &str =
+    "!900 = !{!\"branch_weights\", i32 1, i32 2000}\n!901 = !{!\"branch_weights\", i32 2000, i32 1}\n";
+
 impl Generator {
+    /// Two branches in five say that one of their sides is rare, whether or not it is.
+    fn weights(&self) -> &'static str {
+        [", !prof !900", ", !prof !901"].get(self.body.lines.len() % 5).copied().unwrap_or_default()
+    }
+
     pub(super) fn statements(&mut self, most: u8) {
         for _ in 0..self.rng.u8(1..=most) {
             let nested = u32::from(self.body.nesting < MAX_NESTING && self.budget > 0);
@@ -116,7 +124,7 @@ impl Generator {
     fn branch(&mut self) {
         let (condition, labels) = (self.firm(Type::I1), ["then", "else", "join"].map(|stem| self.name(stem)));
         let arms = self.rng.usize(1..=2);
-        let terminator = format!("br {condition}, label %{}, label %{}", labels[0], labels[3 - arms]);
+        let terminator = format!("br {condition}, label %{}, label %{}{}", labels[0], labels[3 - arms], self.weights());
         self.join(terminator, &labels[..arms], &labels[2], 2 - arms);
     }
 

@@ -67,7 +67,8 @@ pub fn program(seed: u64, theme: Theme) -> String {
     let (data, bytes): (String, String) =
         buffers.map(|(name, buffer)| (format!(" {name}={}", buffer.data), format!(" {name}={}", buffer.size))).unzip();
     let declarations: String = declarations.into_iter().collect();
-    format!("; targets: {targets}\n; data:{data}\n; bytes:{bytes}\n{globals}{functions}{entry}{declarations}")
+    let weights = if functions.contains("!prof") || entry.contains("!prof") { control::WEIGHTS } else { "" };
+    format!("; targets: {targets}\n; data:{data}\n; bytes:{bytes}\n{globals}{functions}{entry}{declarations}{weights}")
 }
 
 /// One way to make a value of a type. It gives `None` if it has none.

@@ -120,7 +120,8 @@ impl<O: Copy> Allocator<'_, O> {
         let entered = self.live.loop_at(edge.to).copied().filter(|entered| entered.height <= MAX_PLANNED_HEIGHT);
         let newcomers = entered.map(|entered| self.make_room_for_loop(&entered, &mut entry));
 
-        let has_calls = entered.is_some_and(|entered| self.live.has_call_between(entered.start, entered.end));
+        let has_calls =
+            entered.is_some_and(|entered| self.live.has_call_between(entered.start, entered.end, entered.first_block));
         let mut homeless = SmallVec::<[VReg; 32]>::new();
         for (phi, input) in self.code.phi_inputs(edge) {
             let class = self.class(phi);
@@ -146,9 +147,7 @@ impl<O: Copy> Allocator<'_, O> {
                 let register = self.choose(vreg, safe);
                 let is_stored = self.register_of(vreg).is_none_or(|now| self.state.is_stored(class, now));
                 entry.put(class, register, vreg, is_stored);
-                if !self.code.is_computed(vreg) {
-                    self.live.spans[vreg.index()].block = self.block as u32;
-                }
+                self.note_constant(vreg);
             }
         }
         entry
@@ -163,7 +162,7 @@ impl<O: Copy> Allocator<'_, O> {
     /// Keeps as many values from outside as the loop has room for, those that it reads first. Gives the ones that
     /// still need a register.
     fn make_room_for_loop(&mut self, entered: &LoopRange, entry: &mut State) -> SmallVec<[VReg; 16]> {
-        let has_calls = self.live.has_call_between(entered.start, entered.end);
+        let has_calls = self.live.has_call_between(entered.start, entered.end, entered.first_block);
         let mut newcomers = SmallVec::new();
         for (class, demand) in self.demands(entered).into_iter().enumerate() {
             let mut room = self.files[class].allocatable.count_ones().saturating_sub(demand.own) as usize;
@@ -202,6 +201,9 @@ impl<O: Copy> Allocator<'_, O> {
         };
         for index in entered.first_block..=entered.last_block {
             let (block, span) = (&self.code.blocks[index], self.live.blocks[index]);
+            if span.is_cold && !self.live.blocks[entered.first_block].is_cold {
+                continue;
+            }
             let weight = 1 << (3 * (span.depth - self.live.blocks[entered.first_block].depth));
             for &phi in self.code.list(&block.phis) {
                 occupy(phi, span.start);

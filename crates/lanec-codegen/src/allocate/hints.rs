@@ -3,7 +3,7 @@
 use super::Allocator;
 use super::live::{Liveness, NONE};
 use crate::VReg;
-use crate::code::{Code, indices};
+use crate::code::{Selected, indices};
 use crate::machine::Role;
 
 #[derive(Clone, Copy)]
@@ -17,7 +17,7 @@ pub(super) struct Hint {
     member: u8,
 }
 
-pub(super) fn gather<O>(code: &Code<O>, live: &Liveness) -> Vec<Hint> {
+pub(super) fn gather<O>(code: &Selected<O>, live: &Liveness) -> Vec<Hint> {
     let mut hints = vec![Hint { registers: u32::MAX, phi: NONE, group: NONE, member: 0 }; code.vregs.len()];
     for (block, span) in code.blocks.iter().zip(&live.blocks).rev() {
         // An edge that stays in the loop matters most, so it comes last.
@@ -34,6 +34,9 @@ pub(super) fn gather<O>(code: &Code<O>, live: &Liveness) -> Vec<Hint> {
             let operands = code.operands_of(inst);
             for (index, operand) in operands.iter().enumerate() {
                 if operand.role == Role::Use {
+                    if span.is_cold && !live.blocks[live.spans[operand.vreg.index()].block as usize].is_cold {
+                        continue;
+                    }
                     if operand.allowed != u32::MAX {
                         let hint = &mut hints[operand.vreg.index()].registers;
                         *hint = if *hint & operand.allowed == 0 { operand.allowed } else { *hint & operand.allowed };
@@ -101,7 +104,7 @@ impl<O: Copy> Allocator<'_, O> {
         };
         if !self.live.calls.is_empty()
             && self.code.is_computed(vreg)
-            && self.live.has_call_between(self.position, self.live.spans[vreg.index()].end)
+            && self.live.has_call_between(self.position, self.live.spans[vreg.index()].end, self.heading_for)
         {
             narrow(self.call_safe(vreg));
         }

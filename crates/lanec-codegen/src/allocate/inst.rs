@@ -2,7 +2,7 @@
 
 use super::moves::{MoveEnd, Transfer};
 use super::{Allocator, members};
-use crate::code::{Inst, Origin, indices};
+use crate::code::{Origin, SelectedInst, indices};
 use crate::machine::Role;
 use crate::{Home, Operand, Step, VReg};
 use smallvec::SmallVec;
@@ -21,7 +21,7 @@ fn is_pinned(operand: &Operand) -> bool {
 }
 
 impl<O: Copy> Allocator<'_, O> {
-    pub(super) fn allocate_inst(&mut self, inst: &Inst<O>) {
+    pub(super) fn allocate_inst(&mut self, inst: &SelectedInst<O>) {
         let (operands, first) = (self.code.operands_of(inst), inst.operands.start as usize);
         let mut claims = Claims::default();
         if inst.is_call || operands.iter().any(|operand| is_pinned(operand) || operand.group > 0) {
@@ -141,7 +141,7 @@ impl<O: Copy> Allocator<'_, O> {
     }
 
     /// Places the operands that may go in any of several registers, and emits the instruction.
-    fn place_rest(&mut self, inst: &Inst<O>, operands: &[Operand], claims: &mut Claims) {
+    fn place_rest(&mut self, inst: &SelectedInst<O>, operands: &[Operand], claims: &mut Claims) {
         let first = inst.operands.start as usize;
         // The reads that are not yet where they can be read.
         let mut missing = SmallVec::<[u8; 8]>::new();
@@ -278,9 +278,7 @@ impl<O: Copy> Allocator<'_, O> {
         // It stays only in a register that the instruction leaves alone.
         if present.is_none() && !is_call && claims.written[class] & 1 << register == 0 {
             self.put(vreg, register, true);
-            if !self.code.is_computed(vreg) {
-                self.live.spans[vreg.index()].block = self.block as u32;
-            }
+            self.note_constant(vreg);
         }
         Home::Register(register)
     }

@@ -4,8 +4,9 @@
 //! position for its phis, one for each instruction, and one for its edges.
 
 use crate::VReg;
-use crate::code::{Code, indices};
+use crate::code::{Selected, indices};
 use crate::machine::Role;
+use lanec_lir::Function;
 
 pub(super) const NONE: u32 = u32::MAX;
 
@@ -41,6 +42,8 @@ pub(super) struct BlockSpan {
     /// The innermost loop around it, or `NONE`.
     pub inside: u32,
     pub depth: u32,
+    /// Whether it runs so rarely that it alone should pay for its calls and for the registers that it needs.
+    pub is_cold: bool,
     /// The positions of the first and the last edge into it.
     pub first_entry: u32,
     pub last_entry: u32,
@@ -50,17 +53,21 @@ pub(super) struct Liveness {
     pub spans: Vec<LiveRange>,
     pub blocks: Vec<BlockSpan>,
     pub loops: Vec<LoopRange>,
+    /// The positions of the calls, and of those that are in warm blocks.
     pub calls: Vec<u32>,
+    warm_calls: Vec<u32>,
+    has_cold_blocks: bool,
     uses: Vec<u32>,
 }
 
 impl Liveness {
-    pub fn new<O>(code: &Code<O>) -> Self {
+    pub fn new<O>(code: &Selected<O>, function: &Function) -> Self {
         let blocks = (0..).zip(&code.blocks).map(|(index, block)| BlockSpan {
             start: block.insts.start + 2 * index,
             end: block.insts.end + 2 * index + 1,
             inside: NONE,
             depth: 0,
+            is_cold: function.blocks[block.source.index()].is_cold,
             first_entry: NONE,
             last_entry: 0,
         });
@@ -70,6 +77,8 @@ impl Liveness {
             blocks: blocks.collect(),
             loops: Vec::new(),
             calls: Vec::new(),
+            warm_calls: Vec::new(),
+            has_cold_blocks: function.blocks.iter().any(|block| block.is_cold),
             uses: Vec::new(),
         };
         live.find_loops(code);
@@ -77,7 +86,7 @@ impl Liveness {
         live
     }
 
-    fn find_loops<O>(&mut self, code: &Code<O>) {
+    fn find_loops<O>(&mut self, code: &Selected<O>) {
         for (from, block) in code.blocks.iter().enumerate() {
             let position = self.blocks[from].end;
             for edge in &block.edges {
@@ -112,7 +121,7 @@ impl Liveness {
         }
     }
 
-    fn find_spans<O>(&mut self, code: &Code<O>) {
+    fn find_spans<O>(&mut self, code: &Selected<O>) {
         let reads = code.operands.iter().filter(|operand| operand.role == Role::Use).map(|operand| &operand.vreg);
         for vreg in reads.chain(&code.lists) {
             self.spans[vreg.index()].uses_end += 1;
@@ -127,7 +136,7 @@ impl Liveness {
         // The start and the end of each loop around the block, outermost first.
         let mut around: Vec<(u32, u32)> = Vec::new();
         for (index, block) in code.blocks.iter().enumerate() {
-            let BlockSpan { start, end, .. } = self.blocks[index];
+            let BlockSpan { start, end, is_cold, .. } = self.blocks[index];
             while around.pop_if(|(_, loop_end)| *loop_end < start).is_some() {}
             around.extend(self.loop_at(index).map(|entered| (entered.start, entered.end)));
             let define =
@@ -153,6 +162,7 @@ impl Liveness {
                 }
                 if inst.is_call {
                     self.calls.push(position);
+                    self.warm_calls.extend((!is_cold).then_some(position));
                 }
             }
             // A constant is made straight into the phi's register.
@@ -174,8 +184,28 @@ impl Liveness {
         self.loop_around(block).filter(|inner| inner.first_block == block)
     }
 
-    pub fn has_call_between(&self, after: u32, before: u32) -> bool {
-        self.calls.get(self.calls.partition_point(|&call| call <= after)).is_some_and(|&call| call < before)
+    /// As `block` sees it: a warm one overlooks the calls of cold ones.
+    pub fn has_call_between(&self, after: u32, before: u32, block: usize) -> bool {
+        let calls = if self.blocks[block].is_cold { &self.calls } else { &self.warm_calls };
+        calls.get(calls.partition_point(|&call| call <= after)).is_some_and(|&call| call < before)
+    }
+
+    fn is_warm(&self, position: u32) -> bool {
+        !self.blocks[self.blocks.partition_point(|block| block.end < position)].is_cold
+    }
+
+    /// The uses just before and after the last position that was asked about; zero and `NONE` where there are none.
+    /// A warm block overlooks the uses in cold ones, as far as it cares to search.
+    fn neighbouring_uses(&self, span: &LiveRange, block: usize) -> (u32, u32) {
+        const USES_SEARCHED: usize = 8;
+        let before = &self.uses[span.first_use as usize..span.next_use as usize];
+        let after = &self.uses[span.next_use as usize..span.uses_end as usize];
+        if !self.has_cold_blocks || self.blocks[block].is_cold {
+            return (before.last().copied().unwrap_or(0), after.first().copied().unwrap_or(NONE));
+        }
+        let counts = |&(passed, &position): &(usize, &u32)| passed == USES_SEARCHED || self.is_warm(position);
+        let previous = before.iter().rev().enumerate().find(counts).map_or(0, |(_, &position)| position);
+        (previous, after.iter().enumerate().find(counts).map_or(NONE, |(_, &position)| position))
     }
 
     /// The first use after `position`, or `NONE`. Positions may only grow from one question to the next.
@@ -194,9 +224,9 @@ impl Liveness {
     pub fn distance(&mut self, vreg: VReg, position: u32, block: usize) -> u64 {
         const LOOP_EXIT: u64 = 1 << 32;
         const LOOPS_SEARCHED: u64 = 4;
-        let next = self.next_use(vreg, position);
+        self.next_use(vreg, position);
         let span = &self.spans[vreg.index()];
-        let previous = if span.next_use > span.first_use { self.uses[span.next_use as usize - 1] } else { 0 };
+        let (previous, next) = self.neighbouring_uses(span, block);
         let mut exits = 0;
         let mut around = self.loop_around(block);
         while let Some(inner) = around.filter(|inner| next > inner.end && exits < LOOPS_SEARCHED) {

@@ -3,6 +3,8 @@
 //! A value is in at most one register, and a live value that is in none is in its spill slot, or is a constant. When
 //! registers run out, the value whose next use is farthest leaves. The first edge into a block fixes where values are
 //! on entry, and later edges move them there. On the edge into a loop, the loop's own needs decide what is kept.
+//!
+//! A cold block has no say in any of that. It stores what it needs the room of, and puts it back as it leaves.
 
 mod edges;
 mod hints;
@@ -10,7 +12,7 @@ mod inst;
 mod live;
 mod moves;
 
-use crate::code::{CLASSES, Code, Origin, indices};
+use crate::code::{CLASSES, Origin, Selected, indices};
 use crate::frame::SpillSlot;
 use crate::machine::RegisterFile;
 use crate::{Allocated, Frame, Home, Label, Step, VReg, members};
@@ -18,7 +20,7 @@ use hints::Hint;
 use lanec_ir::Result;
 use lanec_ir::cfg::Cfg;
 use lanec_lir::{Class, Function, Register, SlotId};
-use live::{Liveness, NONE};
+use live::{Liveness, LoopRange, NONE};
 
 /// What the registers of each class hold at one point.
 #[derive(Clone)]
@@ -61,7 +63,7 @@ struct Track {
 }
 
 struct Allocator<'a, O> {
-    code: &'a Code<O>,
+    code: &'a Selected<O>,
     cfg: &'a Cfg,
     files: [RegisterFile; 3],
     live: Liveness,
@@ -95,12 +97,12 @@ struct Allocator<'a, O> {
 }
 
 pub(crate) fn allocate<O: Copy>(
-    code: &Code<O>,
+    code: &Selected<O>,
     cfg: &Cfg,
     files: [RegisterFile; 3],
     function: &Function,
 ) -> Result<Allocated<O>> {
-    let live = Liveness::new(code);
+    let live = Liveness::new(code, function);
     let blank = Track { register: 0, planned: None, is_stored_at_def: false, def_register: 0, def_step: 0, slot: NONE };
     let mut widest = [8; 3];
     widest[Class::Vector as usize] = code.vregs.iter().map(|data| data.bytes).max().unwrap_or(8);
@@ -204,7 +206,11 @@ impl<O: Copy> Allocator<'_, O> {
         }
         self.steps.append(&mut self.stubs);
         let mut phi_homes = Vec::new();
+        let mut last_blocks = Vec::new();
         if cfg!(debug_assertions) {
+            let blocks = &self.live.blocks;
+            last_blocks
+                .extend(self.live.spans.iter().map(|span| blocks.partition_point(|block| block.end < span.end) as u32));
             for &phi in self.code.blocks.iter().flat_map(|block| self.code.list(&block.phis)) {
                 let planned = self.tracks[phi.index()].planned;
                 phi_homes.push((phi, planned.map_or_else(|| Home::Slot(self.slot(phi)), Home::Register)));
@@ -223,6 +229,7 @@ impl<O: Copy> Allocator<'_, O> {
             pool: Vec::new(),
             frame,
             phi_homes,
+            last_blocks,
         })
     }
 
@@ -249,10 +256,15 @@ impl<O: Copy> Allocator<'_, O> {
         self.files[class].allocatable & !self.state.occupied[class]
     }
 
-    /// The registers in which `vreg` survives a call.
+    fn is_heading_into_cold(&self) -> bool {
+        self.live.blocks[self.heading_for].is_cold
+    }
+
+    /// The registers in which `vreg` survives a call. Cold code takes none that the prologue would have to save.
     fn call_safe(&self, vreg: VReg) -> u32 {
         let file = self.files[self.class(vreg)];
-        if self.bytes(vreg) <= file.saved_bytes { file.surviving } else { 0 }
+        let affordable = if self.is_heading_into_cold() { self.written[self.class(vreg)] } else { u32::MAX };
+        if self.bytes(vreg) <= file.saved_bytes { file.surviving & affordable } else { 0 }
     }
 
     /// Whether nothing after the current instruction needs `vreg`.
@@ -262,6 +274,13 @@ impl<O: Copy> Allocator<'_, O> {
         let block_end = self.live.blocks[self.block].end;
         end <= self.position
             || (end > block_end && end < self.horizon && self.live.next_use(vreg, self.position) > block_end)
+    }
+
+    /// A constant has just come into a register, where the blocks that this one dominates may keep it.
+    fn note_constant(&mut self, vreg: VReg) {
+        if !self.code.is_computed(vreg) && !self.live.blocks[self.block].is_cold {
+            self.live.spans[vreg.index()].block = self.block as u32;
+        }
     }
 
     fn put(&mut self, vreg: VReg, register: u8, is_stored: bool) {
@@ -302,7 +321,7 @@ impl<O: Copy> Allocator<'_, O> {
     }
 
     /// Makes sure that the value in a register can be had without it. One store where the value is defined serves all
-    /// paths, unless that lies in a loop which has since been left.
+    /// paths, unless that lies in a loop which has since been left, or would run far more often than this code.
     fn store(&mut self, class: usize, register: u8) {
         let vreg = self.state.value(class, register);
         if !self.code.is_computed(vreg)
@@ -311,8 +330,12 @@ impl<O: Copy> Allocator<'_, O> {
         {
             return;
         }
-        let def_loop = self.live.loop_around(self.live.spans[vreg.index()].block as usize);
-        if def_loop.is_some_and(|around| !(around.first_block..=around.last_block).contains(&self.heading_for)) {
+        let def_block = self.live.spans[vreg.index()].block as usize;
+        let is_left = |around: &LoopRange| !(around.first_block..=around.last_block).contains(&self.heading_for);
+        let [defining, here] = [def_block, self.block].map(|block| self.live.blocks[block]);
+        let is_rarer =
+            (here.is_cold || self.is_heading_into_cold()) && !defining.is_cold && defining.depth >= here.depth;
+        if is_rarer || self.live.loop_around(def_block).is_some_and(is_left) {
             self.emit_spill(vreg, register);
             self.state.stored[class] |= 1 << register;
         } else {
