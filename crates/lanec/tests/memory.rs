@@ -1,5 +1,7 @@
 //! The JIT's use of memory. It is one test in a program of its own, since it measures the whole process.
 
+#![cfg(target_os = "linux")]
+
 use lanec::{Gemm, Kernel};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
