@@ -46,9 +46,7 @@ fn retype_signature(types: &mut Types, signature: &mut Signature) -> Option<Type
 }
 
 fn retype_body(types: &mut Types, body: &mut Body, is_local: impl Fn(SymbolId) -> bool) -> Result<()> {
-    if !body.values.iter().any(|value| retyped(types, value.ty) != value.ty)
-        || body.insts().any(|inst| matches!(body[inst].op, Op::Other(_)))
-    {
+    if !body.values.iter().any(|value| retyped(types, value.ty) != value.ty) {
         return Ok(());
     }
     for value in body.insts() {

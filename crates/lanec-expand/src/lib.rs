@@ -15,7 +15,9 @@ mod writer;
 
 pub use input::{ENTRIES, Entry, Kind, Treatment, check_calls, check_input, treatment};
 
-use lanec_ir::{Block, Body, Builder, Error, Inst, Intrinsic, Module, Op, Result, Scalar, Type, Value};
+use lanec_ir::{
+    Access, Barrier, Block, Body, Builder, Constant, Error, Inst, Intrinsic, Module, Op, Result, Scalar, Type, Value,
+};
 use writer::Writer;
 
 fn is_wide(ty: Type) -> bool {
@@ -31,6 +33,7 @@ fn may_need_expansion(value: &Inst) -> bool {
     use Intrinsic::*;
     is_wide(value.ty)
         || is_bfloat(value.ty)
+        || matches!(&value.op, Op::Barrier(barrier) if !barrier.stores.is_empty())
         || matches!(value.op, Op::Intrinsic(PartialReduceAdd | PartialReduceFAdd | CttzElements | ExtractLastActive))
         || matches!(value.op, Op::Intrinsic(LoadRelative | MaskedUDiv | MaskedSDiv | MaskedURem | MaskedSRem))
 }
@@ -48,10 +51,6 @@ pub fn expand(module: &mut Module) -> Result<()> {
 }
 
 fn expand_body(module: &mut Module, dividers: &mut division::Dividers, body: &mut Body) -> Result<()> {
-    // What can't be compiled stays as it is, so that its refusal describes what the user wrote.
-    if body.insts().any(|inst| matches!(body[inst].op, Op::Other(_))) {
-        return Ok(());
-    }
     let mut replacements: Vec<Value> = (0..body.values.len()).map(Value::new).collect();
     let cfg = body.cfg();
     // Nothing may be left of wide vectors, and code that never runs need not be in order.
@@ -91,13 +90,13 @@ fn disarm(body: &mut Body, block: Block) {
         if matches!(body[value].op, Op::LandingPad { .. }) {
             body[block].insts.push(value);
         } else {
-            body[value] = Inst::new(Op::Constant(lanec_ir::Constant::Poison), body[value].ty, &[]);
+            body[value] = Inst::new(Op::Constant(Constant::Poison), body[value].ty, &[]);
         }
     }
     for index in 0..body[terminator].args.len() {
         let arg = body[terminator].args[index];
         if body.constant(arg).is_none() {
-            body[terminator].args[index] = body.add_constant(body[arg].ty, lanec_ir::Constant::Poison);
+            body[terminator].args[index] = body.add_constant(body[arg].ty, Constant::Poison);
         }
     }
     body[block].insts.push(terminator);
@@ -110,7 +109,9 @@ impl Writer<'_> {
         let has_wide_vector = types().any(|ty| ty.is_vector() && is_wide(ty));
         let has_wide = types().any(is_wide);
         let has_bfloat = types().any(is_bfloat);
-        if let Some(value) = lanes::expand(self, inst) {
+        if let Op::Barrier(barrier) = &inst.op {
+            (!barrier.stores.is_empty()).then(|| self.barrier_after_stores(barrier, inst))
+        } else if let Some(value) = lanes::expand(self, inst) {
             Some(value)
         } else if has_wide_vector {
             wide_vectors::expand(self, inst)
@@ -121,5 +122,13 @@ impl Writer<'_> {
         } else {
             None
         }
+    }
+
+    fn barrier_after_stores(&mut self, barrier: &Barrier, inst: &Inst) -> Value {
+        for store in &barrier.stores {
+            self.plain(Op::Store(Access::aligned(1)), Type::Void, &store.map(|at| inst.args[at as usize]));
+        }
+        let bare = Barrier { stores: [].into(), ..barrier.clone() };
+        self.emit_copy(Inst { op: Op::Barrier(bare.into()), ..inst.clone() })
     }
 }

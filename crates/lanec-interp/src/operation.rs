@@ -132,6 +132,9 @@ impl Machine<'_> {
             Op::CmpXchg { atomic, .. } => self.compare_exchange(atomic, args)?.into(),
             Op::Fence(_) => Lanes::default(),
             Op::Barrier(barrier) => {
+                for [value, address] in barrier.stores.iter().map(|store| store.map(|at| &args[at as usize])) {
+                    self.store(value, address[0], value.ty, 1)?;
+                }
                 barrier.outputs.iter().flat_map(|&input| args[input as usize].iter().copied()).collect()
             }
             Op::Other(other) => return Err(Fault::cannot_run(format_args!("`{}`", other.opcode))),

@@ -7,6 +7,8 @@ pub struct Barrier {
     pub spelling: Box<str>,
     /// For the result, or each of its members if there are several, the argument that it repeats.
     pub outputs: Box<[u32]>,
+    /// The outputs that go to memory, each as the arguments of a store: the value, and the address.
+    pub stores: Box<[[u32; 2]]>,
 }
 
 impl Barrier {
@@ -21,15 +23,20 @@ impl Barrier {
         let is_result = |operand: &str| operand.starts_with('=') && !operand.contains('*');
         let arguments = || operands.iter().filter(|operand| !is_result(operand));
         let mut outputs = Vec::new();
+        let mut stores = Vec::new();
         for (number, operand) in operands.iter().enumerate().filter(|(_, operand)| operand.starts_with('=')) {
             let is_tied = |input: &&str| input.split('|').all(|choice| choice.parse() == Ok(number));
             match (is_result(operand), arguments().position(is_tied)) {
                 (true, Some(argument)) => outputs.push(argument as u32),
                 // Memory that nothing writes keeps its contents.
                 (false, None) => {}
-                _ => return None,
+                (false, Some(argument)) => {
+                    let address = operands[..number].iter().filter(|operand| !is_result(operand)).count();
+                    stores.push([argument as u32, address as u32]);
+                }
+                (true, None) => return None,
             }
         }
-        Some(Self { spelling: spelling.into(), outputs: outputs.into() })
+        Some(Self { spelling: spelling.into(), outputs: outputs.into(), stores: stores.into() })
     }
 }

@@ -208,7 +208,11 @@ impl Operation<'_> {
                     }
                     _ => false,
                 };
-                (holds, "operands that fit the constraints of its assembly")
+                let can_store = |&[value, address]: &[u32; 2]| match [value, address].map(|at| args.get(at as usize)) {
+                    [Some(&value), Some(&address)] => types.is_sized(value) && is_address(address),
+                    _ => false,
+                };
+                (holds && barrier.stores.iter().all(can_store), "operands that fit the constraints of its assembly")
             }
             (Op::LandingPad { clauses, .. }, _) => (
                 is_value && clauses.len() == args.len() && self.args.iter().all(|arg| arg.1.is_some()),

@@ -103,7 +103,7 @@ fn only_empty_assembly_is_a_barrier() {
     assert_eq!(outputs(r#"call void asm sideeffect "", "r,~{memory}"(ptr %p)"#), Some(vec![]));
     assert_eq!(outputs(r#"call i64 asm "", "=*m,=r,1"(ptr elementtype(i8) %p, i64 %x)"#), Some(vec![1]));
     assert_eq!(outputs(r#"call i64 asm "", "=r,r"(i64 %x)"#), None);
-    assert_eq!(outputs(r#"call void asm "", "=*r,0"(ptr elementtype(i64) %p, i64 %x)"#), None);
+    assert_eq!(outputs(r#"call void asm "", "=*r,0"(ptr elementtype(i64) %p, i64 %x)"#), Some(vec![]));
     assert_eq!(outputs(r#"call void asm "nop", ""()"#), None);
 }
 
