@@ -63,9 +63,10 @@ fn expand_intrinsic(writer: &mut Writer, intrinsic: Intrinsic, inst: &Inst) -> O
         _ if intrinsic.class() == Class::Reduction => return lanes::reduce_in_order(writer, intrinsic, inst),
         _ if intrinsic.class() == Class::Overflow => return Some(with_overflow(writer, inst)),
         _ if matches!(intrinsic.class(), Class::Hint | Class::Identity) => return None,
+        IsConstant => return None,
         MatrixMultiply => return lanes::multiply_matrices(writer, inst),
-        MaskedLoad | MaskedStore | ExpandLoad | CompressStore | Compress
-            if lane_bits(writer.ty(args[args.len() - 1])).max(lane_bits(writer.ty(args[0]))).is_multiple_of(64) =>
+        _ if (intrinsic.class() == Class::Masked || intrinsic == Compress)
+            && lane_bits(accessed(writer, inst)).is_multiple_of(64) =>
         {
             return Some(by_words(writer, inst));
         }
@@ -118,12 +119,24 @@ fn with_overflow(writer: &mut Writer, inst: &Inst) -> Value {
     writer.aggregate(inst.ty, &members)
 }
 
+/// What a masked operation gives or stores.
+fn accessed(writer: &Writer, inst: &Inst) -> Type {
+    if inst.ty == Type::Void { writer.ty(inst.args[0]) } else { inst.ty }
+}
+
 /// A masked operation on the words of the lanes, with each bit of the mask repeated.
 fn by_words(writer: &mut Writer, inst: &Inst) -> Value {
-    let ty = if inst.ty == Type::Void { writer.ty(inst.args[0]) } else { inst.ty };
+    let ty = accessed(writer, inst);
+    let per_lane = lane_bits(ty) / 64;
     let words = Type::Vector(Scalar::Int(64), (ty.bits() / 64) as u32);
     let argument = |&arg: &Value| match writer.ty(arg) {
-        Type::Vector(Scalar::Int(1), _) => writer.permute(arg, (0..words.lanes()).map(|at| at / (lane_bits(ty) / 64))),
+        Type::Vector(Scalar::Int(1), _) => writer.permute(arg, (0..words.lanes()).map(|at| at / per_lane)),
+        Type::Vector(Scalar::Ptr(_), _) => {
+            let starts = writer.permute(arg, (0..words.lanes()).map(|at| at / per_lane));
+            let places = (0..words.lanes()).map(|at| Constant::Bits((at % per_lane).into())).collect();
+            let places = writer.builder.body.add_constant(words, Constant::Members(places));
+            writer.plain(Op::Gep(Type::I64), writer.ty(starts), &[starts, places])
+        }
         Type::Vector(..) => writer.bitcast(arg, words),
         _ => arg,
     };

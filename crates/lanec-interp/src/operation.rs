@@ -137,7 +137,7 @@ impl Machine<'_> {
                 }
                 barrier.outputs.iter().flat_map(|&input| args[input as usize].iter().copied()).collect()
             }
-            Op::Other(other) => return Err(Fault::cannot_run(format_args!("`{}`", other.opcode))),
+            Op::Other(other) => return Err(Fault::cannot_run(other)),
             _ => return Err(Fault::undefined("an instruction is out of place")),
         })
     }

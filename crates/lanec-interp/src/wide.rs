@@ -242,6 +242,16 @@ impl Machine<'_> {
             Op::ExtractElement | Op::InsertElement | Op::Shuffle(_) if is_wide(args[0].ty) => {
                 by_words(ty, args, |ty, args| Ok(self.operate(op, ty, flags, args)?.to_vec()))?
             }
+            Op::Gep(_) => {
+                let short = |arg: &Operand| match is_wide(arg.ty) {
+                    true => Operand {
+                        ty: arg.ty.with_element(Scalar::Int(64)),
+                        lanes: arg.iter().step_by(words(arg.ty)).copied().collect(),
+                    },
+                    false => Operand { ty: arg.ty, lanes: arg.lanes.clone() },
+                };
+                self.operate(op, ty, flags, &args.iter().map(short).collect::<Vec<_>>())?.to_vec()
+            }
             Op::Intrinsic(intrinsic) => return wide_intrinsic(intrinsic, ty, flags, args),
             _ => return Ok(None),
         }))

@@ -92,9 +92,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn splat(&mut self, scalar: Value, lanes: u32) -> Value {
-        let empty = self.poison(Type::Vector(self.element(scalar), lanes));
-        let first = self.insert(empty, scalar, 0);
-        self.shuffle(first, empty, (0..lanes).map(|_| 0))
+        self.plain(Op::Splat, Type::Vector(self.element(scalar), lanes), &[scalar])
     }
 
     pub fn load(&mut self, ty: Type, address: Value, access: Access) -> Value {

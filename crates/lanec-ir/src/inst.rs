@@ -246,11 +246,18 @@ pub enum Op {
 /// An instruction that is only passed through. It counts as reading and writing all memory.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Other {
-    pub opcode: &'static str,
+    /// An opcode, or a phrase that says what is unusual about an instruction that lanec otherwise knows.
+    pub construct: &'static str,
     /// Its text, with a marker in place of each argument and successor.
     pub template: Box<str>,
     pub successors: Vec<Block>,
     pub is_terminator: bool,
+}
+
+impl std::fmt::Display for Other {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.construct.contains(' ') { f.write_str(self.construct) } else { write!(f, "`{}`", self.construct) }
+    }
 }
 
 impl Other {
@@ -386,7 +393,7 @@ impl Op {
             Self::Switch(_) => "switch",
             Self::Return => "ret",
             Self::Unreachable => "unreachable",
-            Self::Other(other) => other.opcode,
+            Self::Other(other) => other.construct,
         }
     }
 

@@ -18,7 +18,15 @@ impl<'a> Lowering<'a> {
     #[inline(never)]
     pub(crate) fn lower(&mut self, value: ir::Value, inst: &'a Inst) -> Result<()> {
         if let Op::Other(other) = &inst.op {
-            return self.ops.refuse(format_args!("`{}`", other.opcode));
+            return self.ops.refuse(other);
+        }
+        // An unknown intrinsic is the true reason, whatever types it takes.
+        if let Op::Call(callee @ ir::Callee::Symbol(symbol)) = inst.op
+            && inst.args.iter().any(|&arg| self.body[arg].ty == Type::Metadata)
+            && !self.is_hint(inst)
+            && self.module[symbol].name.starts_with("llvm.")
+        {
+            return self.call_instruction(callee, inst, None).map(drop);
         }
         if self.is_hint(inst) && self.facts[value.index()].uses == 0 {
             return Ok(());

@@ -51,3 +51,12 @@ define void @moved(ptr %out, ptr %from, i4 %bits) {
   call void @llvm.masked.compressstore.v4i128(<4 x i128> %patched, ptr %out, <4 x i1> %mask)
   ret void
 }
+
+define void @gathered(ptr %out, ptr %from, i2 %bits) {
+  %mask = bitcast i2 %bits to <2 x i1>
+  %sources = getelementptr i128, ptr %from, <2 x i64> <i64 3, i64 1>
+  %v = call <2 x i128> @llvm.masked.gather.v2i128.v2p0(<2 x ptr> %sources, <2 x i1> %mask, <2 x i128> splat (i128 5))
+  %places = getelementptr i128, ptr %out, <2 x i128> <i128 2, i128 0>
+  call void @llvm.masked.scatter.v2i128.v2p0(<2 x i128> %v, <2 x ptr> %places, <2 x i1> splat (i1 true))
+  ret void
+}

@@ -23,7 +23,7 @@ impl Reader<'_> {
         Ok(if is_single_thread || scope.is_none_or(|scope| scope == "\"\"") {
             Reading::Known(op, ty)
         } else {
-            Reading::Other("syncscope", ty)
+            Reading::Other("a `syncscope` other than \"singlethread\"", ty)
         })
     }
 
@@ -46,6 +46,6 @@ impl Reader<'_> {
         let op = RmwOp::from_name(self.cursor.take_word());
         let [_, value] = self.typed_values()?;
         let reading = self.atomic(volatile, value, |atomic, _| Op::AtomicRmw(op.unwrap_or(RmwOp::Xchg), atomic))?;
-        Ok(if op.is_some() { reading } else { Reading::Other("atomicrmw", value) })
+        Ok(if op.is_some() { reading } else { Reading::Other("this kind of `atomicrmw`", value) })
     }
 }

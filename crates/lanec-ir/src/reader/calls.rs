@@ -94,8 +94,12 @@ impl<'a> Reader<'a> {
             _ if opcode == "callbr" => Some("callbr"),
             Target::Assembly(Some(barrier)) if !self.repeats_inputs(barrier, &signature) => Some("inline assembly"),
             Target::Assembly(None) => Some("inline assembly"),
-            Target::Assembly(_) | Target::Intrinsic(..) if successors.is_some() => Some("invoke"),
-            _ if forwards || space != 0 || self.needs_missing_layout(&Op::Freeze, result) => Some("call"),
+            Target::Assembly(_) | Target::Intrinsic(..) if successors.is_some() => {
+                Some("an `invoke` of assembly or of an intrinsic")
+            }
+            _ if forwards => Some("a call that forwards its caller's variadic arguments"),
+            _ if space != 0 => Some("a call in another address space"),
+            _ if self.needs_missing_layout(&Op::Freeze, result) => Some(super::passthrough::UNSIZED),
             _ => None,
         };
 
@@ -115,8 +119,8 @@ impl<'a> Reader<'a> {
             Target::Address | Target::Assembly(None) => call(Callee::Indirect),
         };
         let has_bundles = bundles.is_some() && !matches!(op, Op::Intrinsic(_));
-        if let Some(name) = unusual.or(has_bundles.then_some("call with operand bundles")) {
-            return Ok(Some(self.other(if successors.is_some() { "invoke" } else { name }, result, start)));
+        if let Some(name) = unusual.or(has_bundles.then_some("a call with operand bundles")) {
+            return Ok(Some(self.other(name, result, start)));
         }
         let mut inst = Inst { flags, ..self.with_operands(op, result) };
         match target {

@@ -1,6 +1,7 @@
 //! The instructions that lanec understands. Each reader only notes its operands, which become the arguments.
 
 use super::Reader;
+use super::passthrough::UNSIZED;
 use crate::{Access, BinaryOp, CastOp, Clause, Flags, FloatPredicate, Inst, IntPredicate, Op, Result, Scalar, Type};
 
 /// What an instruction turned out to be.
@@ -49,7 +50,7 @@ impl Reader<'_> {
         };
         let (op, ty) = match reading {
             Reading::Known(op, ty) if !self.needs_missing_layout(&op, ty) => (op, ty),
-            Reading::Known(op, ty) => return Ok(Some(self.other(op.name(), ty, start.at))),
+            Reading::Known(_, ty) => return Ok(Some(self.other(UNSIZED, ty, start.at))),
             Reading::Other(opcode, ty) => return Ok(Some(self.other(opcode, ty, start.at))),
         };
         Ok(Some(Inst { flags, ..self.with_operands(op, ty) }))
@@ -268,7 +269,7 @@ impl Reader<'_> {
         }
         let ty = Type::Scalar(Scalar::Ptr(space));
         Ok(if is_special || space != 0 {
-            Reading::Other("alloca", ty)
+            Reading::Other("an `alloca` with `inalloca`, `swifterror` or an address space", ty)
         } else {
             Reading::Known(Op::Alloca { allocated, align }, ty)
         })

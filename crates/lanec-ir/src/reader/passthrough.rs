@@ -5,17 +5,18 @@ use super::body::Local;
 use super::instructions::Reading;
 use crate::{Inst, Op, Other, Result, Type};
 
+pub const UNSIZED: &str = "an operation on a scalable vector, or on another type with no size";
+
 impl Reader<'_> {
     /// The instruction that began at `start`, as [`Op::Other`].
-    pub(super) fn other(&self, opcode: &'static str, ty: Type, start: usize) -> Inst {
+    pub(super) fn other(&self, construct: &'static str, ty: Type, start: usize) -> Inst {
         let blocks = self.local.operands.iter().filter_map(|operand| match operand.local {
             Local::Block(block) => Some(block),
             Local::Value(_) => None,
         });
-        let is_terminator =
-            matches!(opcode, "invoke" | "callbr" | "indirectbr" | "catchswitch" | "catchret" | "cleanupret");
-        let other =
-            Other { opcode, template: self.template(start).into(), successors: blocks.collect(), is_terminator };
+        let successors: Vec<_> = blocks.collect();
+        let is_terminator = !successors.is_empty() || matches!(construct, "indirectbr" | "cleanupret");
+        let other = Other { construct, template: self.template(start).into(), successors, is_terminator };
         self.with_operands(Op::Other(Box::new(other)), ty)
     }
 
