@@ -15,6 +15,8 @@ pub enum Compiler {
     Lanec,
     /// lanec's assembly, through `llvm-mc-22`.
     LanecAssembly,
+    /// lanec, after it has vectorised the text for AVX-512. That checks those plans on any machine.
+    LanecAvx512Plans,
     Llvm,
 }
 
@@ -39,6 +41,7 @@ impl Compiler {
                 command.args((platform.arch() == Arch::AArch64).then_some(&target[1]));
                 filter(&mut command, &assembly(platform, text)?)
             }
+            Self::LanecAvx512Plans => Self::Lanec.object(platform, &crate::plans::vectorized(Platform::Avx512, text)?),
             Self::Llvm => filter(
                 Command::new("llc-22")
                     .env("LLVM_DISABLE_SYMBOLIZATION", "1")
@@ -58,10 +61,10 @@ pub(crate) fn compiler_for(platform: Platform) -> lanec::Compiler {
     lanec::Compiler::new().triple(platform.triple()).cpu(platform.cpu())
 }
 
-fn with_lanec<T>(
+pub(crate) fn with_lanec<T>(
     platform: Platform,
     text: &str,
-    output: fn(&lanec::Compiler, lanec::Module) -> lanec::Result<T>,
+    output: impl FnOnce(&lanec::Compiler, lanec::Module) -> lanec::Result<T>,
 ) -> Result<T> {
     let outcome = catch_panic(|| output(&compiler_for(platform), lanec::Module::parse(text)?))?;
     outcome.map_err(|error| match (error.span(), error.excerpt()) {

@@ -8,6 +8,7 @@ mod directives;
 mod entry;
 mod failure;
 mod generate;
+pub mod plans;
 mod platform;
 mod reference;
 mod runner;

@@ -11,6 +11,7 @@ mod control;
 mod floats;
 mod integers;
 mod isa;
+mod loops;
 mod matrices;
 mod memory;
 mod rare;
@@ -42,6 +43,8 @@ pub enum Theme {
     Rare,
     /// The operations that only lanec has, such as its dot products.
     Own,
+    /// Nests of scalar loops, for the vectoriser. No seed chooses it by itself.
+    Loops,
 }
 
 impl Theme {
@@ -58,6 +61,9 @@ impl Theme {
 
 /// The same seed and theme give the same text.
 pub fn program(seed: u64, theme: Theme) -> String {
+    if theme == Theme::Loops {
+        return loops::program(seed);
+    }
     let mut generator = Generator::new(seed, theme);
     generator.choose_types();
     generator.choose_buffers();

@@ -1,6 +1,6 @@
 //! Programs that are large in one way each, to show that cost grows in step with size.
 
-use super::{Cost, measure};
+use super::{Cost, loops, measure};
 use crate::{Compiler, Failure, Platform};
 
 /// How much more a program that is ten times the size may cost.
@@ -166,5 +166,13 @@ pub const SHAPES: &[Shape] = &[
             chain(count / 10, "<576 x float>", lines)
         },
     },
+    Shape { name: "plain-loops", text: loops::plain_loops },
+    Shape { name: "unswitched-loops", text: loops::unswitched_loops },
+    Shape { name: "nests", text: loops::nests },
+    Shape { name: "arithmetic-in-loop", text: loops::arithmetic_in_loop },
+    Shape { name: "stores-in-loop", text: loops::stores_in_loop },
+    Shape { name: "branches-in-loop", text: loops::branches_in_loop },
+    Shape { name: "totals-in-loop", text: loops::totals_in_loop },
+    Shape { name: "straight-line", text: loops::straight_line },
     Shape { name: "matrix-sums", text: |count| chain(count / 10, "<1024 x float>", "%v^ = fadd T %v#, %v0") },
 ];

@@ -3,6 +3,7 @@
 mod garble;
 mod growth;
 mod limits;
+mod loops;
 mod meter;
 
 pub use garble::garble;

@@ -27,6 +27,12 @@ enum Command {
         #[arg(long)]
         theme: Option<Theme>,
     },
+    /// Counts the programs of the theme `loops` in which each kind of plan occurs.
+    Plans {
+        on: Platform,
+        #[arg(long, default_value_t = 1000)]
+        count: u64,
+    },
     /// Compiles garbled programs, and stops at the first that makes lanec panic.
     Garble {
         /// The programs to garble, in place of generated ones.
@@ -126,6 +132,10 @@ fn main() -> Outcome<ExitCode> {
         Command::Campaign(run) => run.run()?,
         Command::Show { seed, theme } => {
             print!("{}", lanec_check::program(seed, theme.unwrap_or(Theme::of_seed(seed))));
+            true
+        }
+        Command::Plans { on, count } => {
+            lanec_check::plans::census(on, 0..count)?.iter().for_each(|(kind, count)| println!("{count:6} {kind}"));
             true
         }
         Command::Garble { files, from, count } => garble(&files, from..from + count)?,

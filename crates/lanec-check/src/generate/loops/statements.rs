@@ -1,0 +1,212 @@
+//! Stores, branches, runs of like statements, and arrays that live for one trip.
+
+use super::code::{I32, PTR, Ty, Value, constant};
+use super::{Bounded, Writer};
+
+const MAX_NESTING: u32 = 2;
+
+/// An array whose life starts anew in each trip. All its elements have values.
+#[derive(Clone)]
+pub struct Private {
+    slot: Value,
+    element: Ty,
+    length: Bounded,
+}
+
+impl Writer {
+    /// One that writes to memory.
+    pub(super) fn statement(&mut self) {
+        self.perhaps_conditional(&|own| match own.rng.u8(..20) {
+            0..6 if own.private.is_some() => own.store_private(),
+            6 | 7 if own.style.branching > 0 => own.guarded_division(),
+            8..12 => own.accumulate(),
+            _ => own.store(),
+        });
+    }
+
+    /// Each arm that gets code gets its own from `write`.
+    pub(super) fn perhaps_conditional(&mut self, write: &dyn Fn(&mut Self)) {
+        if self.nesting == MAX_NESTING || !self.chance(self.style.branching) {
+            return write(self);
+        }
+        self.nesting += 1;
+        let join = self.code.label();
+        let mut arms = vec![self.code.label()];
+        if self.chance(20) {
+            let selector = self.small_datum(&[3, 7]);
+            arms.push(self.code.label());
+            let targets = [arms[0], arms[1], join];
+            let (default, extra) = (self.pick(&targets), self.pick(&targets));
+            self.code.switch(&selector.value, default, &[arms[0], extra, arms[1]]);
+        } else {
+            let condition = self.condition();
+            arms.extend(self.chance(40).then(|| self.code.label()));
+            self.code.branch(&condition, arms[0], *arms.get(1).unwrap_or(&join));
+        }
+        for (index, &arm) in arms.iter().enumerate() {
+            self.code.place(arm);
+            self.scoped(|own| own.perhaps_conditional(write));
+            // The first arm may fall into the second, or skip the rest of the trip.
+            let next = match (self.rng.u8(..12), self.levels.last()) {
+                (0, _) if index + 1 < arms.len() => arms[index + 1],
+                (1, Some(level)) if index == 0 => level.latch,
+                _ => join,
+            };
+            self.code.jump(next);
+        }
+        self.code.place(join);
+        self.nesting -= 1;
+    }
+
+    /// To one field of a record, or to all of them.
+    fn store(&mut self) {
+        let array = self.some_array(None, true);
+        let (element, fields) = (self.arrays[array].element, self.arrays[array].fields);
+        let mut all: Vec<Option<i64>> = (0..fields).map(Some).collect();
+        if fields > 5 || self.chance(30) {
+            all = vec![None];
+        } else if self.chance(30) {
+            self.rng.shuffle(&mut all);
+        }
+        for field in all {
+            let value = self.value(element);
+            let address = self.address(array, field);
+            self.store_to(array, &address, &value);
+        }
+    }
+
+    pub(super) fn store_value(&mut self, value: &Value) {
+        let array = self.some_array(Some(value.ty), true);
+        let value = self.convert(value, self.arrays[array].element);
+        let address = self.address(array, None);
+        self.store_to(array, &address, &value);
+    }
+
+    /// `x[i] += ...`
+    pub(super) fn accumulate(&mut self) {
+        let array = self.some_array(None, true);
+        let element = self.arrays[array].element;
+        let term = self.value(element);
+        let address = self.address(array, None);
+        let old = self.load_from(array, &address);
+        let op =
+            if element.is_float() { self.pick(&["fadd", "fsub"]) } else { self.pick(&["add", "add", "sub", "xor"]) };
+        // With the operands turned, the order of the trips shows.
+        let new = if self.chance(30) { self.code.binary(op, &term, &old) } else { self.code.binary(op, &old, &term) };
+        self.store_to(array, &address, &new);
+    }
+
+    /// The lanes that skip it have divisors that would trap.
+    fn guarded_division(&mut self) {
+        let ty = Some(self.some_element()).filter(|ty| !ty.is_float()).unwrap_or(I32);
+        let divisor = if self.chance(75) { self.leaf(ty) } else { self.unknown(-1, 2).value };
+        let divisor = self.code.with_constant("srem", &divisor, 4);
+        let (op, unsafe_if) = self.pick(&[("udiv", "eq"), ("urem", "eq"), ("sdiv", "sle"), ("srem", "sle")]);
+        let skips = self.code.compare(unsafe_if, &divisor, &constant(divisor.ty, 0));
+        let fallback = self.leaf(divisor.ty);
+        let result = self.code.declare(&fallback);
+        let join = self.code.label();
+        self.jump_if(&skips, join);
+        self.scoped(|own| {
+            let dividend = if own.chance(75) { own.leaf(divisor.ty) } else { own.invariant(divisor.ty) };
+            let quotient = own.code.binary(op, &dividend, &divisor);
+            own.code.assign(result, &quotient);
+        });
+        self.code.jump(join);
+        self.code.place(join);
+        let result = self.code.read(result);
+        self.store_value(&result);
+    }
+
+    /// Does nearly the same to so many neighbouring elements, and stores or sums the results.
+    pub(super) fn run(&mut self, lanes: i64) {
+        let array = self.some_array(None, true);
+        let element = self.arrays[array].element;
+        let first = self.rng.i64(0..=(self.arrays[array].fields - lanes).max(0));
+        let mut order: Vec<i64> = (0..lanes).collect();
+        if self.chance(20) {
+            self.rng.shuffle(&mut order);
+        }
+        let sums = lanes >= 8 && self.chance(30);
+        let stores_at_once = !sums && self.rng.bool();
+        let shared = self.rng.fork();
+        let after = self.rng.clone();
+        let mut results = Vec::new();
+        for lane in order {
+            self.rng = if self.lane_rng.u8(..40) == 0 { self.lane_rng.fork() } else { shared.clone() };
+            self.lane = Some((lane, lanes));
+            let value = self.value(element);
+            let address = self.address(array, Some(first + lane));
+            if stores_at_once { self.store_to(array, &address, &value) } else { results.push((address, value)) }
+        }
+        self.rng = after;
+        self.lane = None;
+        if !sums {
+            return results.iter().for_each(|(address, value)| self.store_to(array, address, value));
+        }
+        let op = match element.is_float() {
+            true if self.style.is_whole => "fadd reassoc",
+            true => "fadd",
+            false => self.pick(&["add", "add", "xor", "mul", "sub"]),
+        };
+        let terms = results.into_iter().map(|(_, value)| value);
+        if let Some(total) = terms.reduce(|total, term| self.code.binary(op, &total, &term)) {
+            self.store_value(&total);
+        }
+    }
+
+    /// Fills an array for `write` to use.
+    pub(super) fn with_private(&mut self, write: impl FnOnce(&mut Self)) {
+        let element = self.some_element();
+        let length = if self.rng.bool() { self.unknown(1, 5) } else { self.known(4) };
+        let slot = self.code.alloca(format_args!("[{} x {element}]", length.range.high));
+        self.lifetime("start", &slot);
+        let fill = |own: &mut Self, index: &Value| {
+            let value = own.leaf(element);
+            let address = own.code.emit(PTR, format_args!("getelementptr inbounds {element}, {slot}, {index}"));
+            own.code.line(format_args!("store {value}, {address}"));
+        };
+        if let Some(length) = length.range.single() {
+            (0..length).for_each(|index| fill(self, &constant(I32, index)));
+        } else {
+            let oddness = std::mem::take(&mut self.style.oddness);
+            self.repeat(&length, 0, |own| {
+                let counter = own.code.read(own.levels[own.levels.len() - 1].counter.variable);
+                fill(own, &counter);
+            });
+            self.style.oddness = oddness;
+        }
+        self.private = Some(Private { slot: slot.clone(), element, length });
+        write(self);
+        self.private = None;
+        self.lifetime("end", &slot);
+    }
+
+    fn lifetime(&mut self, which: &str, slot: &Value) {
+        self.code.declarations.insert(format!("declare void @llvm.lifetime.{which}.p0(ptr)\n"));
+        self.code.line(format_args!("call void @llvm.lifetime.{which}.p0({slot})"));
+    }
+
+    fn private_address(&mut self, private: &Private) -> Value {
+        let number = match self.rng.u8(..5) {
+            0 => self.known(0).value,
+            1 | 2 => self.small_datum(&[7]).value,
+            3 => self.unknown(0, 7).value,
+            _ => self.position(&self.levels[self.levels.len() - 1].counter.clone()).value,
+        };
+        let index = self.code.binary("urem", &number, &private.length.value);
+        self.code.emit(PTR, format_args!("getelementptr inbounds {}, {}, {index}", private.element, private.slot))
+    }
+
+    pub(super) fn private_element(&mut self) -> Option<Value> {
+        let private = self.private.clone()?;
+        let address = self.private_address(&private);
+        Some(self.code.emit(private.element, format_args!("load {}, {address}", private.element)))
+    }
+
+    fn store_private(&mut self) {
+        let Some(private) = self.private.clone() else { return };
+        let (value, address) = (self.value(private.element), self.private_address(&private));
+        self.code.line(format_args!("store {value}, {address}"));
+    }
+}

@@ -1,0 +1,260 @@
+//! Expressions and conditions, in mixed widths.
+
+use super::Writer;
+use super::code::{BOOL, I8, I16, I32, I64, Ty, Value, constant};
+use crate::data;
+
+/// Beyond this many parameters, expressions use the old ones again.
+const MAX_PARAMETERS: usize = 12;
+pub const INTEGER_PREDICATES: [&str; 10] = ["slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge", "eq", "ne"];
+pub const FLOAT_PREDICATES: [&str; 11] = ["olt", "ole", "ogt", "oge", "ult", "ule", "ugt", "uge", "oeq", "une", "uno"];
+
+impl Writer {
+    /// Narrow integers are often computed as C does it, in 32 bits.
+    pub(super) fn value(&mut self, ty: Ty) -> Value {
+        let depth = self.rng.u32(self.style.depth - 1..=self.style.depth);
+        let value = if matches!(ty, I8 | I16) && self.rng.bool() || ty == I32 && self.chance(10) {
+            let mut wide = self.expression(if ty == I32 { I64 } else { I32 }, depth);
+            if self.chance(35) {
+                wide = self.saturate(&wide, ty);
+            }
+            self.code.cast("trunc", &wide, ty)
+        } else {
+            self.expression(ty, depth)
+        };
+        if self.lane.is_none() {
+            self.scope.push(value.clone());
+        }
+        value
+    }
+
+    fn saturate(&mut self, wide: &Value, ty: Ty) -> Value {
+        let least = self.pick(&[0, -1i64 << (ty.bits() - 1)]);
+        let most = least + (1 << ty.bits()) - self.pick(&[1, 1, 1, 1, 0, 2]);
+        let raised = self.extreme("smax", wide, &constant(wide.ty, least));
+        self.extreme("smin", &raised, &constant(wide.ty, most))
+    }
+
+    /// As an intrinsic, or as a choice.
+    pub(super) fn extreme(&mut self, name: &str, left: &Value, right: &Value) -> Value {
+        if self.chance(60) {
+            return self.code.intrinsic(name, left.ty, &[left, right]);
+        }
+        let predicate = format!("{}{}", &name[..1], if name.ends_with("min") { "lt" } else { "gt" });
+        let wins = self.code.compare(&predicate, left, right);
+        self.code.select(&wins, left, right)
+    }
+
+    pub(super) fn expression(&mut self, ty: Ty, depth: u32) -> Value {
+        if depth == 0 {
+            return self.leaf(ty);
+        }
+        let below = |own: &mut Self, ty: Ty| {
+            let depth = if own.chance(70) { depth - 1 } else { 0 };
+            own.expression(ty, depth)
+        };
+        if self.chance(8) {
+            let source = if self.rng.bool() { self.some_element() } else { self.pick(&[I8, I16, I32, I64]) };
+            let value = self.expression(source, depth);
+            return self.convert(&value, ty);
+        }
+        let left = below(self, ty);
+        if self.chance(8) {
+            let (condition, right) = (self.condition(), below(self, ty));
+            return self.code.select(&condition, &left, &right);
+        }
+        if self.chance(25) {
+            return if ty.is_float() { self.float_function(&left) } else { self.integer_function(&left) };
+        }
+        let right = below(self, ty);
+        let [left, right] =
+            if self.lane.is_some() && self.lane_rng.u8(..8) == 0 { [right, left] } else { [left, right] };
+        if ty.is_float() { self.float_operation(&left, &right) } else { self.integer_operation(&left, &right) }
+    }
+
+    /// The lanes of a run may alternate between the two.
+    fn add_or_subtract(&mut self) -> &'static str {
+        let alternates = self.chance(30) && self.lane.is_some_and(|(lane, _)| lane % 2 == 1);
+        if self.chance(65) != alternates { "add" } else { "sub" }
+    }
+
+    fn integer_operation(&mut self, left: &Value, right: &Value) -> Value {
+        let ty = left.ty;
+        match self.rng.u8(..20) {
+            0..6 => {
+                let op = self.add_or_subtract();
+                self.code.binary(op, left, right)
+            }
+            6..11 => {
+                let op = self.pick(&["mul", "mul", "and", "or", "xor"]);
+                self.code.binary(op, left, right)
+            }
+            11 | 12 => {
+                let (op, mask) = (self.pick(&["shl", "lshr", "ashr"]), self.pick(&[3, 7, 15, ty.bits() - 1]));
+                let count = self.code.with_constant("and", right, mask.min(ty.bits() - 1));
+                self.code.binary(op, left, &count)
+            }
+            13 | 14 => {
+                let name = self.pick(&["smin", "smax", "umin", "umax"]);
+                self.extreme(name, left, right)
+            }
+            15 => {
+                let name = self.pick(&["sadd.sat", "uadd.sat", "ssub.sat", "usub.sat"]);
+                self.code.intrinsic(name, ty, &[left, right])
+            }
+            16 => {
+                let sum = self.code.binary("add", left, right);
+                let rounded = self.code.with_constant("add", &sum, 1);
+                let shift = self.pick(&["lshr", "ashr"]);
+                self.code.with_constant(shift, &rounded, 1)
+            }
+            17 => self.distance(left, right),
+            18 => {
+                let (op, shift) = (self.pick(&["udiv", "urem", "sdiv", "srem"]), self.pick(&[1, -127]));
+                let small = self.code.with_constant("and", right, 63);
+                let divisor = self.code.with_constant("add", &small, shift);
+                self.code.binary(op, left, &divisor)
+            }
+            _ => {
+                let predicate = self.pick(&INTEGER_PREDICATES);
+                let (holds, is_signed) = (self.code.compare(predicate, left, right), self.rng.bool());
+                self.code.resize(&holds, ty, is_signed)
+            }
+        }
+    }
+
+    pub(super) fn distance(&mut self, left: &Value, right: &Value) -> Value {
+        let difference = self.code.binary("sub", left, right);
+        self.code.intrinsic("abs", left.ty, &[&difference, &constant(BOOL, 0)])
+    }
+
+    fn integer_function(&mut self, operand: &Value) -> Value {
+        let ty = operand.ty;
+        let (op, amount) = match self.rng.u8(..10) {
+            0..5 => (
+                self.pick(&["shl", "lshr", "lshr", "ashr"]),
+                self.pick(&[1, 4, 7, 8, 9, 15, 16, 23]) % ty.bits() as i64,
+            ),
+            5 | 6 => (self.pick(&["udiv", "sdiv", "urem", "srem"]), self.pick(&[2, 3, 7, 10, 100, -3])),
+            7 => ("and", self.pick(&[1, 15, 127, 255, 0x7fff, 0xffff])),
+            8 => return self.code.intrinsic("abs", ty, &[operand, &constant(BOOL, 0)]),
+            _ => return self.code.intrinsic("ctpop", ty, &[operand]),
+        };
+        self.code.with_constant(op, operand, amount)
+    }
+
+    fn float_operation(&mut self, left: &Value, right: &Value) -> Value {
+        match self.rng.u8(..10) {
+            0..4 => {
+                let op = format!("f{}", self.add_or_subtract());
+                self.code.binary(&op, left, right)
+            }
+            4 if !self.style.is_whole => self.code.binary("fdiv", left, right),
+            5 => {
+                let name = self.pick(&["minnum", "maxnum", "minimum", "maximum"]);
+                self.code.intrinsic(name, left.ty, &[left, right])
+            }
+            6 => {
+                let addend = self.leaf(left.ty);
+                self.code.intrinsic(
+                    if self.style.is_whole { "fmuladd" } else { "fma" },
+                    left.ty,
+                    &[left, right, &addend],
+                )
+            }
+            _ => self.code.binary("fmul", left, right),
+        }
+    }
+
+    fn float_function(&mut self, operand: &Value) -> Value {
+        match self.pick(&["fneg", "fneg", "fabs", "floor", if self.style.is_whole { "rint" } else { "sqrt" }]) {
+            "fneg" if self.lane.is_some() && self.lane_rng.u8(..3) == 0 => operand.clone(),
+            "fneg" => self.code.emit(operand.ty, format_args!("fneg {operand}")),
+            name => self.code.intrinsic(name, operand.ty, &[operand]),
+        }
+    }
+
+    pub(super) fn convert(&mut self, value: &Value, to: Ty) -> Value {
+        let is_signed = self.rng.bool();
+        match (value.ty.is_float(), to.is_float()) {
+            _ if value.ty == to => value.clone(),
+            (false, false) => self.code.resize(value, to, is_signed),
+            (false, true) => {
+                let number = if self.style.is_whole { self.code.with_constant("and", value, 7) } else { value.clone() };
+                self.code.cast(if is_signed { "sitofp" } else { "uitofp" }, &number, to)
+            }
+            (true, false) => self.code.intrinsic(if is_signed { "fptosi.sat" } else { "fptoui.sat" }, to, &[value]),
+            (true, true) => self.code.cast(if to == Ty::Double { "fpext" } else { "fptrunc" }, value, to),
+        }
+    }
+
+    pub(super) fn leaf(&mut self, ty: Ty) -> Value {
+        let value = match self.rng.u8(..20) {
+            0..2 => self.invariant(ty),
+            2 | 3 if !self.scope.is_empty() => self.scope[self.rng.usize(..self.scope.len())].clone(),
+            4 if !self.levels.is_empty() => self.some_counter(),
+            5..10 => self.carried_value().or_else(|| self.private_element()).unwrap_or_else(|| self.load(ty)),
+            _ => self.load(ty),
+        };
+        self.convert(&value, ty)
+    }
+
+    pub(super) fn some_counter(&mut self) -> Value {
+        let level = self.levels[self.rng.usize(..self.levels.len())].clone();
+        let counter = level.ring.filter(|_| self.rng.bool()).unwrap_or(level.counter);
+        self.code.read(counter.variable)
+    }
+
+    pub(super) fn invariant(&mut self, ty: Ty) -> Value {
+        if self.chance(40) && self.parameters.len() < MAX_PARAMETERS {
+            return self.parameter(ty, None);
+        }
+        // The lanes of a run have the same constant, or each its own.
+        let mut rng = self.rng.fork();
+        if self.rng.bool() {
+            rng = self.lane_rng.fork();
+        }
+        if ty.is_float() || rng.bool() {
+            constant(ty, rng.i8(-2..=3))
+        } else {
+            constant(ty, data::integer(&mut rng, ty.bits()))
+        }
+    }
+
+    pub(super) fn condition(&mut self) -> Value {
+        match self.rng.u8(..16) {
+            0 | 1 if !self.levels.is_empty() => {
+                // It keeps some trips from memory, which then lies beyond the guard page.
+                let level = self.levels[self.rng.usize(..self.levels.len())].clone();
+                let position = self.position(&level.counter);
+                let bound =
+                    if self.rng.bool() { self.unknown(position.range.low, position.range.high) } else { level.count };
+                let predicate = self.pick(&INTEGER_PREDICATES);
+                self.code.compare(predicate, &position.value, &bound.value)
+            }
+            2 => {
+                let switch = self.unknown(0, 1);
+                self.code.compare("ne", &switch.value, &self.known(0).value)
+            }
+            3 => {
+                let [first, second] = [(); 2].map(|()| self.comparison());
+                match self.pick(&["and", "or", "xor", "&&", "||"]) {
+                    "&&" => self.code.select(&first, &second, &constant(BOOL, 0)),
+                    "||" => self.code.select(&first, &constant(BOOL, 1), &second),
+                    op => self.code.binary(op, &first, &second),
+                }
+            }
+            _ => self.comparison(),
+        }
+    }
+
+    fn comparison(&mut self) -> Value {
+        let own = self.some_element();
+        let ty = if matches!(own, I8 | I16) && self.rng.bool() { I32 } else { own };
+        let depth = u32::from(self.chance(20));
+        let left = self.expression(ty, depth);
+        let right = if self.rng.bool() { self.leaf(ty) } else { self.invariant(ty) };
+        let predicate = if ty.is_float() { self.pick(&FLOAT_PREDICATES) } else { self.pick(&INTEGER_PREDICATES) };
+        self.code.compare(predicate, &left, &right)
+    }
+}
