@@ -102,18 +102,19 @@ impl Streams {
 
     /// Whether each trip by itself would give the same with these turns. That is all it takes if trips are independent.
     pub fn keep_order(&self, turns: &[u32], aliases: &Aliases) -> bool {
-        let mut pairs = (0..self.families.len()).flat_map(|first| (0..=first).map(move |second| [first, second]));
         turns.is_sorted()
-            || pairs.all(|families| !self.pairs(families, aliases).any(|pair| self.is_disturbed(turns, pair)))
+            || self
+                .pairs_of_families()
+                .all(|families| !self.pairs(families, aliases).any(|pair| self.is_disturbed(turns, pair)))
     }
 
     /// Whether any access may touch what another writes.
     pub fn may_interfere(&self, aliases: &Aliases) -> bool {
-        self.list.iter().filter(|stream| stream.is_write).any(|write| {
-            self.list
-                .iter()
-                .any(|other| other.inst != write.inst && aliases.may_overlap(&write.location, &other.location))
-        })
+        self.pairs_of_families().any(|families| self.pairs(families, aliases).any(|[left, right]| left != right))
+    }
+
+    fn pairs_of_families(&self) -> impl Iterator<Item = [usize; 2]> {
+        (0..self.families.len()).flat_map(|first| (0..=first).map(move |second| [first, second]))
     }
 }
 

@@ -255,7 +255,7 @@ impl<'a> Evolution<'a> {
             }
             Op::Binary(And) => {
                 let kept =
-                    constant.filter(|&mask| mask >= 0xFF && mask.wrapping_add(1).is_power_of_two())?.count_ones();
+                    constant.filter(|&mask| mask >= 0x3F && mask.wrapping_add(1).is_power_of_two())?.count_ones();
                 let number = self.of(inst.args[0], at);
                 (kept < bits && self.moves(&number)).then(|| self.derivations.wrapped(number, kept, Extension::Zero))?
             }

@@ -6,6 +6,10 @@
 use crate::{Counter, LoopId, Nest, Test};
 use lanec_ir::bits::sign_extended;
 use lanec_ir::{BinaryOp, Body, CastOp, Constant, IntPredicate, Intrinsic, Op, Scalar, Value};
+use smallvec::SmallVec;
+
+const MAX_VARIABLES: usize = 4;
+const MAX_BLEND_DEPTH: u32 = 4;
 
 /// Both ends are included, and are read as signed numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,6 +125,30 @@ impl Ranges {
         }
     }
 
+    /// In `x * w + y * (255 - w)`, the products can't both be large. A sum of products that is linear in each of its
+    /// variables has its extremes where they have theirs.
+    fn of_blend(&self, body: &Body, sum: Value) -> Option<Range> {
+        if !body[sum].args.iter().any(|&arg| body[arg].op == Op::Binary(BinaryOp::Mul)) {
+            return None;
+        }
+        let mut variables = SmallVec::<[Value; MAX_VARIABLES]>::new();
+        linear_variables(body, sum, MAX_BLEND_DEPTH, &mut variables)?;
+        let ranges: SmallVec<[Range; MAX_VARIABLES]> =
+            variables.iter().map(|&variable| self.get(body, variable)).collect();
+        if ranges.iter().any(|range| range.bits() > 32) {
+            return None;
+        }
+        let at_corner = |corner: u32| {
+            evaluate(body, sum, MAX_BLEND_DEPTH, &|value| {
+                let index = variables.iter().position(|&variable| variable == value);
+                let range = index.map_or_else(|| self.get(body, value), |index| ranges[index]);
+                if index.is_some_and(|index| corner >> index & 1 == 1) { range.high } else { range.low }
+            })
+        };
+        let results: SmallVec<[i128; 16]> = (0..1 << variables.len()).map(at_corner).collect::<Option<_>>()?;
+        Range::spanning(&results, lane_bits(body, sum))
+    }
+
     fn of_result(&self, body: &Body, value: Value) -> Option<Range> {
         use Intrinsic::*;
         let inst = &body[value];
@@ -128,6 +156,9 @@ impl Ranges {
         let operand = |index: usize| self.get(body, inst.args[index]);
         let source_bits = inst.args.first().map_or(0, |&arg| lane_bits(body, arg));
         match inst.op {
+            Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)) => {
+                self.of_blend(body, value).or_else(|| arithmetic(op, operand(0), operand(1), bits))
+            }
             Op::Binary(op) => arithmetic(op, operand(0), operand(1), bits),
             Op::Cast(CastOp::SExt) => Some(operand(0)),
             Op::Cast(CastOp::ZExt) if operand(0).is_natural() => Some(operand(0)),
@@ -157,6 +188,39 @@ impl Ranges {
             }
             _ => None,
         }
+    }
+}
+
+/// Adds the leaves that aren't constants, and gives a bit for each that this value depends on.
+fn linear_variables(
+    body: &Body,
+    value: Value,
+    depth: u32,
+    variables: &mut SmallVec<[Value; MAX_VARIABLES]>,
+) -> Option<u32> {
+    match body[value].op {
+        Op::Constant(Constant::Bits(_)) => Some(0),
+        Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)) if depth > 0 => {
+            let left = linear_variables(body, body[value].args[0], depth - 1, variables)?;
+            let right = linear_variables(body, body[value].args[1], depth - 1, variables)?;
+            (op != BinaryOp::Mul || left & right == 0).then_some(left | right)
+        }
+        _ => {
+            let index = variables.iter().position(|&known| known == value).unwrap_or(variables.len());
+            variables.extend((index == variables.len()).then_some(value));
+            (index < MAX_VARIABLES).then(|| 1 << index)
+        }
+    }
+}
+
+/// Without wrapping.
+fn evaluate(body: &Body, value: Value, depth: u32, leaf: &impl Fn(Value) -> i64) -> Option<i128> {
+    let operand = |index: usize| evaluate(body, body[value].args[index], depth - 1, leaf);
+    match body[value].op {
+        Op::Binary(BinaryOp::Add) if depth > 0 => operand(0)?.checked_add(operand(1)?),
+        Op::Binary(BinaryOp::Sub) if depth > 0 => operand(0)?.checked_sub(operand(1)?),
+        Op::Binary(BinaryOp::Mul) if depth > 0 => operand(0)?.checked_mul(operand(1)?),
+        _ => Some(leaf(value).into()),
     }
 }
 

@@ -52,6 +52,15 @@ impl Streams {
         self.families[family].members.iter().map(|&member| &self.list[member])
     }
 
+    /// The same, but only these are members of their families.
+    pub fn filtered(&self, is_kept: impl Fn(usize, &Stream) -> bool) -> Self {
+        let mut kept = self.clone();
+        kept.families
+            .iter_mut()
+            .for_each(|family| family.members.retain(|&member| is_kept(member, &self.list[member])));
+        kept
+    }
+
     pub fn address(&self, stream: &Stream) -> Polynomial {
         self.families[stream.family].address.clone().plus(stream.offset)
     }

@@ -32,7 +32,9 @@ impl Test {
     pub fn on_edge(body: &lanec_ir::Body, from: Block, to: Block) -> Option<Self> {
         let branch = &body[*body[from].insts.last()?];
         let Op::Branch([taken, other]) = branch.op else { return None };
-        let compare = &body[branch.args[0]];
+        let condition = &body[branch.args[0]];
+        // Unswitching freezes the guard of an inner loop, which would itself have branched on any poison.
+        let compare = if condition.op == Op::Freeze { &body[condition.args[0]] } else { condition };
         let Op::ICmp(predicate) = compare.op else { return None };
         let predicate = if taken == to { predicate } else { predicate.negated() };
         let test = Self { predicate, left: compare.args[0], right: compare.args[1] };

@@ -7,8 +7,8 @@ use lanec_ir::{
 };
 
 /// Callees up to this size are always inlined.
-const SMALL: usize = 40;
-/// The same for those that ask for it, or that would pass matrices through memory.
+const SMALL: usize = 60;
+/// The same for those that ask for it, that would pass matrices or short vectors, or that a loop calls.
 const WORTHWHILE: usize = 300;
 /// Inlining adds at most this many values to a module, and [`GROWTH_FACTOR`] times as many as it had.
 const GROWTH_ALLOWANCE: usize = 20_000;
@@ -23,6 +23,8 @@ struct Node {
     callers: u32,
     /// What a copy takes from the budget, once the function is simplified and known to be worth inlining.
     cost: Option<usize>,
+    /// Whether only a call in a loop is worth that.
+    is_for_loops: bool,
 }
 
 pub struct Inliner {
@@ -98,10 +100,13 @@ impl Inliner {
         let Some(frame) = frame_bytes(module, body) else { return };
         let size: usize = body.insts().map(|inst| weight(&body[inst])).sum();
         let passes_matrices = is_long(signature.result) || signature.params.iter().any(|param| is_long(param.0));
-        let limit = if has("inlinehint") || passes_matrices { WORTHWHILE } else { SMALL };
+        let passes_vectors = linkage.is_local() && signature.params.iter().any(|param| param.0.is_vector());
+        let limit = if has("inlinehint") || passes_matrices || passes_vectors { WORTHWHILE } else { SMALL };
         let is_only_use = callers == 1 && linkage.is_local();
-        if has("alwaysinline") || !has("cold") && (is_only_use || size <= limit && frame <= MAX_COPIED_FRAME_BYTES) {
+        if has("alwaysinline") || !has("cold") && (is_only_use || size <= WORTHWHILE && frame <= MAX_COPIED_FRAME_BYTES)
+        {
             self.nodes[index].cost = Some(body.values.iter().map(weight).sum());
+            self.nodes[index].is_for_loops = size > limit && !is_only_use && !has("alwaysinline");
         }
     }
 
@@ -110,6 +115,7 @@ impl Inliner {
         if self.nodes[caller].callees.iter().all(|&callee| self.nodes[callee as usize].cost.is_none()) {
             return;
         }
+        let loops = body.cfg().loops();
         let old_phis: Vec<Value> =
             body.block_ids().flat_map(|block| &body[block].insts[..phi_count(body, block)]).copied().collect();
         let mut last_parts = Vec::with_capacity(body.blocks.len());
@@ -120,8 +126,9 @@ impl Inliner {
         let (mut allocas, rest): (Vec<_>, _) = body[Block(0)].insts.iter().partition(|&&inst| is_slot(&body[inst]));
         body[Block(0)].insts = rest;
         for mut block in body.block_ids() {
+            let is_in_loop = loops.depth(block) > 0;
             for inst in std::mem::take(&mut body[block].insts) {
-                match self.accept(module, caller, &body[inst]) {
+                match self.accept(module, caller, &body[inst], is_in_loop) {
                     Some(callee) => block = splice(module, callee, body, block, inst, &mut allocas),
                     None => body[block].insts.push(inst),
                 }
@@ -136,12 +143,13 @@ impl Inliner {
         body[Block(0)].insts.splice(..0, allocas);
     }
 
-    fn accept(&mut self, module: &Module, caller: usize, call: &Inst) -> Option<usize> {
+    fn accept(&mut self, module: &Module, caller: usize, call: &Inst, is_in_loop: bool) -> Option<usize> {
         let callee = defined_callee(module, call)?;
         let (signature, site) = (&module.functions[callee].signature, &call.call_site()?.signature);
         let types_agree = call.ty == signature.result
             && site.params.iter().map(|param| param.0).eq(signature.params.iter().map(|param| param.0));
         if !types_agree
+            || self.nodes[callee].is_for_loops && !is_in_loop
             || site.attributes.has("noinline")
             || !has_features_of(&module.functions[caller].signature, signature)
         {

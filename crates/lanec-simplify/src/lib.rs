@@ -32,7 +32,7 @@ use loops::Unrolling;
 /// Promoting a slot can reveal constants, which fold branches and make more slots promotable.
 const MAX_ROUNDS: usize = 24;
 /// Each unswitching can free more to leave its loop.
-const MAX_LOOP_ROUNDS: usize = 8;
+const MAX_LOOP_ROUNDS: usize = 12;
 /// How many instructions copies of loops may add to a function, besides its own size.
 const COPYING_ALLOWANCE: usize = 6000;
 
@@ -75,6 +75,13 @@ pub fn clean_up(module: &Module, signature: &Signature, body: &mut Body) -> Nest
     simplifier.fold();
     simplifier.hoist();
     simplifier.nest
+}
+
+/// For a loop that was just cleaned up, and whose vectors are loaded one trip after they are stored.
+pub fn forward_stores(module: &Module, signature: &Signature, body: &mut Body, nest: &Nest) {
+    if loops::forward_stores(module, signature, body, nest) {
+        dead::sweep(body);
+    }
 }
 
 /// The last rewrites of a simplified function, which prepare it for a back end.
@@ -151,7 +158,9 @@ impl<'a> Simplifier<'a> {
         if has_changed {
             self.hoist();
         }
-        loops::shorten_chains(self.body, &self.nest, target);
+        if loops::shorten_chains(self.body, &self.nest, target) {
+            dead::sweep(self.body);
+        }
     }
 
     fn tidy(&mut self) {
@@ -199,10 +208,13 @@ impl<'a> Simplifier<'a> {
 
     /// The same for the passes that need invariants to be outside their loops.
     fn improve_loops(&mut self) -> bool {
-        let passes: [fn(&mut Self) -> bool; 4] = [
+        let passes: [fn(&mut Self) -> bool; 7] = [
+            |own| loops::split_invariant_switches(own.body, &own.nest),
             |own| loops::unswitch(own.module, own.body, &own.nest, &mut own.budget),
             |own| bounds::apply_ranges(own.body, &own.nest),
             |own| loops::promote_cells(own.module, own.signature, own.body, &own.nest),
+            |own| loops::carry_chosen_elements(own.module, own.signature, own.body, &own.nest),
+            |own| loops::hoist_reciprocals(own.body, &own.nest),
             |own| loops::forward_stores(own.module, own.signature, own.body, &own.nest),
         ];
         passes.iter().any(|pass| pass(self))

@@ -1,6 +1,8 @@
 //! Small phrases of IR that every emitter here writes: moves of lanes, counts, and forks of control.
 
-use lanec_ir::{BinaryOp, Block, Builder, CastOp, Constant, Flags, IntPredicate, Intrinsic, Scalar, Type, Value};
+use lanec_ir::{
+    BinaryOp, Block, Builder, CastOp, Constant, Flags, Inst, IntPredicate, Intrinsic, Op, Scalar, Type, Value,
+};
 use smallvec::SmallVec;
 
 pub type Values = SmallVec<[Value; 4]>;
@@ -57,7 +59,14 @@ impl Phrases for Builder<'_> {
 
     fn stretch(&mut self, vector: Value, factor: u32) -> Value {
         let lanes = self.ty(vector).lanes() * factor;
-        if factor == 1 { vector } else { self.permute(vector, (0..lanes).map(|lane| (lane / factor) as i32)) }
+        match self.body[vector].clone() {
+            _ if factor == 1 => vector,
+            // A field of a record is spread over that record straight from where it is.
+            Inst { op: Op::Shuffle(mask), args, .. } => {
+                self.shuffle(args[0], args[1], (0..lanes).map(|lane| mask[(lane / factor) as usize]))
+            }
+            _ => self.permute(vector, (0..lanes).map(|lane| (lane / factor) as i32)),
+        }
     }
 
     fn slice(&mut self, vector: Value, first: u32, count: u32) -> Value {

@@ -15,12 +15,16 @@ mod pack;
 mod plan;
 mod refusal;
 mod survey;
+mod wraps;
 
 use facts::{Facts, Setting};
-use lanec_ir::{Block, Body, Module, Position, Signature};
+use lanec_ir::{Block, Body, Module, Op, Position, Signature, Type};
 use lanec_loops::{Evolution, LoopId, Nest};
 use lanec_target::Target;
 use nests::Independent;
+use plan::Plan;
+use refusal::Refusal;
+use rustc_hash::FxHashSet;
 
 /// What became of one loop.
 #[derive(Clone, Debug)]
@@ -38,79 +42,107 @@ pub fn vectorize(
     signature: &Signature,
     body: &mut Body,
     target: &Target,
-    mut reports: Option<&mut Vec<LoopReport>>,
+    reports: Option<&mut Vec<LoopReport>>,
 ) {
-    let is_banned =
-        signature.attributes.ban_on_vector_registers().is_some() || signature.attributes.has("noimplicitfloat");
+    let attributes = &signature.attributes;
+    let is_banned = attributes.ban_on_vector_registers().is_some() || attributes.has("noimplicitfloat");
     if is_banned || !has_scalar_work(body) || !lanec_simplify::is_understood(body) {
         return;
     }
-    let setting = Setting { module, signature, target };
-    let mut nest = Nest::new(body, body.cfg());
-    let is_open = |id: LoopId| !facts::hints(module, body, &nest, id).is_vectorized;
-    let mut has_changed = false;
-    let mut straight: Vec<Block> = nest.cfg.order.clone();
-    if nest.ids().any(is_open) || reports.is_some() {
-        lanec_loops::normalize(body, &mut nest);
-        if pack::pack_whole_trips(setting, body, &nest) {
-            nest = lanec_simplify::clean_up(module, signature, body);
-        }
-        let independent = nests::restructure(setting, body, &nest, reports.as_deref_mut());
-        if independent.is_some() {
-            nest = lanec_simplify::clean_up(module, signature, body);
-        }
-        let widened = widen_loops(setting, body, &nest, &independent.unwrap_or_default(), reports);
-        straight = nest.cfg.order.clone();
-        straight.retain(|&block| !nest.outward(nest.innermost(block)).any(|id| widened.binary_search(&id).is_ok()));
-        has_changed = !widened.is_empty();
-    }
-    has_changed |= pack::pack_blocks(setting, body, &straight);
-    if has_changed {
-        lanec_simplify::clean_up(module, signature, body);
-    }
+    let nest = Nest::new(body, body.cfg());
+    Vectorizer { setting: Setting { module, signature, target }, body, nest, reports }.run();
 }
 
 /// Code that touches only whole vectors and matrices is left alone at no cost.
 fn has_scalar_work(body: &Body) -> bool {
-    let is_small = |ty: lanec_ir::Type| (1..=128).contains(&ty.bits());
+    let is_small = |ty: Type| (1..=128).contains(&ty.bits());
     body.insts().any(|inst| match body[inst].op {
-        lanec_ir::Op::Load(_) => is_small(body[inst].ty),
-        lanec_ir::Op::Store(_) => is_small(body[body[inst].args[0]].ty),
-        lanec_ir::Op::InsertElement | lanec_ir::Op::Return => {
-            body[inst].args.len() > usize::from(body.blocks.len() == 1)
-        }
+        Op::Load(_) => is_small(body[inst].ty),
+        Op::Store(_) => is_small(body[body[inst].args[0]].ty),
+        Op::InsertElement => true,
+        Op::Return => body.blocks.len() > 1 && !body[inst].args.is_empty(),
         _ => false,
     })
 }
 
-/// Gives the loops that got vector code, in order.
-fn widen_loops(
-    setting: Setting,
-    body: &mut Body,
-    nest: &Nest,
-    independent: &Independent,
-    reports: Option<&mut Vec<LoopReport>>,
-) -> Vec<LoopId> {
-    if !nest.has_loops() {
-        return Vec::new();
+struct Vectorizer<'a> {
+    setting: Setting<'a>,
+    body: &'a mut Body,
+    nest: Nest,
+    reports: Option<&'a mut Vec<LoopReport>>,
+}
+
+impl Vectorizer<'_> {
+    fn run(mut self) {
+        let is_open = |id: LoopId| !facts::hints(self.setting.module, self.body, &self.nest, id).is_vectorized;
+        let has_work = self.nest.ids().any(is_open) || self.nest.has_loops() && self.reports.is_some();
+        let plans = if has_work { self.vectorize_loops() } else { Vec::new() };
+
+        let widened: FxHashSet<LoopId> = plans.iter().map(|plan| plan.survey.anatomy.id).collect();
+        let is_scalar = |&block: &Block| !self.nest.outward(self.nest.innermost(block)).any(|id| widened.contains(&id));
+        let scalar: Vec<Block> = self.nest.cfg.order.iter().copied().filter(is_scalar).collect();
+        let has_packed = pack::pack_blocks(self.setting, self.body, &scalar);
+        if has_packed || !plans.is_empty() {
+            self.clean_up();
+        }
+        if plans.iter().any(|plan| !plan.survey.dependences.rereads.is_empty()) {
+            lanec_simplify::forward_stores(self.setting.module, self.setting.signature, self.body, &self.nest);
+        }
     }
-    let facts = Facts::new(setting, body, nest);
-    let mut evolution = Evolution::new(&setting.module.types, body, nest);
-    let outcomes = plan::choose(&facts, &mut evolution, independent);
-    if let Some(reports) = reports {
-        reports.extend(nest.ids().zip(&outcomes).map(|(id, outcome)| match outcome {
-            Ok(plan) => LoopReport { at: facts.place(id), text: plan.describe(&facts), causes: Vec::new() },
-            Err(refusal) => LoopReport {
-                at: facts.place(id),
-                text: format!("scalar: {}", refusal.describe(&facts)),
-                causes: refusal.places(&facts),
-            },
-        }));
-        reports.sort_by_key(|report| report.at);
+
+    fn clean_up(&mut self) {
+        self.nest = lanec_simplify::clean_up(self.setting.module, self.setting.signature, self.body);
     }
-    let plans: Vec<plan::Plan> = outcomes.into_iter().flatten().collect();
-    let derivations = evolution.derivations;
-    drop(facts);
-    emit::emit(body, &emit::Scene { types: &setting.module.types, nest, derivations: &derivations }, &plans);
-    plans.iter().map(|plan| plan.survey.anatomy.id).collect()
+
+    /// Gives the plans that it has written. The nest is left as it was when they were made.
+    fn vectorize_loops(&mut self) -> Vec<Plan> {
+        lanec_loops::normalize(self.body, &mut self.nest);
+        if pack::pack_whole_trips(self.setting, self.body, &self.nest) {
+            self.clean_up();
+        }
+        let independent = nests::restructure(self.setting, self.body, &self.nest, self.reports.as_deref_mut());
+        if independent.is_some() {
+            self.clean_up();
+        }
+        let independent = independent.unwrap_or_default();
+        self.widen(&independent, true).unwrap_or_else(|| {
+            self.clean_up();
+            self.widen(&independent, false).unwrap_or_default()
+        })
+    }
+
+    /// `None` if it has only cut loops over rings, which must then be planned again.
+    fn widen(&mut self, independent: &Independent, cuts_rings: bool) -> Option<Vec<Plan>> {
+        let types = &self.setting.module.types;
+        let facts = Facts::new(self.setting, self.body, &self.nest);
+        let mut evolution = Evolution::new(types, self.body, &self.nest);
+        let outcomes = plan::choose(&facts, &mut evolution, independent);
+        let candidates = outcomes.iter().flatten().filter(|_| cuts_rings);
+        let rings: Vec<_> = candidates.filter_map(|plan| wraps::ring(&mut evolution, plan)).collect();
+        if let Some(reports) = self.reports.as_mut().filter(|_| rings.is_empty()) {
+            reports.extend(self.nest.ids().zip(&outcomes).map(|(id, outcome)| LoopReport::new(&facts, id, outcome)));
+            reports.sort_by_key(|report| report.at);
+        }
+        let derivations = evolution.derivations;
+        drop(facts);
+
+        let scene = emit::Scene { types, nest: &self.nest, derivations: &derivations };
+        if !rings.is_empty() {
+            wraps::cut_into_stretches(self.body, &scene, &rings);
+            return None;
+        }
+        let plans: Vec<Plan> = outcomes.into_iter().flatten().collect();
+        emit::emit(self.body, &scene, &plans);
+        Some(plans)
+    }
+}
+
+impl LoopReport {
+    fn new(facts: &Facts, id: LoopId, outcome: &Result<Plan, Refusal>) -> Self {
+        let (text, causes) = match outcome {
+            Ok(plan) => (plan.describe(facts), Vec::new()),
+            Err(refusal) => (format!("scalar: {}", refusal.describe(facts)), refusal.places(facts)),
+        };
+        Self { at: facts.place(id), text, causes }
+    }
 }

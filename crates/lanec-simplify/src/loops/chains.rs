@@ -1,40 +1,129 @@
-//! Takes the multiplication off a sum that a small loop waits for, where an addition is quicker than a fused one.
+//! Shortens the chain of operations that a small scalar loop waits for from one trip to the next.
 
 use crate::edit::redefine;
-use lanec_ir::{BinaryOp, Body, Flags, Inst, Intrinsic, Op, Value};
-use lanec_loops::Nest;
+use lanec_ir::{BinaryOp, Body, Builder, Flags, IntPredicate, Intrinsic, Op, Value};
+use lanec_loops::carried::Fold;
+use lanec_loops::{Counter, LoopId, Nest};
 use lanec_target::Target;
+use rustc_hash::FxHashSet;
 
-/// A loop with more sums than this keeps the ports busy as it is.
-const MAX_SUMS: usize = 2;
+/// A longer loop has enough else to do meanwhile.
+const MAX_INSTRUCTIONS: usize = 48;
+/// A loop with more fused sums than this keeps the ports busy as it is.
+const MAX_SPLIT_SUMS: usize = 2;
 
-pub fn shorten_chains(body: &mut Body, nest: &Nest, target: &Target) {
-    let tuning = &target.tuning;
-    if tuning.add_latency >= tuning.fma_latency {
-        return;
-    }
+/// Gives whether anything changed.
+pub fn shorten_chains(body: &mut Body, nest: &Nest, target: &Target) -> bool {
+    let mut uses = None;
+    let mut has_changed = false;
     for id in nest.ids().filter(|&id| nest[id].blocks.len() == 1) {
         let block = nest[id].header;
-        let sum_of = |phi: Value| {
-            let (_, next) = nest[id].start_and_next(body, phi)?;
-            let is_sum = body[next].op == Op::Intrinsic(Intrinsic::FMulAdd) && body[next].args[2] == phi;
-            (is_sum && !body[next].ty.is_vector() && !body[next].args[..2].contains(&phi)).then_some(next)
-        };
-        let sums: Vec<Value> = nest[id].phis(body).filter_map(sum_of).collect();
-        let is_waiting = body[block].insts.len() <= usize::from(tuning.issue_width * tuning.add_latency);
-        if sums.len() > MAX_SUMS || !is_waiting {
+        let chained = chained_values(body, nest, id);
+        if chained.is_empty() {
             continue;
         }
-        for sum in sums {
-            let Some(position) = body[block].insts.iter().position(|&inst| inst == sum) else { continue };
-            let Inst { ty, flags, at, ref args, .. } = body[sum];
-            let total = args[2];
-            let flags = flags - Flags::CONTRACT;
-            let product = Inst { flags, at, ..Inst::new(Op::Binary(BinaryOp::FMul), ty, &args[..2]) };
-            let product = body.add(product);
-            body[block].insts.insert(position, product);
-            redefine(&mut body[sum], Op::Binary(BinaryOp::FAdd), &[total, product]);
-            body[sum].flags = flags;
+        let uses = uses.get_or_insert_with(|| body.use_counts());
+        let is_sum = |&value: &Value| body[value].op == Op::Intrinsic(Intrinsic::FMulAdd);
+        let splits = target.tuning.add_latency <= target.tuning.fma_latency
+            && chained.iter().copied().filter(is_sum).count() <= MAX_SPLIT_SUMS;
+        for value in std::mem::take(&mut body[block].insts) {
+            let builder = Builder { at: body[value].at, body, block };
+            let mut chain = Chain { builder, chained: &chained, uses };
+            if chained.contains(&value) {
+                let split = if splits { chain.split_product(value) } else { None };
+                has_changed |=
+                    split.or_else(|| chain.regroup(value)).or_else(|| chain.step_beside_test(value)).is_some();
+            }
+            body[block].insts.push(value);
         }
+    }
+    has_changed
+}
+
+/// The scalars that follow from a phi that follows from itself, counters aside.
+fn chained_values(body: &Body, nest: &Nest, id: LoopId) -> FxHashSet<Value> {
+    let mut chained = FxHashSet::default();
+    if nest[id].size(body) > MAX_INSTRUCTIONS {
+        return chained;
+    }
+    for phi in
+        nest[id].phis(body).filter(|&phi| !body[phi].ty.is_vector() && Counter::of(body, nest, id, phi).is_none())
+    {
+        let mut own = FxHashSet::from_iter([phi]);
+        for value in nest[id].insts(body).filter(|&value| !matches!(body[value].op, Op::Phi(_))) {
+            own.extend(body[value].args.iter().any(|arg| own.contains(arg)).then_some(value));
+        }
+        if nest[id].start_and_next(body, phi).is_some_and(|(_, next)| own.contains(&next)) {
+            chained.extend(own);
+        }
+    }
+    chained
+}
+
+struct Chain<'a> {
+    builder: Builder<'a>,
+    chained: &'a FxHashSet<Value>,
+    uses: &'a [u32],
+}
+
+impl Chain<'_> {
+    /// The operand that is on the chain and the one that isn't.
+    fn sides(&self, value: Value) -> Option<(Value, Value)> {
+        match self.builder.body[value].args[..] {
+            [left, right] if self.chained.contains(&left) != self.chained.contains(&right) => {
+                Some(if self.chained.contains(&left) { (left, right) } else { (right, left) })
+            }
+            _ => None,
+        }
+    }
+
+    fn replace(&mut self, value: Value, op: Op, flags: Flags, args: &[Value]) -> Option<()> {
+        redefine(&mut self.builder.body[value], op, args);
+        self.builder.body[value].flags = flags;
+        Some(())
+    }
+
+    /// An addition is quicker than a fused multiplication, and the product doesn't wait.
+    fn split_product(&mut self, value: Value) -> Option<()> {
+        let inst = &self.builder.body[value];
+        let (Op::Intrinsic(Intrinsic::FMulAdd), &[left, right, total]) = (&inst.op, &inst.args[..]) else {
+            return None;
+        };
+        if self.chained.contains(&left) || self.chained.contains(&right) {
+            return None;
+        }
+        let flags = inst.flags - Flags::CONTRACT;
+        let product = self.builder.binary(BinaryOp::FMul, flags, left, right);
+        self.replace(value, Op::Binary(BinaryOp::FAdd), flags, &[total, product])
+    }
+
+    /// `(chain + a) + b` becomes `chain + (a + b)`, and likewise for any fold.
+    fn regroup(&mut self, value: Value) -> Option<()> {
+        let body = &*self.builder.body;
+        let (inner, last) = self.sides(value)?;
+        let (chain, first) = self.sides(inner)?;
+        let op = Fold::of(&body[value], 1).filter(|&fold| Fold::of(&body[inner], 1) == Some(fold))?.op();
+        if self.uses[inner.index()] > 1 {
+            return None;
+        }
+        let flags = body[value].flags & body[inner].flags & Flags::FAST;
+        let both = self.builder.emit(op.clone(), self.builder.ty(value), flags, &[first, last]);
+        self.replace(value, op, flags, &[chain, both])
+    }
+
+    /// `min(chain + 1, b)` becomes `chain < b ? chain + 1 : b`, whose test doesn't wait for the sum.
+    fn step_beside_test(&mut self, value: Value) -> Option<()> {
+        let body = &*self.builder.body;
+        let (sum, bound) = self.sides(value)?;
+        let (chain, step) = self.sides(sum).filter(|_| body[sum].op == Op::Binary(BinaryOp::Add))?;
+        let step = crate::rewrite::fold::signed(body.splat(step)?, body[step].ty);
+        let predicate = match (&body[value].op, step) {
+            (Op::Intrinsic(Intrinsic::SMin), 1) if body[sum].flags.contains(Flags::NSW) => IntPredicate::Slt,
+            (Op::Intrinsic(Intrinsic::UMin), 1) if body[sum].flags.contains(Flags::NUW) => IntPredicate::Ult,
+            (Op::Intrinsic(Intrinsic::SMax), -1) if body[sum].flags.contains(Flags::NSW) => IntPredicate::Sgt,
+            _ => return None,
+        };
+        let steps = self.builder.icmp(predicate, chain, bound);
+        self.replace(value, Op::Select, Flags::empty(), &[steps, sum, bound])
     }
 }

@@ -2,15 +2,16 @@
 //!
 //! That takes the way through memory off a recurrence's critical path, and shows the vectoriser a running sum.
 
+use super::first_trip::{as_in_first_trip, can_compute_before};
 use super::summary::Summary;
 use crate::alias::{Aliases, Footprint};
-use crate::edit::{Replacements, duplicate, incoming, insert_before_terminator, is_long};
-use lanec_ir::{Block, Body, Inst, Module, Op, Signature, Value};
-use lanec_loops::{Atom, Evolution, LoopId, Nest, Stream, Streams};
+use crate::edit::Replacements;
+use lanec_ir::{Body, Inst, Module, Op, Signature, Value};
+use lanec_loops::{Atom, Evolution, Nest, Stream, Streams};
 
 const MAX_ACCESSES: usize = 64;
-/// How many operations may lie between an address and the loop's phis.
-const MAX_ADDRESS_DEPTH: u32 = 8;
+/// Eight registers of the narrowest kind.
+const MAX_BYTES: i64 = 128;
 
 pub fn forward_stores(module: &Module, signature: &Signature, body: &mut Body, nest: &Nest) -> bool {
     let aliases = Aliases::new(module, signature, body);
@@ -33,7 +34,7 @@ pub fn forward_stores(module: &Module, signature: &Signature, body: &mut Body, n
                 && evolution.is_invariant(id, &family.address.split(Atom::Trip(id)).0)
                 && summary.is_sure_to_run(nest, nest.home(load.inst))
                 && nest.is_on_every_trip(id, nest.home(store))
-                && can_compute_before(body, nest, id, body[load.inst].args[0], MAX_ADDRESS_DEPTH)
+                && can_compute_before(body, nest, id, load.inst)
             {
                 handovers.push((id, load.inst, store));
             }
@@ -55,7 +56,7 @@ pub fn forward_stores(module: &Module, signature: &Signature, body: &mut Body, n
 /// The store that wrote what a load reads, one trip earlier, if nothing between them may have written there.
 fn store_of_last_trip(streams: &Streams, index: usize, aliases: &Aliases) -> Option<Value> {
     let load = &streams.list[index];
-    let step = streams.families[load.family].constant_step().filter(|&step| step != 0 && !is_long(load.ty))?;
+    let step = streams.families[load.family].constant_step().filter(|&step| step != 0 && load.bytes <= MAX_BYTES)?;
     let is_source = |store: &Stream| {
         store.is_write && store.family == load.family && store.ty == load.ty && store.offset - step == load.offset
     };
@@ -69,30 +70,4 @@ fn store_of_last_trip(streams: &Streams, index: usize, aliases: &Aliases) -> Opt
     let is_disturbed = streams.list[source + 1..].iter().any(|other| disturbs(other, step))
         || streams.list[..index].iter().any(|other| disturbs(other, 0));
     (!is_disturbed).then_some(streams.list[source].inst)
-}
-
-fn can_compute_before(body: &Body, nest: &Nest, id: LoopId, value: Value, depth: u32) -> bool {
-    match body[value].op {
-        _ if nest.is_invariant(id, value) => true,
-        Op::Phi(_) => nest.home(value) == nest[id].header,
-        ref op => {
-            depth > 0
-                && op.properties().may_speculate()
-                && body[value].args.iter().all(|&arg| can_compute_before(body, nest, id, arg, depth - 1))
-        }
-    }
-}
-
-fn as_in_first_trip(body: &mut Body, nest: &Nest, id: LoopId, preheader: Block, value: Value) -> Value {
-    if nest.is_invariant(id, value) {
-        return value;
-    }
-    if matches!(body[value].op, Op::Phi(_)) {
-        return incoming(body, value, preheader);
-    }
-    let mut inst = duplicate(&body[value]);
-    inst.args.iter_mut().for_each(|arg| *arg = as_in_first_trip(body, nest, id, preheader, *arg));
-    let copy = body.add(inst);
-    insert_before_terminator(body, preheader, copy);
-    copy
 }

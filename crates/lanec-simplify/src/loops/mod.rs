@@ -2,9 +2,12 @@
 
 mod cells;
 mod chains;
+mod chosen;
+mod first_trip;
 mod forward;
 mod hoist;
 mod idle;
+mod reciprocals;
 mod rotate;
 mod summary;
 mod unroll;
@@ -13,10 +16,12 @@ mod widen;
 
 pub use cells::promote_cells;
 pub use chains::shorten_chains;
+pub use chosen::carry_chosen_elements;
 pub use forward::forward_stores;
 pub use hoist::hoist;
 pub use idle::drop_idle_loops;
+pub use reciprocals::hoist_reciprocals;
 pub use rotate::rotate;
 pub use unroll::{Unrolling, unroll};
-pub use unswitch::unswitch;
+pub use unswitch::{split_invariant_switches, unswitch};
 pub use widen::widen_counters;

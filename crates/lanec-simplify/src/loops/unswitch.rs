@@ -5,13 +5,41 @@
 
 use crate::copies::{Copy, NewSlots, demote_results, is_copyable};
 use crate::edit::{before_terminator, redefine, terminator};
-use lanec_ir::{Block, Body, Flags, Module, Op, Type, Value};
+use lanec_ir::{Block, Body, Builder, Flags, IntPredicate, Module, Op, Type, Value};
 use lanec_loops::{LoopId, Nest};
 
 /// The most instructions in a loop that is copied.
 const MAX_SIZE: usize = 400;
 /// The most that both copies may keep in common. The rest is only moved.
 const MAX_SHARED_SIZE: usize = 120;
+const MAX_CASES: usize = 6;
+
+/// Turns a small switch on an invariant into a chain of branches, which can then leave the loop one by one.
+pub fn split_invariant_switches(body: &mut Body, nest: &Nest) -> bool {
+    let mut has_changed = false;
+    for &block in &nest.cfg.order {
+        let switch = terminator(body, block);
+        let Op::Switch(targets) = &body[switch].op else { continue };
+        let is_invariant = nest.innermost(block).is_some_and(|id| nest.is_invariant(id, body[switch].args[0]));
+        let is_distinct = (1..targets.len()).all(|case| case > MAX_CASES || !targets[..case].contains(&targets[case]));
+        if !is_invariant || !is_distinct || targets.len() > MAX_CASES + 1 {
+            continue;
+        }
+        let (targets, args) = (targets.clone(), body[switch].args.clone());
+        let ways: Vec<Block> = targets.into_iter().map(|to| lanec_loops::split_edge(body, block, to)).collect();
+        body[block].insts.pop();
+        let mut builder = Builder { at: body[switch].at, body, block };
+        for (&way, &case) in ways.iter().zip(&args).skip(1) {
+            let matches = builder.icmp(IntPredicate::Eq, args[0], case);
+            let next = builder.body.add_block();
+            builder.branch(matches, way, next);
+            builder.block = next;
+        }
+        builder.jump(ways[0]);
+        has_changed = true;
+    }
+    has_changed
+}
 
 pub fn unswitch(module: &Module, body: &mut Body, nest: &Nest, budget: &mut usize) -> bool {
     let mut regions = vec![None; body.blocks.len()];

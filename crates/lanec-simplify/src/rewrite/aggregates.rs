@@ -71,6 +71,9 @@ impl Rewriter<'_> {
         if self.ty(first) == ty && (0..).zip(mask).all(|(lane, &from)| from == lane) {
             return Some(first);
         }
+        if let Some(original) = self.reversed(value).and_then(|once| self.reversed(once)) {
+            return Some(original);
+        }
         if let Some(bits) = self.bits(first).filter(|_| mask.iter().all(|&from| from < self.ty(first).lanes() as i32)) {
             return Some(self.make_bits(ty, bits));
         }
@@ -87,6 +90,33 @@ impl Rewriter<'_> {
         };
         let lanes = Constant::Members(mask.iter().map(lane).collect());
         Some(self.make_constant(ty, lanes))
+    }
+
+    /// The vector whose lanes a shuffle only turns round.
+    fn reversed(&self, value: Value) -> Option<Value> {
+        let Op::Shuffle(mask) = &self.body[value].op else { return None };
+        let is_reversal = mask.len() > 1
+            && self.ty(self.arg(value, 0)) == self.ty(value)
+            && (0..).zip(mask.iter().rev()).all(|(lane, &from)| from == lane);
+        is_reversal.then(|| self.arg(value, 0))
+    }
+
+    /// Reverses the result in place of the operands, so that a loop that runs backwards reverses once, or not at all.
+    pub(super) fn operation_before_permutation(&mut self, value: Value) -> Option<Value> {
+        let inst = &self.body[value];
+        let model = inst.args.iter().copied().find(|&arg| self.reversed(arg).is_some())?;
+        let is_even =
+            |arg: Value| self.bits(arg).is_some() || self.body.splatted(arg).is_some() || !self.ty(arg).is_vector();
+        if !inst.op.properties().is_lanewise()
+            || !inst.args.iter().all(|&arg| is_even(arg) || self.reversed(arg).is_some())
+        {
+            return None;
+        }
+        let args: Vec<Value> = inst.args.iter().map(|&arg| self.reversed(arg).unwrap_or(arg)).collect();
+        let ty = inst.ty;
+        let result = self.make(inst.op.clone(), ty, inst.flags, &args);
+        let unused = self.make_constant(ty, Constant::Poison);
+        Some(self.make(self.body[model].op.clone(), ty, Flags::empty(), &[result, unused]))
     }
 
     /// Some lanes of a sum or a product, from the same lanes of its operands if those have been picked already.

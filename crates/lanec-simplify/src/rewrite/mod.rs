@@ -12,6 +12,7 @@ mod integers;
 mod library;
 mod memory;
 mod narrow;
+mod phis;
 mod reductions;
 mod selects;
 mod totals;
@@ -218,6 +219,9 @@ impl Rewriter<'_> {
         if let Some(constant) = self.fold(value) {
             return Some(constant);
         }
+        if let Some(moved) = self.operation_before_permutation(value) {
+            return Some(moved);
+        }
         match self.body[value].op {
             Op::Binary(op) => {
                 if op.is_commutative() && self.is_constant(self.arg(value, 0)) {
@@ -242,10 +246,7 @@ impl Rewriter<'_> {
             }
             Op::Load(_) => self.load(value),
             Op::Store(_) => self.store(value),
-            Op::Phi(_) => {
-                let mut others = self.body[value].args.iter().copied().filter(|&arg| arg != value);
-                others.next().filter(|&first| others.all(|arg| arg == first))
-            }
+            Op::Phi(_) => self.phi(value),
             Op::Splat => self.bits(self.arg(value, 0)).map(|bits| self.make_bits(self.ty(value), bits)),
             Op::Call(Callee::Symbol(callee)) => self.library_call(value, callee),
             Op::Intrinsic(LifetimeStart) if self.starts_array_anew(value) => None,

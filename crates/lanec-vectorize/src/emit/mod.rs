@@ -17,7 +17,7 @@ use crate::lanes::{Phrases, Values};
 use crate::plan::{Plan, Route, Tail};
 use crate::survey::exits::Ending;
 use carried::Carrier;
-use lanec_ir::{Block, Body, Builder, Inst, IntPredicate, Op, Type, Types, Value};
+use lanec_ir::{BinaryOp, Block, Body, Builder, Flags, Inst, IntPredicate, Op, Type, Types, Value};
 use lanec_loops::{Condition, Derivations, Expander, LoopId, Nest, Polynomial, split_edge};
 use rustc_hash::FxHashMap;
 use trip::{Fresh, Trip};
@@ -156,8 +156,7 @@ impl<'a> Writer<'a> {
     fn route(&mut self, route: Route) {
         let mut state = self.first_state(route.lanes);
         if let Some(main) = route.main {
-            let is_sure = main == route.lanes && route.tail != Tail::Masked;
-            let applies = (!is_sure).then(|| self.applies(main, main));
+            let applies = Some(self.applies(main, main));
             state = self.if_so(applies, state, |writer, _| {
                 let state = writer.first_state(main);
                 let wide = writer.stage(main, Tail::Scalar, &state);
@@ -166,8 +165,17 @@ impl<'a> Writer<'a> {
                 state
             });
         }
-        let has_more = route.main.map(|_| self.has_more(route.lanes, route.tail, state[0]));
-        state = self.if_so(has_more, state, |writer, state| writer.stage(route.lanes, route.tail, state));
+        let tail = if route.has_last_apart { Tail::Scalar } else { route.tail };
+        let is_sure = route.main.is_none() && (tail == route.tail || route.tail == Tail::Overlapped);
+        let has_more = (!is_sure).then(|| self.has_more(route.lanes, tail, state[0]));
+        state = self.if_so(has_more, state, |writer, state| writer.stage(route.lanes, tail, state));
+        if route.has_last_apart {
+            // In this form, the last vector's place and mask can leave the loops around.
+            let whole = self.builder.bits(Type::I64, u64::from(route.lanes).wrapping_neg());
+            state[0] = self.builder.binary(BinaryOp::And, Flags::empty(), self.count, whole);
+            let has_more = self.builder.icmp(IntPredicate::Ne, state[0], self.count);
+            state = self.if_so(Some(has_more), state, |writer, state| writer.trip(route.lanes, route.tail, state));
+        }
         let values = self.carrier().end(&state[1..], route.lanes);
         self.finish(if route.tail == Tail::Scalar { state[0] } else { self.count }, values);
     }
@@ -191,13 +199,20 @@ impl<'a> Writer<'a> {
             return self.builder.icmp(IntPredicate::Ult, done, self.count);
         }
         let last = self.builder.plus(self.count, -i64::from(lanes));
-        self.builder.icmp(IntPredicate::Ule, done, last)
+        self.builder.icmp(IntPredicate::Sle, done, last)
     }
 
     /// A loop of vector trips, which runs at least once.
     fn stage(&mut self, lanes: u32, tail: Tail, state: &[Value]) -> Values {
         let (header, phis) = self.builder.open_loop(state);
-        let done = phis[0];
+        let nexts = self.trip(lanes, tail, &phis);
+        let again = self.has_more(lanes, tail, nexts[0]);
+        self.builder.close_loop(header, &phis, &nexts, again);
+        nexts
+    }
+
+    fn trip(&mut self, lanes: u32, tail: Tail, state: &[Value]) -> Values {
+        let done = state[0];
         let (first, fresh) = match tail {
             Tail::Scalar => (done, Fresh::All),
             Tail::Masked => (done, Fresh::Below(self.count)),
@@ -207,10 +222,8 @@ impl<'a> Writer<'a> {
             }
         };
         let trips = self.trips.with(self.plan.survey.anatomy.id, first);
-        let mut nexts = Trip::new(&mut self.builder, self.scene, self.plan, trips, lanes, fresh).run(&phis[1..]);
+        let mut nexts = Trip::new(&mut self.builder, self.scene, self.plan, trips, lanes, fresh).run(&state[1..]);
         nexts.insert(0, self.builder.plus(done, lanes.into()));
-        let again = self.has_more(lanes, tail, nexts[0]);
-        self.builder.close_loop(header, &phis, &nexts, again);
         nexts
     }
 

@@ -139,7 +139,14 @@ impl<'a, 'b> Trip<'a, 'b> {
     pub fn in_lanes_of(&mut self, value: Value, bits: u32) -> Value {
         let Some(&held) = self.vectors.get(&value) else {
             let scalar = self.builder.resize(self.scalar(value), bits, CastOp::ZExt);
-            return self.builder.repeat(scalar, self.lanes);
+            // Loops of every width then share one register.
+            let filling = self.plan.register_bits / bits.max(1);
+            if bits == 1 || self.ty(scalar).is_vector() || self.lanes <= filling || !self.lanes.is_multiple_of(filling)
+            {
+                return self.builder.repeat(scalar, self.lanes);
+            }
+            let register = self.builder.repeat(scalar, filling);
+            return self.builder.repeat(register, self.lanes / filling);
         };
         let is_natural = self.plan.survey.widths.get(value).is_some_and(|narrowed| narrowed.is_natural);
         self.builder.resize(held, bits, if is_natural { CastOp::ZExt } else { CastOp::SExt })

@@ -6,7 +6,7 @@ use super::seeds::Seed;
 use crate::facts::{is_lane_type, lane_bits};
 use crate::lanes::{Values, widened};
 use crate::plan::work::{Work, registers};
-use crate::survey::groups::PAGE_BYTES;
+use crate::survey::groups::{CHUNK_BYTES, PAGE_BYTES};
 use lanec_ir::{BinaryOp, Body, Flags, Inst, Intrinsic, Op, Type, Value, handle};
 use lanec_loops::Nest;
 use lanec_target::Target;
@@ -210,6 +210,10 @@ impl<'a> Forest<'a> {
         let picks: Vec<i32> = origins.iter().map(|&(_, offset)| ((offset - start) / bytes) as i32).collect();
         let length = (size / bytes) as u32;
         let is_moved = !picks.iter().copied().eq(0..length as i32);
+        // Moves within a record are cheap for a whole vector of them only if none crosses 16 bytes.
+        if is_moved && self.purpose == Purpose::WholeTrips && CHUNK_BYTES % size != 0 {
+            return None;
+        }
         let cost = registers(self.target, 8, size as u32) * if is_moved { 2.0 } else { 1.0 };
         Some((Kind::Load { anchor: list[last].inst, offset: start - list[last].offset, length, picks }, cost))
     }

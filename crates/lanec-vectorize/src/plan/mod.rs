@@ -20,6 +20,9 @@ const USUAL_TRIPS: f32 = 64.0;
 /// Vector code must promise to take no more than this share of the time.
 const REQUIRED_SHARE: f32 = 0.9;
 
+/// An outer loop must promise more than those inside it, as it more often has too few trips to fill its lanes.
+const REQUIRED_SHARE_OF_VECTORS: f32 = 0.65;
+
 /// What a route does about the trips that don't fill a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tail {
@@ -37,6 +40,8 @@ pub struct Route {
     pub main: Option<u32>,
     pub lanes: u32,
     pub tail: Tail,
+    /// Whether the last vector is written apart from the loop of whole ones, which saves time on short rows.
+    pub has_last_apart: bool,
 }
 
 pub struct Plan {
@@ -48,6 +53,7 @@ pub struct Plan {
     pub live_outs: FxHashMap<LoopId, Vec<Value>>,
     /// The width of the lanes that most of its masks are applied to.
     pub mask_bits: u32,
+    pub register_bits: u32,
     /// Estimated, for all the trips.
     cycles: f32,
 }
@@ -73,6 +79,8 @@ pub fn choose(facts: &Facts, evolution: &mut Evolution, independent: &Independen
         let obeys_child =
             |child: &LoopId| outcomes[child.index()].is_ok() && facts.hints(*child).vectorize == Some(true);
         let children = &nest[id].children;
+        let has_planned_child = children.iter().any(|child| outcomes[child.index()].is_ok());
+        let share = if has_planned_child { REQUIRED_SHARE_OF_VECTORS } else { REQUIRED_SHARE };
         let outcome = match () {
             () if hints.is_vectorized => Err(Refusal::AlreadyVectorized),
             () if hints.vectorize == Some(false) => Err(Refusal::Forbidden),
@@ -87,7 +95,7 @@ pub fn choose(facts: &Facts, evolution: &mut Evolution, independent: &Independen
                 survey::survey(facts, evolution, id, is_independent).and_then(|survey| {
                     let refusal = unprofitable(facts, &survey);
                     let plan = routes::plan(facts, evolution, survey, &trips);
-                    plan.filter(|plan| is_asked || plan.cycles < REQUIRED_SHARE * cycles[id.index()]).ok_or(refusal)
+                    plan.filter(|plan| is_asked || plan.cycles < share * cycles[id.index()]).ok_or(refusal)
                 })
             }
         };
@@ -97,7 +105,6 @@ pub fn choose(facts: &Facts, evolution: &mut Evolution, independent: &Independen
                 outcomes[inner.index()] = Err(Refusal::Outer(id));
             }
         }
-        let has_planned_child = children.iter().any(|child| outcomes[child.index()].is_ok());
         outcomes[id.index()] = outcome.map_err(|refusal| if has_planned_child { Refusal::Inner } else { refusal });
     }
     outcomes

@@ -39,8 +39,9 @@ pub fn plan(facts: &Facts, evolution: &Evolution, survey: Survey, trips: &[f32])
         .collect();
     let inner = survey.steps.iter().filter_map(|step| if let Step::Enter(inner) = *step { Some(inner) } else { None });
     let live_outs = inner.chain([id]).map(|inner| (inner, facts.live_outs(inner).to_vec())).collect();
-    let mask_bits = (facts.target.vector_bytes() * 8 / planner.narrow_lanes).min(64);
-    Some(Plan { survey, routes, gathers, live_outs, mask_bits, cycles })
+    let register_bits = facts.target.vector_bytes() * 8;
+    let mask_bits = (register_bits / planner.narrow_lanes).min(64);
+    Some(Plan { survey, routes, gathers, live_outs, mask_bits, register_bits, cycles })
 }
 
 struct Planner<'a> {
@@ -87,7 +88,7 @@ impl<'a> Planner<'a> {
         let is_waiting = !anatomy.carried.totals.is_empty() || !facts.nest[anatomy.id].is_innermost();
         let registers = match () {
             () if !anatomy.carried.serial.is_empty()
-                || is_irregular && !is_waiting
+                || is_irregular && !is_waiting && survey.steps.len() > MAX_STEPS_TO_COPY / 8
                 || survey.steps.len() > MAX_STEPS_TO_COPY =>
             {
                 1
@@ -181,7 +182,7 @@ impl<'a> Planner<'a> {
     }
 
     fn routes(&self, best: u32) -> Vec<Route> {
-        let whole = |lanes: u32| Route { main: None, lanes, tail: Tail::Scalar };
+        let whole = |lanes: u32| Route { main: None, lanes, tail: Tail::Scalar, has_last_apart: false };
         if matches!(self.survey.ending, Ending::Search)
             || self.known_trips.is_some_and(|trips| trips % u64::from(best) == 0)
         {
@@ -195,13 +196,15 @@ impl<'a> Planner<'a> {
             lanes = best;
         }
         // A trip of its own keeps the handling of the end out of the main loop.
-        let has_main = lanes < best || tail != Tail::Scalar && steps <= MAX_STEPS_TO_COPY / 3;
-        let mut routes = vec![Route { main: has_main.then_some(best), lanes, tail }];
+        let is_small = steps <= MAX_STEPS_TO_COPY / 3;
+        let nest = &self.facts.nest[self.survey.anatomy.id];
+        let has_last_apart =
+            tail != Tail::Scalar && is_small && (lanes == best || nest.parent.is_some() && nest.is_innermost());
+        let mut routes = vec![Route { main: (lanes < best).then_some(best), lanes, tail, has_last_apart }];
         if tail == Tail::Overlapped && self.known_trips.is_none() {
-            let is_nested = self.facts.nest[self.survey.anatomy.id].parent.is_some();
-            let count = if steps > MAX_STEPS_TO_COPY / 3 { 0 } else { 1 + usize::from(is_nested) };
+            let count = if is_small { 1 + usize::from(nest.parent.is_some()) } else { 0 };
             let shorter = (1..).map(|halvings| lanes >> halvings).take_while(|&lanes| lanes >= 4 && is_usable(lanes));
-            routes.extend(shorter.take(count).map(|lanes| Route { main: None, lanes, tail }));
+            routes.extend(shorter.take(count).map(|lanes| Route { main: None, lanes, tail, has_last_apart: false }));
         }
         routes
     }

@@ -8,7 +8,7 @@ use crate::survey::groups::{CHUNK_BYTES, Group, Pattern};
 use crate::survey::masks::ALL;
 use crate::survey::{Step, Survey};
 use lanec_ir::{CastOp, Op, Value};
-use lanec_loops::LoopId;
+use lanec_loops::{LoopId, split_address};
 use lanec_target::Arch;
 use rustc_hash::FxHashMap;
 
@@ -25,6 +25,24 @@ pub struct Model<'a> {
     trips: &'a [f32],
     chains: FxHashMap<LoopId, f32>,
     serial_chain: f32,
+    blocked_loads: usize,
+}
+
+/// How many vector loads must wait for narrower stores of the same trip to reach the cache.
+fn blocked_loads(facts: &Facts, survey: &Survey) -> usize {
+    let base = |group: &Group| split_address(facts.body, &group.address).map(|(base, _)| base);
+    let mut written = Vec::new();
+    let mut count = 0;
+    for &step in &survey.steps {
+        let Step::Group(group) = step else { continue };
+        let group = &survey.groups.list[group];
+        match (group.is_write, group.pattern.is_by_lane()) {
+            (true, true) => written.extend(base(group).filter(|base| !written.contains(base))),
+            (false, false) => count += usize::from(base(group).is_some_and(|base| written.contains(&base))),
+            _ => {}
+        }
+    }
+    count
 }
 
 impl<'a> Model<'a> {
@@ -38,7 +56,7 @@ impl<'a> Model<'a> {
         let scans = if carried.scans.is_empty() { 0.0 } else { 5.0 };
         chains.insert(id, chain_cycles(facts, id, is_shared_out).max(scans));
         let serial_chain = chain_cycles(facts, id, |phi| carried.serial.contains(&phi));
-        Self { facts, survey, pressure, trips, chains, serial_chain }
+        Self { facts, survey, pressure, trips, chains, serial_chain, blocked_loads: blocked_loads(facts, survey) }
     }
 
     /// Infinite if there is no code for so many lanes.
@@ -67,6 +85,7 @@ impl<'a> Model<'a> {
                 }
             }
         }
+        open[0].stalls += self.blocked_loads as f32 * 2.0 * f32::from(self.facts.target.tuning.forwarding_latency);
         for choice in &self.survey.anatomy.carried.selections {
             open[0].vector += 2.0 * self.registers(choice.trip_bits, lanes);
         }

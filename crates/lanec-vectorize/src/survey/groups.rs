@@ -20,6 +20,8 @@ const MAX_INTERLEAVED_FIELDS: i64 = 4;
 pub enum Grouping {
     /// Loads move up to the first of their group, and stores down to the last.
     Joined,
+    /// The same, and all loads come before all stores.
+    LoadsFirst,
     Apart,
 }
 
@@ -109,17 +111,12 @@ impl Groups {
         self.of_access[&access]
     }
 
-    /// When each stream runs, among these steps. One that isn't needed runs with the one before it.
+    /// When each stream runs, counted from one. One that isn't needed has zero.
     pub fn turns(&self, steps: &[Step]) -> Vec<u32> {
         let mut turns = vec![0; self.of_access.len()];
         for (turn, step) in (1..).zip(steps) {
             if let Step::Group(group) = step {
                 self.list[*group].members.iter().for_each(|member| turns[member.stream] = turn);
-            }
-        }
-        for index in 1..turns.len() {
-            if turns[index] == 0 {
-                turns[index] = turns[index - 1];
             }
         }
         turns
@@ -179,7 +176,7 @@ impl Finder<'_, '_> {
         let first = *self.stream(sorted[0]);
         let step = self.anatomy.streams.families[first.family].constant_step();
         let mut alone: Batch = [sorted[0]][..].into();
-        if first.is_write && self.grouping == Grouping::Joined {
+        if first.is_write && self.grouping != Grouping::Apart {
             alone = self.fields(sorted, first.offset, first.bytes);
         }
         match step {
@@ -189,7 +186,7 @@ impl Finder<'_, '_> {
             }
             _ => {}
         }
-        let sorted = if self.grouping == Grouping::Joined { sorted } else { &sorted[..1] };
+        let sorted = if self.grouping == Grouping::Apart { &sorted[..1] } else { sorted };
         let record =
             if first.ty.is_vector() { None } else { self.interleaved(sorted).or_else(|| self.transposed(sorted)) };
         record.unwrap_or(([sorted[0]][..].into(), Pattern::Strided, first.offset))

@@ -84,11 +84,14 @@ pub fn survey(facts: &Facts, evolution: &mut Evolution, id: LoopId, is_independe
 
     let mut attempt = |grouping: Grouping| {
         let groups = Groups::new(facts, evolution, &anatomy, grouping);
-        let steps = schedule::schedule(facts, evolution, &anatomy, &groups);
+        let steps = schedule::schedule(facts, evolution, &anatomy, &groups, grouping);
         let dependences = dependences(facts, evolution, &anatomy, &groups.turns(&steps), is_independent)?;
         Ok((groups, steps, dependences))
     };
-    let (groups, steps, dependences) = attempt(Grouping::Joined).or_else(|_: Refusal| attempt(Grouping::Apart))?;
+    let may_move_loads = facts.nest[id].is_innermost() && anatomy.variance.private.is_empty();
+    let (groups, steps, dependences) = attempt(Grouping::Joined)
+        .or_else(|refusal: Refusal| if may_move_loads { attempt(Grouping::LoadsFirst) } else { Err(refusal) })
+        .or_else(|_| attempt(Grouping::Apart))?;
 
     let mut conditions = dependences.conditions.clone();
     if let Some(last) = &anatomy.exits.last {
@@ -178,30 +181,10 @@ fn dependences(
     is_independent: bool,
 ) -> Result<Dependences, Refusal> {
     let Some(last) = &anatomy.exits.last else { return Ok(Dependences::default()) };
-    let streams = &anatomy.streams;
-    if anatomy.variance.private.is_empty() {
-        return shared_dependences(facts, evolution, (anatomy.id, last), streams, turns, is_independent);
-    }
     // Each lane has its own copy of a private array, whose accesses are never moved.
-    let mut shared = streams.clone();
-    for family in &mut shared.families {
-        family.members.retain(|&member| !anatomy.variance.is_private(&streams.list[member]));
-    }
-    let mut found = shared_dependences(facts, evolution, (anatomy.id, last), &shared, turns, is_independent)?;
-    found.revisits |= shared.may_interfere(&facts.aliases);
-    Ok(found)
-}
-
-fn shared_dependences(
-    facts: &Facts,
-    evolution: &mut Evolution,
-    (id, last): (LoopId, &Polynomial),
-    streams: &Streams,
-    turns: &[u32],
-    is_independent: bool,
-) -> Result<Dependences, Refusal> {
+    let streams = anatomy.streams.filtered(|index, stream| turns[index] > 0 && !anatomy.variance.is_private(stream));
     if is_independent && streams.keep_order(turns, &facts.aliases) {
         return Ok(Dependences { revisits: streams.may_interfere(&facts.aliases), ..Dependences::default() });
     }
-    evolution.dependences(id, last, streams, (&facts.aliases, &facts.ranges), turns).map_err(Refusal::Conflict)
+    evolution.dependences(anatomy.id, last, &streams, (&facts.aliases, &facts.ranges), turns).map_err(Refusal::Conflict)
 }

@@ -3,7 +3,7 @@
 //! A recurrence needs its next value before it has its own, so that is computed early.
 
 use super::Anatomy;
-use super::groups::{Groups, Pattern};
+use super::groups::{Grouping, Groups, Pattern};
 use super::masks::{Mask, MaskId};
 use super::sums::Term;
 use crate::facts::{Facts, lane_bits};
@@ -201,10 +201,19 @@ impl<'a> Needs<'a> {
     }
 }
 
-pub fn schedule(facts: &Facts, evolution: &Evolution, anatomy: &Anatomy, groups: &Groups) -> Vec<Step> {
+pub fn schedule(
+    facts: &Facts,
+    evolution: &Evolution,
+    anatomy: &Anatomy,
+    groups: &Groups,
+    grouping: Grouping,
+) -> Vec<Step> {
     let (body, nest) = (facts.body, facts.nest);
     let needs = Needs::new(facts, &evolution.derivations, anatomy, groups);
-    let in_order = needs.in_order();
+    let mut in_order = needs.in_order();
+    if grouping == Grouping::LoadsFirst {
+        in_order.sort_by_key(|step| matches!(*step, Step::Group(group) if groups.list[group].is_write));
+    }
     let results = needs.results();
 
     let is_root = |step: &Step| match *step {

@@ -1,12 +1,14 @@
 //! Sums of narrow terms, whose neighbouring lanes one instruction can add as it widens them.
 
-use crate::facts::Facts;
+use crate::facts::{Facts, lane_bits};
 use lanec_ir::{BinaryOp, Intrinsic, Op, Scalar, Type, Value};
 use lanec_loops::carried::{Fold, Reduction};
 use lanec_loops::{LoopId, Range};
 use lanec_target::{Arch, Features};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
+
+const MAX_DEPTH: u32 = 6;
 
 /// What one link of the sum adds.
 pub struct Term {
@@ -44,7 +46,9 @@ pub fn partial_sum(facts: &Facts, id: LoopId, reduction: &Reduction) -> Option<P
         // With no choices among them, the links are in order.
         for (&before, &link) in [reduction.phi].iter().chain(&reduction.links).zip(&reduction.links) {
             let side = body[link].args.iter().position(|&arg| arg == before)?;
-            let (intrinsic, operands) = term(facts, body[link].args[1 - side], narrow_bits)?;
+            let added =
+                Some(body[link].args[1 - side]).filter(|&added| source_bits(facts, id, added, MAX_DEPTH) <= 16)?;
+            let (intrinsic, operands) = term(facts, added, narrow_bits)?;
             terms.insert(link, Term { before, intrinsic, operands });
         }
         let sums_bytes = |term: &Term| matches!(term.intrinsic, Intrinsic::SumOfDistances | Intrinsic::USumGroups);
@@ -57,6 +61,18 @@ pub fn partial_sum(facts: &Facts, id: LoopId, reduction: &Reduction) -> Option<P
         };
         Some(PartialSum { narrow_bits, wide_bits, terms })
     })
+}
+
+/// The widest lanes that a value comes from. Packing wide ones only to widen them again would gain nothing.
+fn source_bits(facts: &Facts, id: LoopId, value: Value, depth: u32) -> u32 {
+    let inst = &facts.body[value];
+    match inst.op {
+        _ if facts.nest.is_invariant(id, value) => 0,
+        Op::Phi(_) if facts.nest.headed_by(facts.nest.home(value)).is_some() => lane_bits(inst.ty),
+        Op::Load(_) => lane_bits(inst.ty),
+        _ if depth == 0 => 0,
+        _ => inst.args.iter().map(|&arg| source_bits(facts, id, arg, depth - 1)).max().unwrap_or(0),
+    }
 }
 
 fn term(facts: &Facts, term: Value, bits: u32) -> Option<(Intrinsic, SmallVec<[Value; 2]>)> {
