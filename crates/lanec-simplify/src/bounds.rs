@@ -1,6 +1,6 @@
 //! Uses the ranges of integers to decide comparisons and to make divisions cheaper.
 
-use crate::edit::{Replacements, redefine};
+use crate::edit::{Replacements, lane_bits, redefine};
 use lanec_ir::{BinaryOp, Body, Builder, CastOp, Flags, Op, Scalar, Type, Value};
 use lanec_loops::{Nest, Ranges};
 
@@ -29,6 +29,23 @@ fn apply(builder: &mut Builder, ranges: &Ranges, value: Value, replacements: &mu
         builder.body[value].op = Op::Cast(is_signed.then_some(CastOp::SiToFp)?);
         builder.body[value].flags = Flags::empty();
         return Some(());
+    }
+    if let (Op::Cast(op @ (CastOp::ZExt | CastOp::SExt)), &[narrow]) =
+        (&builder.body[value].op, &builder.body[value].args[..])
+    {
+        let (Op::Cast(CastOp::Trunc), &[wide]) = (&builder.body[narrow].op, &builder.body[narrow].args[..]) else {
+            return None;
+        };
+        let range = ranges.get(builder.body, wide);
+        let needed = if *op == CastOp::SExt {
+            range.signed_bits()
+        } else {
+            Some(range.bits()).filter(|_| range.is_natural())?
+        };
+        let is_whole = builder.ty(wide) == builder.ty(value)
+            && needed <= lane_bits(builder.ty(narrow))
+            && lane_bits(builder.ty(wide)) <= 64;
+        return is_whole.then(|| replacements.set(value, wide));
     }
     let &[left, right] = &builder.body[value].args[..] else { return None };
     if !matches!(builder.ty(left), Type::Scalar(Scalar::Int(2..=64))) {

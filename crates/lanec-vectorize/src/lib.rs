@@ -6,6 +6,7 @@
 //!
 //! The scalar loop always stays behind the vector code, for short counts and for when a check fails.
 
+mod copied;
 mod counters;
 mod emit;
 mod facts;
@@ -50,7 +51,7 @@ pub fn vectorize(
         return;
     }
     let nest = Nest::new(body, body.cfg());
-    Vectorizer { setting: Setting { module, signature, target }, body, nest, reports }.run();
+    Vectorizer { setting: Setting { module, signature, target }, body, nest, has_changed: false, reports }.run();
 }
 
 /// Code that touches only whole vectors and matrices is left alone at no cost.
@@ -69,6 +70,8 @@ struct Vectorizer<'a> {
     setting: Setting<'a>,
     body: &'a mut Body,
     nest: Nest,
+    /// Whether there is new code that isn't cleaned up yet.
+    has_changed: bool,
     reports: Option<&'a mut Vec<LoopReport>>,
 }
 
@@ -82,7 +85,7 @@ impl Vectorizer<'_> {
         let is_scalar = |&block: &Block| !self.nest.outward(self.nest.innermost(block)).any(|id| widened.contains(&id));
         let scalar: Vec<Block> = self.nest.cfg.order.iter().copied().filter(is_scalar).collect();
         let has_packed = pack::pack_blocks(self.setting, self.body, &scalar);
-        if has_packed || !plans.is_empty() {
+        if has_packed || self.has_changed {
             self.clean_up();
         }
         if plans.iter().any(|plan| !plan.survey.dependences.rereads.is_empty()) {
@@ -119,8 +122,15 @@ impl Vectorizer<'_> {
         let outcomes = plan::choose(&facts, &mut evolution, independent);
         let candidates = outcomes.iter().flatten().filter(|_| cuts_rings);
         let rings: Vec<_> = candidates.filter_map(|plan| wraps::ring(&mut evolution, plan)).collect();
+        let is_left = |id: &LoopId| outcomes[id.index()].as_ref().is_err_and(|why| !matches!(why, Refusal::Outer(_)));
+        let copyings: Vec<_> =
+            self.nest.ids().filter(is_left).filter_map(|id| copied::plan(&facts, &mut evolution, id)).collect();
         if let Some(reports) = self.reports.as_mut().filter(|_| rings.is_empty()) {
+            let first = reports.len();
             reports.extend(self.nest.ids().zip(&outcomes).map(|(id, outcome)| LoopReport::new(&facts, id, outcome)));
+            for copying in &copyings {
+                reports[first + copying.id.index()].text += &format!("\nunrolled: {} trips at a time", copying.copies);
+            }
             reports.sort_by_key(|report| report.at);
         }
         let derivations = evolution.derivations;
@@ -132,7 +142,8 @@ impl Vectorizer<'_> {
             return None;
         }
         let plans: Vec<Plan> = outcomes.into_iter().flatten().collect();
-        emit::emit(self.body, &scene, &plans);
+        emit::emit(self.body, &scene, &plans, &copyings);
+        self.has_changed = !plans.is_empty() || !copyings.is_empty();
         Some(plans)
     }
 }

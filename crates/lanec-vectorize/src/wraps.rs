@@ -3,7 +3,7 @@
 //! A new loop around it starts each stretch, so the check that vector code makes always passes.
 
 use crate::counters::TripNumbers;
-use crate::emit::Scene;
+use crate::emit::{Scene, enter_from};
 use crate::lanes::{Phrases, Values};
 use crate::plan::Plan;
 use lanec_ir::{BinaryOp, Body, Builder, Flags, Inst, IntPredicate, Op, Type};
@@ -53,12 +53,7 @@ pub fn cut_into_stretches(body: &mut Body, scene: &Scene, rings: &[Ring]) {
         let done = resumed[phis.len()];
         let room = scene.expander(&counters.around(scene.nest, *id).with(*id, done)).number(&mut builder, room);
         builder.jump(own.header);
-        for (&phi, &start) in phis.iter().zip(&resumed) {
-            let Inst { op: Op::Phi(sources), args, .. } = &mut builder.body[phi] else { continue };
-            let entering = usize::from(sources[1] == preheader);
-            sources[entering] = stretch;
-            args[entering] = start;
-        }
+        enter_from(builder.body, phis.iter().copied().zip(resumed.iter().copied()), [preheader, stretch]);
 
         let trip = builder.body.add(Inst::new(Op::Phi(vec![stretch]), Type::I64, &[zero]));
         builder.body[own.header].insts.insert(0, trip);

@@ -123,7 +123,21 @@ impl Chain<'_> {
             (Op::Intrinsic(Intrinsic::SMax), -1) if body[sum].flags.contains(Flags::NSW) => IntPredicate::Sgt,
             _ => return None,
         };
+        // In `min(min(chain, a) + 1, b)`, `a` and `b` can meet first.
+        let nested = self.sides(chain).filter(|_| body[chain].op == body[value].op && self.uses[chain.index()] == 1);
+        let amount = self.builder.bits(self.builder.ty(value), step as u64);
+        let mut select = |from: Value, bound: Value| {
+            [
+                self.builder.icmp(predicate, from, bound),
+                self.builder.binary(BinaryOp::Add, Flags::empty(), from, amount),
+                bound,
+            ]
+        };
+        let args = select(nested.map_or(chain, |(_, other)| other), bound);
+        let Some((chain, _)) = nested else { return self.replace(value, Op::Select, Flags::empty(), &args) };
+        let bound = self.builder.select(args[0], args[1], args[2]);
         let steps = self.builder.icmp(predicate, chain, bound);
+        let sum = self.builder.binary(BinaryOp::Add, Flags::empty(), chain, amount);
         self.replace(value, Op::Select, Flags::empty(), &[steps, sum, bound])
     }
 }

@@ -5,13 +5,13 @@
 
 use crate::copies::Copy;
 use crate::edit::{incoming, is_long, redefine, terminator};
-use lanec_ir::{Block, Body, Class, Module, Op, Value};
+use lanec_ir::{Block, Body, CastOp, Class, Module, Op, Value};
 use lanec_loops::{Evolution, Loop, LoopId, Nest};
 
 /// The most instructions that a loop may become.
-const MAX_SIZE: usize = 160;
+const MAX_SIZE: usize = 128;
 /// The same for one that indexes a stack slot or a vector, or that asks for it.
-const MAX_WANTED_SIZE: usize = 1200;
+const MAX_WANTED_SIZE: usize = 1000;
 /// A loop with this many trips may fill a vector.
 const VECTOR_TRIPS: usize = 8;
 
@@ -31,7 +31,13 @@ pub fn unroll(module: &Module, body: &mut Body, nest: &Nest, unrolling: Unrollin
     for id in nest.ids().rev() {
         let Some(trips) = evolution.constant_trips(id).filter(|_| !must_wait[id.index()]) else { continue };
         let trips = usize::try_from(trips).unwrap_or(usize::MAX);
-        let size = nest[id].size(body).saturating_mul(trips);
+        let size = nest[id]
+            .insts(body)
+            .filter(|&inst| !folds_away(body, inst))
+            .count()
+            .max(nest[id].size(body) / 3)
+            .max(1)
+            .saturating_mul(trips);
         if trips == 1 || size <= most_size(module, body, &nest[id], trips, unrolling).min(*budget) {
             *budget = budget.saturating_sub(size);
             nest.outward(Some(id)).for_each(|outer| must_wait[outer.index()] = true);
@@ -57,6 +63,14 @@ fn most_size(module: &Module, body: &Body, own: &Loop, trips: usize, unrolling: 
     } else {
         MAX_SIZE
     }
+}
+
+/// With a constant counter, addresses and the loop's own control mostly cost nothing.
+fn folds_away(body: &Body, value: Value) -> bool {
+    matches!(
+        body[value].op,
+        Op::Phi(_) | Op::Gep(_) | Op::Cast(CastOp::SExt | CastOp::ZExt) | Op::Jump(_) | Op::Branch(_)
+    )
 }
 
 fn indexes_local(body: &Body, value: Value) -> bool {

@@ -12,6 +12,7 @@ mod search;
 mod trip;
 mod values;
 
+use crate::copied::Copying;
 use crate::counters::TripNumbers;
 use crate::lanes::{Phrases, Values};
 use crate::plan::{Plan, Route, Tail};
@@ -38,9 +39,13 @@ impl Scene<'_> {
 /// For a value of a loop, the phi that stands for it after that loop.
 type Results = FxHashMap<Value, (LoopId, Value)>;
 
-pub fn emit(body: &mut Body, scene: &Scene, plans: &[Plan]) {
+pub fn emit(body: &mut Body, scene: &Scene, plans: &[Plan], copyings: &[Copying]) {
     let nest = scene.nest;
     let mut counters = TripNumbers::default();
+    for copying in copyings {
+        counters.provide(body, nest, nest[copying.id].parent);
+        crate::copied::write(body, scene, copying, &counters.around(nest, copying.id));
+    }
     let mut results = Results::default();
     for plan in plans {
         let id = plan.survey.anatomy.id;
@@ -62,6 +67,16 @@ pub fn emit(body: &mut Body, scene: &Scene, plans: &[Plan]) {
                 }
             }
         }
+    }
+}
+
+/// Gives each of a header's phis this value from a new block, in place of what it had from an old one.
+pub fn enter_from(body: &mut Body, values: impl Iterator<Item = (Value, Value)>, [old, new]: [Block; 2]) {
+    for (phi, value) in values {
+        let Inst { op: Op::Phi(sources), args, .. } = &mut body[phi] else { continue };
+        let edge = usize::from(sources[1] == old);
+        sources[edge] = new;
+        args[edge] = value;
     }
 }
 
@@ -115,12 +130,8 @@ impl<'a> Writer<'a> {
 
         let phis = writer.builder.join(resumption, &writer.resumptions);
         writer.builder.jump(nest[anatomy.id].header);
-        for (cycle, start) in anatomy.carried.cycles.iter().zip(phis) {
-            let Inst { op: Op::Phi(sources), args, .. } = &mut writer.builder.body[cycle.phi] else { continue };
-            let entering = usize::from(sources[1] == preheader);
-            sources[entering] = resumption;
-            args[entering] = start;
-        }
+        let starts = anatomy.carried.cycles.iter().map(|cycle| cycle.phi).zip(phis);
+        enter_from(writer.builder.body, starts, [preheader, resumption]);
     }
 
     fn resume(&mut self, values: Values) {

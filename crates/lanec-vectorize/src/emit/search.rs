@@ -3,13 +3,13 @@
 //! After each scalar trip, vector code looks ahead for the first trip that leaves, and the scalar loop goes on there. It
 //! reads only the pages that the scalar trips have read, so it can't fault, whatever the loop's bound says.
 
-use super::Scene;
 use super::trip::{Fresh, Trip};
+use super::{Scene, enter_from};
 use crate::counters::TripNumbers;
 use crate::lanes::{Phrases, Values};
 use crate::plan::Plan;
 use crate::survey::groups::{PAGE_BYTES, Pattern};
-use lanec_ir::{BinaryOp, Body, Builder, CastOp, Flags, Inst, IntPredicate, Intrinsic, Op, Type, Value};
+use lanec_ir::{BinaryOp, Body, Builder, CastOp, Flags, IntPredicate, Intrinsic, Op, Type, Value};
 use lanec_loops::{Bindings, split_edge};
 
 pub fn write(body: &mut Body, scene: &Scene, plan: &Plan, trips: &TripNumbers) {
@@ -63,10 +63,7 @@ pub fn write(body: &mut Body, scene: &Scene, plan: &Plan, trips: &TripNumbers) {
             .counters
             .get(&phi)
             .map_or(resumed.trip(id), |counted| scene.expander(&resumed).value(&mut builder, &counted.number, ty));
-        let Inst { op: Op::Phi(sources), args, .. } = &mut builder.body[phi] else { continue };
-        let returning = usize::from(sources[1] == entry);
-        sources[returning] = back;
-        args[returning] = next;
+        enter_from(builder.body, [(phi, next)].into_iter(), [entry, back]);
     }
     builder.jump(own.header);
 }

@@ -66,7 +66,8 @@ impl Trip<'_, '_> {
         let bits = lane_bits(self.held_type(phi));
         let varies = self.anatomy.variance.varies(phi);
         let mut result = None;
-        for (&from, &arg) in sources.iter().zip(args).rev() {
+        for edge in self.anatomy.masks.arrivals_by_cost(sources, block) {
+            let (from, arg) = (sources[edge], args[edge]);
             let own = if varies { self.in_lanes_of(arg, bits) } else { self.scalar(arg) };
             let mask = result.and_then(|_| self.mask(self.anatomy.masks.of_arrival(from, block)));
             result = Some(mask.zip(result).map_or(own, |(mask, others)| self.choose(mask, own, others)));

@@ -132,7 +132,9 @@ impl<'a> Forest<'a> {
             return known;
         }
         let is_splat = lanes.iter().all(|&lane| lane == lanes[0]);
-        let may_grow = !is_splat && depth < MAX_DEPTH && self.nodes.len() - self.first_new < MAX_NODES;
+        let may_grow = (!is_splat || self.purpose == Purpose::WholeTrips && self.origin(lanes[0]).is_some())
+            && depth < MAX_DEPTH
+            && self.nodes.len() - self.first_new < MAX_NODES;
         let found = may_grow
             .then(|| self.load(lanes).or_else(|| self.picked(lanes)).or_else(|| self.operation(lanes, depth)))
             .flatten();
@@ -153,6 +155,8 @@ impl<'a> Forest<'a> {
         let each = if self.body[lanes[0]].ty.is_float() { 1.0 } else { 1.5 };
         match lanes.iter().filter(|&&lane| !is_free(lane)).count() {
             0 => 0.0,
+            // A load can broadcast.
+            _ if is_splat && matches!(self.body[lanes[0]].op, Op::Load(_)) => 0.3,
             _ if is_splat => 1.0,
             _ if self.purpose == Purpose::WholeTrips => f32::INFINITY,
             count => each * count as f32 + 0.5,
@@ -214,7 +218,9 @@ impl<'a> Forest<'a> {
         if is_moved && self.purpose == Purpose::WholeTrips && CHUNK_BYTES % size != 0 {
             return None;
         }
-        let cost = registers(self.target, 8, size as u32) * if is_moved { 2.0 } else { 1.0 };
+        // A loop's vectors would otherwise be taken apart by shuffles, which costs as much as this.
+        let shuffles = f32::from(is_moved) - f32::from(self.purpose == Purpose::WholeTrips);
+        let cost = registers(self.target, 8, size as u32) * (1.0 + shuffles);
         Some((Kind::Load { anchor: list[last].inst, offset: start - list[last].offset, length, picks }, cost))
     }
 

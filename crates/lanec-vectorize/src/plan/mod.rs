@@ -7,6 +7,8 @@ mod scalar;
 mod vector;
 pub mod work;
 
+pub use scalar::scalar_copies;
+
 use crate::facts::{Facts, back_branch};
 use crate::nests::Independent;
 use crate::refusal::Refusal;
@@ -16,7 +18,7 @@ use lanec_loops::{Evolution, LoopId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What a loop of unknown length is taken to run for.
-const USUAL_TRIPS: f32 = 64.0;
+const USUAL_TRIPS: f32 = 256.0;
 /// Vector code must promise to take no more than this share of the time.
 const REQUIRED_SHARE: f32 = 0.9;
 

@@ -5,7 +5,7 @@ use super::vector::Model;
 use super::{Plan, Route, Tail};
 use crate::facts::{Facts, lane_bits};
 use crate::survey::exits::Ending;
-use crate::survey::groups::Pattern;
+use crate::survey::groups::{Group, Pattern};
 use crate::survey::schedule::Needs;
 use crate::survey::{Step, Survey};
 use lanec_ir::{Class, Op, Value};
@@ -156,11 +156,18 @@ impl<'a> Planner<'a> {
         )
     }
 
+    /// Whether an innermost loop stores where it loads.
+    fn is_in_place(&self) -> bool {
+        let groups = &self.survey.groups.list;
+        let is_read = |written: &Group| groups.iter().any(|group| !group.is_write && group.address == written.address);
+        self.facts.nest[self.survey.anatomy.id].is_innermost()
+            && groups.iter().any(|group| group.is_write && is_read(group))
+    }
+
     fn tail(&self) -> Tail {
         let Survey { anatomy, groups, dependences, .. } = self.survey;
         let carried = &anatomy.carried;
-        let has_instruction =
-            |group: &crate::survey::groups::Group| lane_bits(group.ty) >= 32 && self.model.gathers(group);
+        let has_instruction = |group: &Group| lane_bits(group.ty) >= 32 && self.model.gathers(group);
         let can_mask = groups.list.iter().all(|group| match group.pattern {
             Pattern::Uniform => !group.is_write,
             Pattern::Consecutive { .. } | Pattern::Private { varies: false, .. } => true,
@@ -176,6 +183,10 @@ impl<'a> Planner<'a> {
         match () {
             () if !carried.recurrences.is_empty() || !carried.serial.is_empty() => Tail::Scalar,
             () if can_mask && self.facts.target.has_masks() => Tail::Masked,
+            // Such a load would straddle the last store and wait for it, for longer than a few scalar trips take.
+            () if self.is_in_place() && self.narrow_lanes <= 8 && self.survey.steps.len() <= MAX_STEPS_TO_COPY / 3 => {
+                Tail::Scalar
+            }
             () if can_blend || !dependences.revisits => Tail::Overlapped,
             () => Tail::Scalar,
         }
@@ -201,7 +212,8 @@ impl<'a> Planner<'a> {
         let has_last_apart =
             tail != Tail::Scalar && is_small && (lanes == best || nest.parent.is_some() && nest.is_innermost());
         let mut routes = vec![Route { main: (lanes < best).then_some(best), lanes, tail, has_last_apart }];
-        if tail == Tail::Overlapped && self.known_trips.is_none() {
+        let has_short_rows = tail == Tail::Overlapped || tail == Tail::Scalar && nest.parent.is_some();
+        if has_short_rows && self.known_trips.is_none() {
             let count = if is_small { 1 + usize::from(nest.parent.is_some()) } else { 0 };
             let shorter = (1..).map(|halvings| lanes >> halvings).take_while(|&lanes| lanes >= 4 && is_usable(lanes));
             routes.extend(shorter.take(count).map(|lanes| Route { main: None, lanes, tail, has_last_apart: false }));

@@ -26,6 +26,19 @@ pub fn trip_cycles(facts: &Facts, id: LoopId) -> f32 {
         + forks * MISPREDICTED_SHARE * f32::from(target.tuning.mispredict_latency)
 }
 
+/// How many trips of an innermost loop to do in one, so that its own counting is a small part of it.
+pub fn scalar_copies(facts: &Facts, id: LoopId) -> u32 {
+    let mut work = Work::default();
+    facts.nest[id].insts(facts.body).for_each(|inst| work.add_scalar(facts.target, facts.body, inst));
+    let is_waiting = chain_cycles(facts, id, |_| true) > work.cycles(facts.target, 1.0);
+    match work.operations() {
+        _ if is_waiting || work.divider_cycles + work.stalls > 0.0 => 1,
+        ..=10.0 => 4,
+        ..=16.0 => 2,
+        _ => 1,
+    }
+}
+
 /// The longest way from some phis of the header to their next values.
 pub fn chain_cycles(facts: &Facts, id: LoopId, is_counted: impl Fn(Value) -> bool) -> f32 {
     let Facts { body, nest, target, .. } = *facts;

@@ -9,6 +9,7 @@ use lanec_ir::{Block, Body, Value, handle};
 use lanec_loops::{LoopId, Nest};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cmp::Reverse;
 
 handle!(
     /// An entry of [`Masks`]. It refers only to lower ones.
@@ -92,6 +93,16 @@ impl Masks {
 
     pub fn of_arrival(&self, from: Block, to: Block) -> MaskId {
         self.resolved(self.of_arrivals[&(from, to)])
+    }
+
+    /// The numbers of a phi's edges. The first has the costliest mask, which a chain of selects can do without.
+    pub fn arrivals_by_cost(&self, sources: &[Block], to: Block) -> SmallVec<[usize; 4]> {
+        let within = |&id: &MaskId| if let Mask::Edge { within, .. } = *self.get(id) { Some(within) } else { None };
+        let mut edges: SmallVec<[usize; 4]> = (0..sources.len()).collect();
+        edges.sort_by_cached_key(|&edge| {
+            Reverse(std::iter::successors(Some(self.of_arrival(sources[edge], to)), within).count())
+        });
+        edges
     }
 
     pub fn of_loop(&self, id: LoopId) -> Repetition {

@@ -130,8 +130,9 @@ impl<'a> Needs<'a> {
             }
             (Op::Phi(sources), None) => {
                 self.add_values(body[value].args.iter().copied(), needs);
-                let (_, chosen) = sources.split_last().expect("a block has a predecessor");
-                needs.extend(chosen.iter().map(|&from| Step::Mask(self.anatomy.masks.of_arrival(from, block))));
+                let masks = &self.anatomy.masks;
+                let chosen = masks.arrivals_by_cost(sources, block).into_iter().skip(1);
+                needs.extend(chosen.map(|edge| Step::Mask(masks.of_arrival(sources[edge], block))));
             }
             _ => {
                 self.add_values(body[value].args.iter().copied(), needs);

@@ -68,6 +68,14 @@ struct Use {
     demanded: u32,
     /// The widest lanes that it ends up in.
     wanted: u32,
+    /// The widest lanes that a user takes it in.
+    taken: u32,
+}
+
+impl Use {
+    fn whole(bits: u32) -> Self {
+        Self { demanded: bits, wanted: bits, taken: bits }
+    }
 }
 
 struct Chooser<'a> {
@@ -84,15 +92,16 @@ impl Chooser<'_> {
         self.facts.ranges.get(self.facts.body, value)
     }
 
-    fn ask(&mut self, value: Value, demanded: u32, wanted: u32) {
+    fn ask(&mut self, value: Value, asked: Use) {
         let own = self.uses.entry(value).or_default();
-        own.demanded = own.demanded.max(demanded);
-        own.wanted = own.wanted.max(wanted);
+        own.demanded = own.demanded.max(asked.demanded);
+        own.wanted = own.wanted.max(asked.wanted);
+        own.taken = own.taken.max(asked.taken);
     }
 
     fn ask_whole(&mut self, value: Value) {
         let bits = lane_bits(self.facts.body[value].ty);
-        self.ask(value, bits, bits);
+        self.ask(value, Use::whole(bits));
     }
 
     fn narrow(&mut self, steps: &[Step]) {
@@ -134,14 +143,14 @@ impl Chooser<'_> {
             self.ask_whole(body[member.inst].args[0]);
         }
         if let Pattern::Indexed { index, .. } = group.pattern {
-            self.ask(index, lane_bits(body[index].ty), 32);
+            self.ask(index, Use { demanded: lane_bits(body[index].ty), ..Use::whole(32) });
         }
     }
 
     fn choose(&mut self, value: Value) {
         let inst = &self.facts.body[value];
         if let Some((term, bits)) = self.anatomy.partial_term(value) {
-            return term.operands.iter().for_each(|&operand| self.ask(operand, bits, bits));
+            return term.operands.iter().for_each(|&operand| self.ask(operand, Use::whole(bits)));
         }
         let own = self.uses.get(&value).copied().unwrap_or_default();
         let full = lane_bits(if is_integer(self.facts, value) {
@@ -166,7 +175,7 @@ impl Chooser<'_> {
             if demanded == 64 {
                 self.ask_whole(arg)
             } else {
-                self.ask(arg, if is_count { bits } else { demanded }.min(held), wanted)
+                self.ask(arg, Use { demanded: if is_count { bits } else { demanded }.min(held), wanted, taken: bits })
             }
         }
         if is_narrowed {
@@ -256,19 +265,38 @@ impl Chooser<'_> {
 
     /// Keeps an operation as wide as its operands, where its result would have to be widened again.
     fn raise_floors(&mut self, steps: &[Step]) -> bool {
+        use BinaryOp::*;
         let body = self.facts.body;
+        // A mask is as wide as what was compared.
+        let mut masks = FxHashMap::default();
         for step in steps {
             let &Step::Value(value) = step else { continue };
-            let Some(bits) = self.widths.get(value).map(|narrowed| narrowed.bits) else { continue };
-            let held =
-                |&arg: &Value| self.widths.held(self.facts, arg).max(self.floors.get(&arg).copied().unwrap_or(0));
-            let given = body[value].args.iter().filter(|&&arg| self.anatomy.variance.varies(arg)).map(held).max();
-            let wanted =
-                if is_integer(self.facts, value) { self.uses.get(&value).map_or(0, |own| own.wanted) } else { 64 };
+            let held = |arg: &Value| match masks.get(arg) {
+                Some(&compared) => compared,
+                None => self.widths.held(self.facts, *arg).max(self.floors.get(arg).copied().unwrap_or(0)),
+            };
+            let varying = || body[value].args.iter().filter(|&&arg| self.anatomy.variance.varies(arg));
             // A counter is made in whatever lanes it is wanted in.
-            let given = if self.anatomy.carried.counters.contains_key(&value) { 32 } else { given.unwrap_or(0) };
-            if given.min(wanted) > bits && !body[value].ty.is_float() {
-                self.floors.insert(value, given.min(wanted));
+            let given = if self.anatomy.carried.counters.contains_key(&value) {
+                32
+            } else {
+                varying().map(held).max().unwrap_or(0)
+            };
+            if lane_bits(body[value].ty) == 1 {
+                masks.insert(value, given);
+            }
+            let Some(bits) = self.widths.get(value).map(|narrowed| narrowed.bits) else { continue };
+            let own = if is_integer(self.facts, value) {
+                self.uses.get(&value).copied().unwrap_or_default()
+            } else {
+                Use::whole(64)
+            };
+            // A cheap step from one value needs one extension, before it or after, and one before may be shared.
+            let is_lone_step =
+                matches!(body[value].op, Op::Binary(Add | Sub | And | Or | Xor)) && varying().count() == 1;
+            let floor = given.min(own.wanted).max(if is_lone_step { own.taken.min(2 * bits) } else { 0 });
+            if floor > bits && !body[value].ty.is_float() {
+                self.floors.insert(value, floor);
             }
         }
         !self.floors.is_empty()
