@@ -38,8 +38,8 @@ class Fit:
     lead: Curve
     factor: Curve
     variable: Curve = lambda x: x
-    # The error in `exact` that changes the function's result by its own size. By default, `exact` itself.
-    scale: Curve | None = None
+    # The error in `exact` that changes the result by its own size, at a precision. By default, `exact` itself.
+    scale: Callable[[Real, int], Real] | None = None
     # Those of Q.
     divisor_terms: tuple[int, int] = (0, 0)
     # Whether the form is `(lead + factor P) / (1 + z Q)` instead.
@@ -102,11 +102,12 @@ class Equations:
         return [found[index] for index in range(len(self.sides))]
 
 
-def points_of(fit: Fit, high: Real, count: int) -> Iterator[Point]:
+def points_of(fit: Fit, bits: int, count: int) -> Iterator[Point]:
+    high = fit.high[bits == DOUBLE] if isinstance(fit.high, tuple) else fit.high
     for x in nodes(mp.mpf(fit.low), mp.mpf(high), count):
         exact, factor = fit.exact(x), fit.factor(x)
         lead = fit.lead(x) / factor
-        weight = factor / (fit.scale(x) if fit.scale else exact)
+        weight = factor / (fit.scale(x, bits) if fit.scale else exact)
         extra = lead if fit.divides_lead else 0
         yield Point(fit.variable(x), extra, exact / factor - lead + extra, weight)
 
@@ -114,8 +115,7 @@ def points_of(fit: Fit, high: Real, count: int) -> Iterator[Point]:
 def fitted(fit: Fit, bits: int) -> tuple[Quotient, float]:
     """The coefficients, and their greatest relative error in units of 2^-bits."""
     above, below = fit.terms[bits == DOUBLE], fit.divisor_terms[bits == DOUBLE]
-    high = fit.high[bits == DOUBLE] if isinstance(fit.high, tuple) else fit.high
-    points = list(points_of(fit, high, POINTS_PER_TERM * (above + below)))
+    points = list(points_of(fit, bits, POINTS_PER_TERM * (above + below)))
     emphases = [mp.one] * len(points)
     quotient = Quotient([], [])
     attempts = []
@@ -139,16 +139,6 @@ def fitted(fit: Fit, bits: int) -> tuple[Quotient, float]:
     found = [fixed[index] for index in range(above + below)]
     quotient = Quotient(found[:above], found[above:])
     return quotient, float(max(map(quotient.error, points)) * 2**bits)
-
-
-def lowered_at_crest(coefficients: list[Real]) -> list[Real]:
-    """Changes the highest term of the sine for floats, so that roundings never lift a crest past 1.
-
-    A trial of all floats shows that this margin is enough. With a greater one, `cos 0` would fall short of 1.
-    """
-    crest = mp.pi / 2
-    excess = crest + crest**3 * mp.polyval(coefficients[::-1], crest**2) - 1 + mp.ldexp(0.17, -FLOAT)
-    return [*coefficients[:-1], rounded(coefficients[-1] - excess / crest ** (2 * len(coefficients) + 1), FLOAT)]
 
 
 def zero(_: Real) -> Real:
@@ -175,14 +165,13 @@ def cube(x: Real) -> Real:
 SLACK = mp.mpf(1.0001)
 HALF_LN_2 = mp.ln2 / 2 * SLACK
 HALF_LOG10_2 = mp.log10(2) / 2 * SLACK
-HALF_PI = (mp.pi / 2 * 1.004, mp.pi / 2 * SLACK)
 QUARTER_PI = mp.pi / 4 * 1.004
 ROOT_2 = mp.sqrt(2) * (1 + mp.mpf(2) ** -20)
 # The greatest s = (m - 1) / (m + 1) for a significand m within a factor of the root of 2 from 1.
 LOG_RATIO = (ROOT_2 - 1) / (ROOT_2 + 1)
 TWO_LOG2_E = 2 / mp.ln2
-# Where erf rounds to 1, and where erfc rounds to 0.
-ERF_END = (3.9375, 5.9375)
+# Past where erf rounds to 1, and where erfc rounds to 0.
+ERF_END = (4.125, 5.9375)
 ERFC_END = (10.125, 27.25)
 
 
@@ -195,14 +184,13 @@ def half_erf(x: Real) -> Real:
     return mp.erf(x) / (1 + mp.sqrt(mp.erfc(x) * (1 + mp.erf(x))))
 
 
-def half_erf_scale(x: Real) -> Real:
+def half_erf_scale(x: Real, bits: int) -> Real:
     """Near 1, an error in t reaches erf only by its square."""
     t = half_erf(x)
-    return 2 * t / ((1 - t**2) / (1 + t**2) + mp.ldexp(1, -27))
+    return 2 * t / ((1 - t**2) / (1 + t**2) + mp.ldexp(1, -bits // 2))
 
 
 # fmt: off
-WIDE_SIN = Fit("WIDE_SIN", "sin r = r + r^3 P(r^2), up to pi / 2", (4, 8), 0, HALF_PI, mp.sin, same, cube, square)
 FITS = [
     Fit("EXP", "e^r = 1 + r + r^2 P(r)", (5, 10), -HALF_LN_2, HALF_LN_2, mp.exp, lambda r: 1 + r, square),
     Fit("EXP2", "2^r = 1 + r P(r)", (6, 11), -SLACK / 2, SLACK / 2, lambda r: 2**r, one, same),
@@ -215,21 +203,19 @@ FITS = [
         lambda s: 2 * mp.atanh(s), lambda s: 2 * s, cube, square),
     Fit("POW_LOG", "log2((1 + s) / (1 - s)) = (2s + 2s^3 / 3) / ln 2 + s^5 P(s^2)", (3, 7), 0, LOG_RATIO,
         lambda s: TWO_LOG2_E * mp.atanh(s), lambda s: TWO_LOG2_E * (s + s**3 / 3), lambda s: s**5, square),
-    WIDE_SIN,
-    Fit("SIN", "sin r = r + r^3 P(r^2), up to pi / 4", (3, 6), 0, QUARTER_PI, mp.sin, same, cube, square),
-    Fit("COS", "cos r = 1 + r^2 P(r^2), up to pi / 4", (3, 6), 0, QUARTER_PI, mp.cos, one, square, square),
+    Fit("SIN", "sin r = r + r^3 P(r^2)", (3, 6), 0, QUARTER_PI, mp.sin, same, cube, square),
+    Fit("COS", "cos r = 1 + r^2 P(r^2)", (3, 6), 0, QUARTER_PI, mp.cos, one, square, square),
     Fit("TAN", "tan r = (r + r^3 P(r^2)) / (1 + r^2 Q(r^2))", (1, 3), 0, QUARTER_PI, mp.tan, same, cube, square,
         divisor_terms=(2, 4), divides_lead=True),
     Fit("ASIN", "asin s = s + s^3 P(s^2), up to 1 / 2", (5, 12), 0, 0.5, mp.asin, same, cube, square),
     Fit("ATAN", "atan q = q + q^3 P(q^2), up to 1", (8, 20), 0, 1, mp.atan, same, cube, square),
-    Fit("ERF", "-ln erfc a = a + a P(a)", (9, 0), 0, ERF_END, lambda a: -mp.ln(mp.erfc(a)), same, same,
-        scale=lambda a: mp.erf(a) / mp.erfc(a)),
-    Fit("HALF_ERF", "erf x = v / (1 + v^2 / 4), for v = x + x P(x^2) / (1 + x^2 Q(x^2))", (0, 12), 0, ERF_END,
-        lambda x: 2 * half_erf(x), same, same, square, scale=half_erf_scale, divisor_terms=(0, 11)),
+    Fit("NARROW_ATAN", "atan q = q + q^3 P(q^2), up to 1 / 2", (0, 12), 0, 0.5, mp.atan, same, cube, square),
+    Fit("HALF_ERF", "erf x = v / (1 + v^2 / 4), for v = x + x P(x^2) / (1 + x^2 Q(x^2))", (5, 12), 0, ERF_END,
+        lambda x: 2 * half_erf(x), same, same, square, scale=half_erf_scale, divisor_terms=(4, 11)),
     Fit("ERFC", "erfc a = e^(P(t) - a^2) / (a + 2), for t = (a - 2) / (a + 2)", (11, 26), -1,
         tuple(1 - 4 / mp.mpf(end + 2) for end in ERFC_END),
         lambda t: mp.ln((erfc_argument(t) + 2) * mp.erfc(erfc_argument(t))) + erfc_argument(t) ** 2, zero, one,
-        scale=one),
+        scale=lambda _t, _bits: mp.one),
 ]
 # fmt: on
 
@@ -274,7 +260,7 @@ def tables_of(fit: Fit) -> Iterator[str]:
     found = [fitted(fit, bits) if terms else (Quotient([], []), None) for bits, terms in formats]
     floats, doubles = (quotient for quotient, _ in found)
     comment = f"`{fit.formula}`, within {' and '.join(f'{miss:.2g}' for _, miss in found if miss is not None)}."
-    yield table(fit.name, comment, lowered_at_crest(floats.above) if fit is WIDE_SIN else floats.above, doubles.above)
+    yield table(fit.name, comment, floats.above, doubles.above)
     if doubles.below:
         yield table(f"{fit.name}_DIVISOR", "Its `Q`.", floats.below, doubles.below)
 

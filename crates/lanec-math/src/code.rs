@@ -188,26 +188,35 @@ impl<'c> Float<'c> {
     /// A long one would be one long chain of latency, so its even and odd terms are summed apart. The lowest terms
     /// decide the rounding error, and follow Horner's rule.
     pub fn polynomial(self, coefficients: &Numbers) -> Self {
-        const LONGEST_CHAIN: usize = 6;
+        const LONGEST_CHAIN: usize = 8;
         const LOWEST_TERMS: usize = 2;
         let coefficients = self.format().list(coefficients);
         if coefficients.len() <= LONGEST_CHAIN {
             return self.horner(&coefficients);
         }
         let (lowest, rest) = coefficients.split_at(LOWEST_TERMS);
-        let square = self * self;
-        let mut sums = [None, None];
-        for (power, &coefficient) in rest.iter().enumerate().rev() {
-            let sum = &mut sums[power % 2];
-            *sum = Some(sum.map_or_else(|| self.like(coefficient), |sum: Self| sum.fma(square, coefficient)));
-        }
-        let [even, odd] = sums.map(|sum| sum.expect("terms of both kinds"));
+        let terms = |first| rest.iter().copied().skip(first).step_by(2).collect();
+        let [even, odd] = (self * self).side_by_side([terms(0), terms(1)]);
         lowest.iter().rfold(odd.fma(self, even), |sum, &coefficient| sum.fma(self, coefficient))
     }
 
+    pub fn polynomials(self, coefficients: [&Numbers; 2]) -> [Self; 2] {
+        self.side_by_side(coefficients.map(|numbers| self.format().list(numbers)))
+    }
+
     pub fn horner(self, coefficients: &[f64]) -> Self {
-        let (&highest, rest) = coefficients.split_last().expect("a coefficient");
-        rest.iter().rfold(self.like(highest), |sum, &coefficient| sum.fma(self, coefficient))
+        self.side_by_side([coefficients.into()])[0]
+    }
+
+    /// Horner's rule on several polynomials in turns, so that the CPU sees all their chains at once.
+    fn side_by_side<const N: usize>(self, mut polynomials: [Vec<f64>; N]) -> [Self; N] {
+        let mut sums = polynomials.each_mut().map(|terms| self.like(terms.pop().expect("a coefficient")));
+        while polynomials.iter().any(|terms| !terms.is_empty()) {
+            for (sum, terms) in sums.iter_mut().zip(&mut polynomials) {
+                *sum = terms.pop().map_or(*sum, |coefficient| sum.fma(self, coefficient));
+            }
+        }
+        sums
     }
 
     /// `self + self * power * series`, which keeps the sign of a zero.
@@ -268,9 +277,18 @@ impl<'c> Bits<'c> {
         self.lanes.mask(Op::ICmp(IntPredicate::Sgt), &[least.value, (self + offset).value])
     }
 
-    /// The lowest bit, in the place of the sign.
-    pub fn parity(self) -> Self {
-        self << u64::from(self.lanes.format.width() - 1)
+    /// The signed number in the place of the exponent.
+    pub fn signed_exponent(self) -> Float<'c> {
+        let format = self.lanes.format;
+        let shift = u64::from(format.fraction_bits());
+        if format == Format::Float {
+            let args = [self.value, self.like(shift).value];
+            let exponent = self.lanes.code.emit(Op::Binary(BinaryOp::AShr), self.lanes.integers(), &args);
+            return self.lanes.float(Op::Cast(CastOp::SiToFp), &[exponent]);
+        }
+        // AVX2 has neither that shift nor that conversion for 64 bits. Flipping the sign adds 2^11.
+        let bias = 1 << 11;
+        (self >> shift ^ (format.bits_of(format.rounder()) | bias)).float() - (format.rounder() + bias as f64)
     }
 
     /// The low bits, in the place of the exponent.

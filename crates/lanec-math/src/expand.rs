@@ -13,6 +13,10 @@ use std::cell::{Cell, RefCell};
 /// A scalar is computed in a register of this size, where its bits need not move to the integer registers.
 const NARROWEST_BYTES: u32 = 16;
 
+/// A long vector goes in pieces of this many registers, which hide each other's latency and share a test for rare
+/// lanes. More of them would spill.
+const PIECE_REGISTERS: u32 = 2;
+
 type Values = SmallVec<[Value; 2]>;
 
 /// The intrinsic of a call that is expanded, and the format that it is computed in.
@@ -32,20 +36,20 @@ pub fn has_calls(body: &Body) -> bool {
 
 pub fn expand_calls(body: &mut Body, target: &Target, rarely: NodeId) {
     let blocks: Vec<_> = body.block_ids().collect();
-    let shared_angles = shared_angles(body);
     let code = Code {
         body: RefCell::new(std::mem::take(body)),
         block: Cell::new(Block(0)),
         at: Cell::new(Position::NONE),
         rarely,
     };
-    let mut expander = Expander { code: &code, target, shared_angles, waves: FxHashMap::default() };
     let mut replacements = FxHashMap::default();
     let mut block_ends = Vec::new();
     for &block in &blocks {
         code.block.set(block);
-        expander.waves.clear();
-        for value in code.build(|b| std::mem::take(&mut b.body[block].insts)) {
+        let insts = code.build(|b| std::mem::take(&mut b.body[block].insts));
+        let shared_angles = code.build(|b| shared_angles(b.body, &insts));
+        let mut expander = Expander { code: &code, target, shared_angles, waves: FxHashMap::default() };
+        for value in insts {
             match code.build(|b| expandable(b.body, &b.body[value])) {
                 Some((intrinsic, format)) => drop(replacements.insert(value, expander.call(value, intrinsic, format))),
                 None => code.build(|b| keep(b, value, block)),
@@ -77,22 +81,22 @@ fn keep(b: &mut Builder, value: Value, home: Block) {
     }
 }
 
-/// The angles whose sine and cosine are both taken. Blocks don't matter here, so that a loop's vector body, whose
-/// branches have become selects, chooses as its scalar tail does.
-fn shared_angles(body: &Body) -> FxHashSet<Value> {
+/// The angles whose sine and cosine these instructions both take.
+fn shared_angles(body: &Body, insts: &[Value]) -> FxHashSet<Value> {
     let angles = |wanted| -> FxHashSet<Value> {
-        let calls = body.insts().map(|value| &body[value]);
+        let calls = insts.iter().map(|&value| &body[value]);
         let calls = calls.filter(|inst| expandable(body, inst).is_some_and(|(intrinsic, _)| intrinsic == wanted));
         calls.map(|inst| inst.args[0]).collect()
     };
     &angles(Intrinsic::Sin) & &angles(Intrinsic::Cos)
 }
 
+/// Expands the calls of one block.
 struct Expander<'c> {
     code: &'c Code,
     target: &'c Target,
     shared_angles: FxHashSet<Value>,
-    /// The sine and cosine of the shared angles that the current block has met.
+    /// The sine and cosine of the shared angles that have been met.
     waves: FxHashMap<Value, Values>,
 }
 
@@ -118,8 +122,6 @@ impl<'c> Expander<'c> {
         })
     }
 
-    /// A long vector goes in pieces. The registers of one piece hide each other's latency, and share a test for rare
-    /// lanes; more of them would spill.
     fn results(&self, intrinsic: Intrinsic, args: &[Value], format: Format) -> Values {
         let formula = formula(intrinsic).expect("an expandable intrinsic");
         let ty = self.code.build(|b| b.ty(args[0]));
@@ -130,7 +132,7 @@ impl<'c> Expander<'c> {
         let constants: SmallVec<[_; 2]> = args.iter().map(constant).collect();
         let vectors: Values = args.iter().map(|&arg| self.widened(arg, format)).collect();
         let total = self.code.build(|b| b.ty(vectors[0]).lanes());
-        let piece = formula.registers(self.target) * self.target.vector_bytes() * 8 / format.width();
+        let piece = PIECE_REGISTERS * self.target.vector_bytes() * 8 / format.width();
 
         let mut results: [Vec<Value>; 2] = Default::default();
         for start in (0..total).step_by(piece as usize) {

@@ -1,24 +1,21 @@
 //! The error function and its complement. One formula covers the whole domain of each, with no choice of ranges.
 
-use super::exponential::{Exponent, bounded_expm1, expm1_near_zero};
+use super::exponential::{Exponent, expm1_near_zero};
 use crate::code::Float;
-use crate::coefficients::{ERF, ERF_END, ERFC, ERFC_END, HALF_ERF, HALF_ERF_DIVISOR, LN_2_PARTS};
-use crate::numbers::Format;
+use crate::coefficients::{ERF_END, ERFC, ERFC_END, HALF_ERF, HALF_ERF_DIVISOR, LN_2_PARTS};
 use std::f64::consts::LOG2_E;
 
 pub fn erf(x: Float) -> Float {
     let format = x.format();
     let [end] = format.array(&ERF_END);
-    if format == Format::Float {
-        let a = x.abs().at_most(end);
-        return bounded_expm1((-a).fma(a.polynomial(&ERF), -a)).abs().flipped_by(x.sign());
-    }
+    let a = x.abs().at_most(end);
     // A plain quotient of polynomials would lose several bits near 1. There, the error in `v` counts only by its square.
-    let x = x.at_most(end).at_least(-end);
-    let square = x * x;
-    let divisor = square.horner(&format.list(&HALF_ERF_DIVISOR)).fma(square, 1.0);
-    let v = x.fma(square.horner(&format.list(&HALF_ERF)) / divisor, x);
-    v / (v * 0.25).fma(v, 1.0)
+    let square = a * a;
+    let [dividend, divisor] = square.polynomials([&HALF_ERF, &HALF_ERF_DIVISOR]);
+    let v = a.fma(dividend / divisor.fma(square, 1.0), a);
+    // Sums leave the multipliers free.
+    let twice = v + v;
+    ((twice + twice) / v.fma(v, 4.0)).flipped_by(x.sign())
 }
 
 pub fn erfc(x: Float) -> Float {

@@ -98,12 +98,6 @@ fn less_one<'c>(exponent: Exponent<'c>, small: Float<'c>) -> Float<'c> {
     small.fma(power, -(1.0 - power))
 }
 
-/// For an `x` whose exponential is normal.
-pub fn bounded_expm1(x: Float) -> Float {
-    let (exponent, r) = reduce(x);
-    less_one(exponent, expm1_near_zero(r))
-}
-
 pub fn expm1(x: Float) -> Float {
     let (exponent, r) = reduce(x);
     let small = expm1_near_zero(r);
@@ -123,8 +117,9 @@ enum Hyperbolic {
 fn hyperbolic(magnitude: Float, function: Hyperbolic) -> Float {
     let (exponent, r) = reduce(magnitude);
     let square = r * r;
-    let sinh_r = (r * square).fma(square.polynomial(&SINH), r);
-    let cosh_r_less_one = square * square.polynomial(&COSH);
+    let [odd, even] = square.polynomials([&SINH, &COSH]);
+    let sinh_r = (r * square).fma(odd, r);
+    let cosh_r_less_one = square * even;
     let shift = exponent.sum.bits().as_exponent();
     let half = r.like(0.5).bits();
     let (rising, falling) = ((half + shift).float(), (half - shift).float());
@@ -149,6 +144,7 @@ pub fn cosh(x: Float) -> Float {
 
 pub fn tanh(x: Float) -> Float {
     let saturated = x.abs().at_most(x.format().choose(10.0, 20.0));
-    let grown = bounded_expm1(saturated + saturated);
+    let (exponent, r) = reduce(saturated + saturated);
+    let grown = less_one(exponent, expm1_near_zero(r));
     (grown / (grown + 2.0)).flipped_by(x.sign())
 }

@@ -3,7 +3,6 @@
 //! The angle is multiplied by `1 / (2 pi)`, digit by digit. The leading digits give whole turns and are skipped, and
 //! the next five give the fraction of a turn to 140 bits. The nearest that a double comes to a quadrant is 2^-64 turns.
 
-use super::circular::Grid;
 use crate::code::Float;
 use crate::coefficients::{PI_PARTS, TURNS_PER_RADIAN};
 use crate::numbers::{Format, two_to};
@@ -48,8 +47,8 @@ fn fraction(x: Float) -> Float {
     x - x.round()
 }
 
-/// The grid's `n`, less some whole turns, and the remainder. For `|x|` of 16 and more.
-pub fn reduce(x: Float, grid: Grid) -> (Float, Float) {
+/// The number of quadrants, less some whole turns, and the remainder. For `|x|` of 16 and more.
+pub fn reduce(x: Float) -> (Float, Float) {
     let (scaled, digits) = window(x.to(Format::Double), x.format().bias());
     let product = |place: usize| {
         let factor = scaled * two_to(-DIGIT_BITS * place as i32);
@@ -58,12 +57,12 @@ pub fn reduce(x: Float, grid: Grid) -> (Float, Float) {
     };
     let [first, second, third, fourth, fifth] = std::array::from_fn(product);
 
-    // The terms that can cancel come first. Their errors are added once the grid's point is gone, and so count in full.
+    // The terms that can cancel come first. Their errors are added once the quadrants are gone, and so count in full.
     let (high, second_error) = two_sum(fraction(first.0) + fraction(first.1), fraction(second.0));
     let (high, second_low_error) = two_sum(high, second.1);
     let (high, third_error) = two_sum(high, third.0);
-    let [sum, steps] = grid.nearest(high, 2.0 / grid.step);
-    let mut turns = Turns { high: steps.fma(-grid.step / 2.0, high), low: fourth.1 + fifth.0 };
+    let quadrants = (high * 4.0).round();
+    let mut turns = Turns { high: quadrants.fma(-0.25, high), low: fourth.1 + fifth.0 };
     for term in [second_error + second_low_error, third_error, third.1, fourth.0] {
         let (high, error) = two_sum(turns.high, term);
         turns = Turns { high, low: turns.low + error };
@@ -71,5 +70,5 @@ pub fn reduce(x: Float, grid: Grid) -> (Float, Float) {
 
     let [pi, pi_low, _] = Format::Double.array(&PI_PARTS);
     let remainder = turns.high.fma(2.0 * pi, turns.high.fma(2.0 * pi_low, turns.low * (2.0 * pi)));
-    ((sum - Format::Double.rounder()).to(x.format()), remainder.to(x.format()))
+    (quadrants.to(x.format()), remainder.to(x.format()))
 }

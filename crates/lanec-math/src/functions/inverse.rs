@@ -1,8 +1,9 @@
 //! The inverses of the circular functions.
 
 use crate::code::{Float, Mask};
-use crate::coefficients::{ASIN, ATAN};
-use std::f64::consts::{FRAC_PI_2, PI};
+use crate::coefficients::{ASIN, ATAN, NARROW_ATAN};
+use crate::numbers::Format;
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 
 /// `asin |x|` up to 1/2. Where the mask says that `|x|` is greater, half of `acos |x|`.
 fn folded_asin(x: Float) -> (Mask, Float) {
@@ -33,7 +34,16 @@ fn first_quadrant<'c>(slope: Float<'c>, is_steep: Mask<'c>) -> Float<'c> {
 
 pub fn atan(x: Float) -> Float {
     let a = x.abs();
-    first_quadrant(a.at_most(1.0 / a), a.above(1.0)).flipped_by(x.sign())
+    if x.format() == Format::Float {
+        return first_quadrant(a.at_most(1.0 / a), a.above(1.0)).flipped_by(x.sign());
+    }
+    // Doubles measure from the nearest of 0, 45 and 90 degrees, which saves eight terms for a few masks and sums.
+    let (is_rising, is_steep) = (x.reaches(0.5), x.reaches(2.0));
+    let slope =
+        (is_steep.select(0.0, a) - is_rising.select(1.0, 0.0)) / (is_steep.select(0.0, 1.0) + is_rising.select(a, 0.0));
+    let square = slope * slope;
+    let start = is_rising.select(FRAC_PI_4, 0.0) + is_steep.select(FRAC_PI_4, 0.0);
+    (start + (slope * square).fma(square.polynomial(&NARROW_ATAN), slope)).flipped_by(x.sign())
 }
 
 pub fn atan2<'c>(y: Float<'c>, x: Float<'c>) -> Float<'c> {

@@ -9,12 +9,9 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_E};
 pub fn split_normal(x: Float) -> [Float; 2] {
     let format = x.format();
     let least = format.bits_of(FRAC_1_SQRT_2);
-    let fraction_bits = u64::from(format.fraction_bits());
-    // This carries into the exponent from the root of 2 on.
-    let shifted = x.bits() + (format.bits_of(1.0) - least);
-    let significand = (shifted & ((1 << fraction_bits) - 1)) + least;
-    let biased = (shifted >> fraction_bits | format.bits_of(format.rounder())).float();
-    [biased - (format.rounder() + f64::from(format.bias())), significand.float()]
+    let excess = x.bits() - least;
+    let significand = (excess & ((1 << format.fraction_bits()) - 1)) + least;
+    [excess.signed_exponent(), significand.float()]
 }
 
 pub fn is_unusual(x: Float) -> Mask {
