@@ -18,7 +18,7 @@ struct Demand {
     /// The most that values made inside the loop take at once.
     own: u32,
     /// The values from outside that it reads, most used first.
-    invariants: Vec<(VReg, u32)>,
+    invariants: SmallVec<[VReg; 16]>,
 }
 
 impl<O: Copy> Allocator<'_, O> {
@@ -169,7 +169,7 @@ impl<O: Copy> Allocator<'_, O> {
             // What is left in memory needs a register to pass through.
             room = room.saturating_sub(usize::from(demand.invariants.len() > room));
             let mut kept = 0;
-            for &(vreg, _) in demand.invariants.iter().take(room) {
+            for &vreg in demand.invariants.iter().take(room) {
                 room -= 1;
                 let safe = if has_calls { self.call_safe(vreg) } else { u32::MAX };
                 match self.register_of(vreg).filter(|register| entry.occupied[class] & safe & 1 << register != 0) {
@@ -190,21 +190,24 @@ impl<O: Copy> Allocator<'_, O> {
         newcomers
     }
 
-    fn demands(&self, entered: &LoopRange) -> [Demand; 3] {
+    fn demands(&mut self, entered: &LoopRange) -> [Demand; 3] {
+        let mut gains = std::mem::take(&mut self.gains);
+        gains.resize(self.tracks.len(), 0);
         let mut demands: [Demand; 3] = Default::default();
         // How the count of live values changes at each position.
         let mut changes = vec![[0i32; 3]; (entered.end - entered.start) as usize + 2];
         let mut occupy = |vreg: VReg, from: u32| {
             let span = self.live.spans[vreg.index()];
-            changes[(from - entered.start) as usize][self.class(vreg)] += 1;
-            changes[(span.end.clamp(span.def + 1, entered.end + 1) - entered.start) as usize][self.class(vreg)] -= 1;
+            let class = self.class(vreg);
+            changes[(from - entered.start) as usize][class] += 1;
+            changes[(span.end.max(span.def + 1).min(entered.end + 1) - entered.start) as usize][class] -= 1;
         };
         for index in entered.first_block..=entered.last_block {
             let (block, span) = (&self.code.blocks[index], self.live.blocks[index]);
             if span.is_cold && !self.live.blocks[entered.first_block].is_cold {
                 continue;
             }
-            let weight = 1 << (3 * (span.depth - self.live.blocks[entered.first_block].depth));
+            let weight: u32 = 1 << (3 * (span.depth - self.live.blocks[entered.first_block].depth));
             for &phi in self.code.list(&block.phis) {
                 occupy(phi, span.start);
             }
@@ -219,29 +222,28 @@ impl<O: Copy> Allocator<'_, O> {
                         Role::Use => {
                             // A read that can come straight from memory gains less from a register.
                             let gain = weight * if operand.memory_bytes > 0 { 1 } else { 2 };
-                            let invariants = &mut demands[self.class(vreg)].invariants;
-                            match invariants.iter_mut().rev().take(8).find(|recent| recent.0 == vreg) {
-                                Some(recent) => recent.1 = recent.1.saturating_add(gain),
-                                None => invariants.push((vreg, gain)),
+                            let total = &mut gains[vreg.index()];
+                            if *total == 0 {
+                                demands[self.class(vreg)].invariants.push(vreg);
                             }
+                            *total = total.saturating_add(gain);
                         }
                     }
                 }
             }
         }
-        for (class, demand) in demands.iter_mut().enumerate() {
-            let counts = changes.iter().scan(0, |count, change| {
-                *count += change[class];
-                Some(*count as u32)
-            });
-            demand.own = counts.max().unwrap_or(0);
-            demand.invariants.sort_unstable();
-            demand.invariants.dedup_by(|next, kept| {
-                kept.1 = kept.1.saturating_add(if next.0 == kept.0 { next.1 } else { 0 });
-                next.0 == kept.0
-            });
-            demand.invariants.sort_by_key(|&(_, gain)| Reverse(gain));
+        let mut counts = [0; 3];
+        for change in changes {
+            for (class, demand) in demands.iter_mut().enumerate() {
+                counts[class] += change[class];
+                demand.own = demand.own.max(counts[class] as u32);
+            }
         }
+        for demand in &mut demands {
+            demand.invariants.sort_unstable_by_key(|&vreg| (Reverse(gains[vreg.index()]), vreg));
+            demand.invariants.iter().for_each(|vreg| gains[vreg.index()] = 0);
+        }
+        self.gains = gains;
         demands
     }
 }

@@ -34,6 +34,9 @@ pub(super) fn gather<O>(code: &Selected<O>, live: &Liveness) -> Vec<Hint> {
             let operands = code.operands_of(inst);
             for (index, operand) in operands.iter().enumerate() {
                 if operand.role == Role::Use {
+                    if operand.allowed == u32::MAX && operand.group == 0 {
+                        continue;
+                    }
                     if span.is_cold && !live.blocks[live.spans[operand.vreg.index()].block as usize].is_cold {
                         continue;
                     }
@@ -66,6 +69,7 @@ pub(super) fn gather<O>(code: &Selected<O>, live: &Liveness) -> Vec<Hint> {
 
 impl<O: Copy> Allocator<'_, O> {
     /// The registers that would spare `vreg` a later copy; all, if none is better than another.
+    #[inline]
     pub(super) fn wished(&self, vreg: VReg) -> u32 {
         let hint = self.hints[vreg.index()];
         if hint.group != NONE
@@ -80,6 +84,7 @@ impl<O: Copy> Allocator<'_, O> {
     }
 
     /// Where a group will lie, if that has been chosen or one of its members is in a register already.
+    #[inline(never)]
     fn group_base(&self, group: u32) -> Option<u8> {
         if let Some(&(_, base)) = self.planned_groups.iter().find(|planned| planned.0 == group) {
             return Some(base);
@@ -120,6 +125,7 @@ impl<O: Copy> Allocator<'_, O> {
     }
 
     /// Sets consecutive registers aside for a group when its first member is made.
+    #[cold]
     fn plan_group(&mut self, hint: Hint, choices: u32, cheap: u32, class: usize) {
         if self.planned_groups.iter().any(|planned| planned.0 == hint.group) {
             return;

@@ -16,15 +16,90 @@ struct Claims {
     early: [u32; 3],
 }
 
+#[inline]
 fn is_pinned(operand: &Operand) -> bool {
     operand.allowed.is_power_of_two()
 }
 
+/// Whether the operand's register is fixed, or tied to those of others.
+#[inline]
+fn is_special(operand: &Operand) -> bool {
+    is_pinned(operand) || operand.group > 0
+}
+
 impl<O: Copy> Allocator<'_, O> {
+    #[inline]
     pub(super) fn allocate_inst(&mut self, inst: &SelectedInst<O>) {
+        if inst.is_call || self.place_plainly(inst).is_none() {
+            self.place_in_general(inst);
+        }
+    }
+
+    /// Most instructions write at most their first operand, and find all else in registers already. This places them as
+    /// [`Self::place_in_general`] would. For any other it gives `None`, and leaves the state as it was.
+    #[inline]
+    fn place_plainly(&mut self, inst: &SelectedInst<O>) -> Option<()> {
+        let (operands, first) = (self.code.operands_of(inst), inst.operands.start as usize);
+        let write = operands.first().filter(|operand| operand.role == Role::Def);
+        let mut occupied = self.state.occupied;
+        // A bit for each read that dies here.
+        let mut dying = 0_u32;
+        for (index, read) in operands.iter().enumerate().skip(usize::from(write.is_some())) {
+            if read.role != Role::Use || is_special(read) {
+                return None;
+            }
+            let register = self.register_of(read.vreg).filter(|register| read.allowed & 1 << register != 0)?;
+            self.places[first + index] = Home::Register(register);
+            if self.dies(read.vreg) {
+                occupied[self.class(read.vreg)] &= !(1 << register);
+                dying |= 1 << index.min(31);
+            }
+        }
+        let Some(write) = write else {
+            self.state.occupied = occupied;
+            self.steps.push(Step::Inst { op: inst.op, places: inst.operands.clone() });
+            return Some(());
+        };
+        if is_special(write) {
+            return None;
+        }
+        let overwritten = if write.reuses == 0 { None } else { Some(self.best_dying(write, dying, first)?) };
+        self.state.occupied = occupied;
+        let register = overwritten.unwrap_or_else(|| self.find_register(write.vreg, write.allowed));
+        self.places[first] = Home::Register(register);
+        self.steps.push(Step::Inst { op: inst.op, places: inst.operands.clone() });
+        self.define_written(write.vreg, register);
+        Some(())
+    }
+
+    /// The register of the dying read that `write` had best overwrite.
+    #[inline]
+    fn best_dying(&self, write: &Operand, dying: u32, first: usize) -> Option<u8> {
+        let register_of = |read: u8| match self.places[first + usize::from(read)] {
+            Home::Register(register) if write.allowed & 1 << register != 0 => Some(register),
+            _ => None,
+        };
+        let candidates = u32::from(write.reuses) & dying;
+        if candidates.is_power_of_two() {
+            return register_of(candidates.trailing_zeros() as u8);
+        }
+        let wished = self.wished(write.vreg);
+        members(candidates).filter_map(register_of).min_by_key(|register| wished & 1 << register == 0)
+    }
+
+    #[inline]
+    fn define_written(&mut self, vreg: VReg, register: u8) {
+        self.define(vreg, register);
+        if self.dies(vreg) {
+            self.state.occupied[self.class(vreg)] &= !(1 << register);
+        }
+    }
+
+    #[inline(never)]
+    fn place_in_general(&mut self, inst: &SelectedInst<O>) {
         let (operands, first) = (self.code.operands_of(inst), inst.operands.start as usize);
         let mut claims = Claims::default();
-        if inst.is_call || operands.iter().any(|operand| is_pinned(operand) || operand.group > 0) {
+        if inst.is_call || operands.iter().any(is_special) {
             let mut operands = SmallVec::<[Operand; 16]>::from_slice(operands);
             self.pin_groups(&mut operands, first);
             self.place_pinned(&operands, first, inst.is_call, &mut claims);
@@ -187,10 +262,7 @@ impl<O: Copy> Allocator<'_, O> {
             operands.iter().zip(indices(&inst.operands)).filter(|(operand, _)| operand.role != Role::Use)
         {
             let Home::Register(register) = self.places[place] else { unreachable!("a write is to a register") };
-            self.define(operand.vreg, register);
-            if self.dies(operand.vreg) {
-                self.state.occupied[self.class(operand.vreg)] &= !(1 << register);
-            }
+            self.define_written(operand.vreg, register);
         }
     }
 
@@ -259,7 +331,7 @@ impl<O: Copy> Allocator<'_, O> {
             return Home::Register(register);
         }
         if *may_use_memory && present.is_none() && (1..=self.bytes(vreg)).contains(&operand.memory_bytes) {
-            let is_used_again = self.live.next_use(vreg, self.position) < self.live.blocks[self.block].end;
+            let is_used_again = self.live.next_use(vreg, self.position) < self.block_end;
             let has_room = (choices & self.free(class)).count_ones() > 2;
             let place = match self.code.vregs[vreg.index()].origin {
                 _ if is_used_again && has_room => None,

@@ -17,10 +17,20 @@ pub(super) struct LiveRange {
     pub end: u32,
     /// The block that defines it.
     pub block: u32,
-    /// Its part of [`Liveness::uses`], and the first of those that has not been passed.
-    first_use: u32,
+    /// In [`Liveness::uses`], its first use that has not been passed, and its last. Zero if there is none.
     next_use: u32,
-    uses_end: u32,
+    last_use: u32,
+    /// The positions of the last use that has been passed, and of the last such use in a warm block.
+    previous: u32,
+    previous_warm: u32,
+}
+
+/// A link in the list of one value's uses.
+#[derive(Clone, Copy)]
+struct Use {
+    position: u32,
+    next: u32,
+    is_cold: bool,
 }
 
 /// The blocks from the target of a backward jump to the last such jump. Loops nest, also in irreducible code.
@@ -56,8 +66,8 @@ pub(super) struct Liveness {
     /// The positions of the calls, and of those that are in warm blocks.
     pub calls: Vec<u32>,
     warm_calls: Vec<u32>,
-    has_cold_blocks: bool,
-    uses: Vec<u32>,
+    /// The first one ends every list.
+    uses: Vec<Use>,
 }
 
 impl Liveness {
@@ -71,15 +81,14 @@ impl Liveness {
             first_entry: NONE,
             last_entry: 0,
         });
-        let blank = LiveRange { def: 0, end: 0, block: 0, first_use: 0, next_use: 0, uses_end: 0 };
+        let blank = LiveRange { def: 0, end: 0, block: 0, next_use: 0, last_use: 0, previous: 0, previous_warm: 0 };
         let mut live = Self {
             spans: vec![blank; code.vregs.len()],
             blocks: blocks.collect(),
             loops: Vec::new(),
             calls: Vec::new(),
             warm_calls: Vec::new(),
-            has_cold_blocks: function.blocks.iter().any(|block| block.is_cold),
-            uses: Vec::new(),
+            uses: Vec::with_capacity(code.operands.len() + code.lists.len() + 1),
         };
         live.find_loops(code);
         live.find_spans(code);
@@ -122,17 +131,7 @@ impl Liveness {
     }
 
     fn find_spans<O>(&mut self, code: &Selected<O>) {
-        let reads = code.operands.iter().filter(|operand| operand.role == Role::Use).map(|operand| &operand.vreg);
-        for vreg in reads.chain(&code.lists) {
-            self.spans[vreg.index()].uses_end += 1;
-        }
-        let mut total = 0;
-        for span in &mut self.spans {
-            (span.first_use, span.next_use) = (total, total);
-            total += std::mem::replace(&mut span.uses_end, total);
-        }
-        self.uses = vec![0; total as usize];
-
+        self.uses.push(Use { position: NONE, next: 0, is_cold: false });
         // The start and the end of each loop around the block, outermost first.
         let mut around: Vec<(u32, u32)> = Vec::new();
         for (index, block) in code.blocks.iter().enumerate() {
@@ -143,8 +142,12 @@ impl Liveness {
                 |span: &mut LiveRange, position| (span.def, span.end, span.block) = (position, position, index as u32);
             let innermost_start = around.last().map_or(0, |inner| inner.0);
             let mut read = |span: &mut LiveRange, position| {
-                self.uses[span.uses_end as usize] = position;
-                span.uses_end += 1;
+                let link = self.uses.len() as u32;
+                match std::mem::replace(&mut span.last_use, link) {
+                    0 => span.next_use = link,
+                    last => self.uses[last as usize].next = link,
+                }
+                self.uses.push(Use { position, next: 0, is_cold });
                 // A value from outside a loop is needed again on every turn.
                 let needed_until = match span.def < innermost_start {
                     true => around[around.partition_point(|&(start, _)| start <= span.def)].1,
@@ -190,34 +193,36 @@ impl Liveness {
         calls.get(calls.partition_point(|&call| call <= after)).is_some_and(|&call| call < before)
     }
 
-    fn is_warm(&self, position: u32) -> bool {
-        !self.blocks[self.blocks.partition_point(|block| block.end < position)].is_cold
-    }
-
     /// The uses just before and after the last position that was asked about; zero and `NONE` where there are none.
     /// A warm block overlooks the uses in cold ones, as far as it cares to search.
     fn neighbouring_uses(&self, span: &LiveRange, block: usize) -> (u32, u32) {
         const USES_SEARCHED: usize = 8;
-        let before = &self.uses[span.first_use as usize..span.next_use as usize];
-        let after = &self.uses[span.next_use as usize..span.uses_end as usize];
-        if !self.has_cold_blocks || self.blocks[block].is_cold {
-            return (before.last().copied().unwrap_or(0), after.first().copied().unwrap_or(NONE));
+        let mut next = self.uses[span.next_use as usize];
+        if self.blocks[block].is_cold {
+            return (span.previous, next.position);
         }
-        let counts = |&(passed, &position): &(usize, &u32)| passed == USES_SEARCHED || self.is_warm(position);
-        let previous = before.iter().rev().enumerate().find(counts).map_or(0, |(_, &position)| position);
-        (previous, after.iter().enumerate().find(counts).map_or(NONE, |(_, &position)| position))
+        for _ in 0..USES_SEARCHED {
+            if !next.is_cold {
+                break;
+            }
+            next = self.uses[next.next as usize];
+        }
+        (span.previous_warm, next.position)
     }
 
     /// The first use after `position`, or `NONE`. Positions may only grow from one question to the next.
     pub fn next_use(&mut self, vreg: VReg, position: u32) -> u32 {
         let span = &mut self.spans[vreg.index()];
-        while span.next_use < span.uses_end {
-            if self.uses[span.next_use as usize] > position {
-                return self.uses[span.next_use as usize];
+        loop {
+            let next = self.uses[span.next_use as usize];
+            if next.position > position {
+                return next.position;
             }
-            span.next_use += 1;
+            (span.next_use, span.previous) = (next.next, next.position);
+            if !next.is_cold {
+                span.previous_warm = next.position;
+            }
         }
-        NONE
     }
 
     /// How many instructions run before the value is next used, where leaving a loop counts as very many.

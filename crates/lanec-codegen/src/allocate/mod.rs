@@ -12,7 +12,7 @@ mod inst;
 mod live;
 mod moves;
 
-use crate::code::{CLASSES, Origin, Selected, indices};
+use crate::code::{CLASSES, Origin, Selected, VRegData, indices};
 use crate::frame::SpillSlot;
 use crate::machine::RegisterFile;
 use crate::{Allocated, Frame, Home, Label, Step, VReg, members};
@@ -32,12 +32,14 @@ struct State {
 }
 
 impl State {
+    #[inline]
     fn value(&self, class: usize, register: u8) -> VReg {
-        self.values[class][usize::from(register)]
+        self.values[class][usize::from(register % 32)]
     }
 
+    #[inline]
     fn put(&mut self, class: usize, register: u8, vreg: VReg, is_stored: bool) {
-        self.values[class][usize::from(register)] = vreg;
+        self.values[class][usize::from(register % 32)] = vreg;
         self.occupied[class] |= 1 << register;
         self.stored[class] = self.stored[class] & !(1 << register) | u32::from(is_stored) << register;
     }
@@ -50,6 +52,7 @@ impl State {
 /// What has happened to one value so far.
 #[derive(Clone, Copy)]
 struct Track {
+    class: Class,
     /// Where it was last put; it is there still if the state agrees.
     register: u8,
     /// For a phi, the register that its inputs should aim for.
@@ -82,6 +85,7 @@ struct Allocator<'a, O> {
     /// The block that the next step leads into: the current one, or an edge's target.
     heading_for: usize,
     position: u32,
+    block_end: u32,
     /// A value that is not used again in this block, and whose span ends before this position, is dead.
     horizon: u32,
     flags_are_free: bool,
@@ -92,6 +96,8 @@ struct Allocator<'a, O> {
     label_count: u32,
     places: Vec<Home>,
     stored_at_def: Vec<VReg>,
+    /// For each value, zero, except while a loop's demands are added up.
+    gains: Vec<u32>,
     first_spill_slot: u32,
     spill_slots: Vec<SpillSlot>,
 }
@@ -103,7 +109,15 @@ pub(crate) fn allocate<O: Copy>(
     function: &Function,
 ) -> Result<Allocated<O>> {
     let live = Liveness::new(code, function);
-    let blank = Track { register: 0, planned: None, is_stored_at_def: false, def_register: 0, def_step: 0, slot: NONE };
+    let track = |data: &VRegData| Track {
+        class: data.class,
+        register: 0,
+        planned: None,
+        is_stored_at_def: false,
+        def_register: 0,
+        def_step: 0,
+        slot: NONE,
+    };
     let mut widest = [8; 3];
     widest[Class::Vector as usize] = code.vregs.iter().map(|data| data.bytes).max().unwrap_or(8);
     let mut allocator = Allocator {
@@ -112,7 +126,7 @@ pub(crate) fn allocate<O: Copy>(
         files,
         hints: hints::gather(code, &live),
         live,
-        tracks: vec![blank; code.vregs.len()],
+        tracks: code.vregs.iter().map(track).collect(),
         state: State { values: [[VReg(NONE); 32]; 3], occupied: [0; 3], stored: [0; 3] },
         entry_states: vec![None; code.blocks.len()],
         spoken_for: [0; 3],
@@ -122,6 +136,7 @@ pub(crate) fn allocate<O: Copy>(
         block: 0,
         heading_for: 0,
         position: 0,
+        block_end: 0,
         horizon: 0,
         flags_are_free: true,
         steps: Vec::with_capacity(code.insts.len() * 5 / 4 + 3 * code.blocks.len() + 8),
@@ -129,6 +144,7 @@ pub(crate) fn allocate<O: Copy>(
         label_count: code.blocks.len() as u32,
         places: vec![Home::Register(0); code.operands.len()],
         stored_at_def: Vec::new(),
+        gains: Vec::new(),
         first_spill_slot: function.slots.len() as u32,
         spill_slots: Vec::new(),
     };
@@ -145,6 +161,7 @@ impl<O: Copy> Allocator<'_, O> {
     fn allocate_block(&mut self, index: usize) {
         let (block, span) = (&self.code.blocks[index], self.live.blocks[index]);
         (self.block, self.heading_for, self.position) = (index, index, span.start);
+        self.block_end = span.end;
         self.horizon =
             block.edges.iter().map(|edge| self.live.blocks[edge.to].start.max(span.end)).min().unwrap_or(NONE);
         if index > 0 {
@@ -233,8 +250,9 @@ impl<O: Copy> Allocator<'_, O> {
         })
     }
 
+    #[inline]
     fn class(&self, vreg: VReg) -> usize {
-        self.code.vregs[vreg.index()].class as usize
+        self.tracks[vreg.index()].class as usize
     }
 
     fn bytes(&self, vreg: VReg) -> u8 {
@@ -271,9 +289,8 @@ impl<O: Copy> Allocator<'_, O> {
     #[inline]
     fn dies(&mut self, vreg: VReg) -> bool {
         let end = self.live.spans[vreg.index()].end;
-        let block_end = self.live.blocks[self.block].end;
         end <= self.position
-            || (end > block_end && end < self.horizon && self.live.next_use(vreg, self.position) > block_end)
+            || (end < self.horizon && end > self.block_end && self.live.next_use(vreg, self.position) > self.block_end)
     }
 
     /// A constant has just come into a register, where the blocks that this one dominates may keep it.
@@ -283,12 +300,14 @@ impl<O: Copy> Allocator<'_, O> {
         }
     }
 
+    #[inline]
     fn put(&mut self, vreg: VReg, register: u8, is_stored: bool) {
         self.state.put(self.class(vreg), register, vreg, is_stored);
         self.tracks[vreg.index()].register = register;
     }
 
     /// Records that the step just before this point has made `vreg` in `register`.
+    #[inline]
     fn define(&mut self, vreg: VReg, register: u8) {
         self.put(vreg, register, false);
         self.written[self.class(vreg)] |= 1 << register;

@@ -23,6 +23,19 @@ pub(super) struct Transfer {
     bytes: u8,
 }
 
+/// Whether it is plain that no move writes what another reads, constants apart.
+fn are_independent(transfers: &[Transfer]) -> bool {
+    // The bit after those of the registers stands for all slots.
+    let bit = |end| if let MoveEnd::Register(register) = end { 1_u64 << register } else { 1 << 32 };
+    let mut read = [0; 3];
+    let mut written = [0; 3];
+    for transfer in transfers.iter().filter(|transfer| !matches!(transfer.from, MoveEnd::Constant(_))) {
+        read[transfer.class as usize] |= bit(transfer.from);
+        written[transfer.class as usize] |= bit(transfer.to);
+    }
+    read.iter().zip(written).all(|(read, written)| read & written == 0)
+}
+
 impl<O: Copy> Allocator<'_, O> {
     /// The move that brings `vreg` from where it now is, if one is needed.
     pub(super) fn transfer(&mut self, vreg: VReg, to: MoveEnd) -> Option<Transfer> {
@@ -47,10 +60,12 @@ impl<O: Copy> Allocator<'_, O> {
                 }
             }
         }
-        if transfers.iter().filter(|transfer| !is_constant(transfer)).count() > 1 {
+        if are_independent(transfers) {
+            for &transfer in transfers.iter().filter(|transfer| !is_constant(transfer)) {
+                self.emit_transfer(transfer, busy);
+            }
+        } else {
             self.emit_ordered(transfers, busy);
-        } else if let Some(&only) = transfers.iter().find(|transfer| !is_constant(transfer)) {
-            self.emit_transfer(only, busy);
         }
         // A loop's sums all start from one vector, and a copy of it is cheaper than another load.
         let mut made: Option<Transfer> = None;
