@@ -3,16 +3,18 @@
 mod compiling;
 mod formulas;
 mod gemm;
+mod large;
 mod loops;
+mod narrow;
 mod number;
 mod plot;
 mod race;
 mod tools;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use tools::Tools;
 
-const SECTIONS: [&str; 4] = ["gemm", "formulas", "loops", "compiling"];
+const SECTIONS: [&str; 6] = ["gemm", "large", "narrow", "formulas", "loops", "compiling"];
 
 fn main() -> Result<()> {
     let (mut cpu, mut plot, mut chosen) = ("native".to_string(), None, Vec::new());
@@ -30,6 +32,8 @@ fn main() -> Result<()> {
     {
         match section {
             "gemm" => gemm::measure(&tools, plot.as_deref())?,
+            "large" => ensure!(large::measure(&tools)?, "large products are behind their peers"),
+            "narrow" => narrow::measure(&tools)?,
             "formulas" => formulas::measure(&tools)?,
             "loops" => loops::measure(&tools)?,
             _ => compiling::measure(&tools)?,

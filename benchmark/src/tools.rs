@@ -41,10 +41,7 @@ impl Tools {
     pub fn new(cpu: String) -> Result<Self> {
         ensure!(["native", "x86-64-v3"].contains(&&*cpu), "the CPU is `native` or `x86-64-v3`");
         let mut tools = Self { compiler: lanec::Compiler::new().cpu(&cpu), cpu, xsmm: None };
-        let prefix = std::env::var("LIBXSMM_PREFIX").context("start this with benchmark/run")?;
-        let [include, lib, path] =
-            ["-I{}/include", "-L{}/lib", "-Wl,-rpath,{}/lib"].map(|flag| flag.replace("{}", &prefix));
-        let shim = tools.library("c", include_str!("../peers/xsmm.c"), &[&include, &lib, &path, "-lxsmm"])?;
+        let shim = tools.xsmm_library(include_str!("../peers/xsmm.c"), &[])?;
         // SAFETY: these are the types in xsmm.c.
         unsafe {
             if tools.cpu != "native" {
@@ -84,6 +81,14 @@ impl Tools {
 
     pub fn library(&self, extension: &str, text: &str, flags: &[&str]) -> Result<PathBuf> {
         self.clang(extension, text, &[&["-O3", "-shared"], flags].concat())
+    }
+
+    /// From C that calls libxsmm.
+    pub fn xsmm_library(&self, text: &str, flags: &[&str]) -> Result<PathBuf> {
+        let prefix = std::env::var("LIBXSMM_PREFIX").context("start this with benchmark/run")?;
+        let [include, lib, path] =
+            ["-I{}/include", "-L{}/lib", "-Wl,-rpath,{}/lib"].map(|flag| flag.replace("{}", &prefix));
+        self.library("c", text, &[&[&*include, &lib, &path, "-lxsmm"], flags].concat())
     }
 
     pub fn load(library: &Path, name: &str) -> Result<Runner<'static>> {
