@@ -159,6 +159,10 @@ impl Ranges {
             Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)) => {
                 self.of_blend(body, value).or_else(|| arithmetic(op, operand(0), operand(1), bits))
             }
+            Op::Binary(BinaryOp::Mul) if inst.args[0] == inst.args[1] => {
+                arithmetic(BinaryOp::Mul, operand(0), operand(0), bits)
+                    .map(|range| Range { low: range.low.max(0), ..range })
+            }
             Op::Binary(op) => arithmetic(op, operand(0), operand(1), bits),
             Op::Cast(CastOp::SExt) => Some(operand(0)),
             Op::Cast(CastOp::ZExt) if operand(0).is_natural() => Some(operand(0)),

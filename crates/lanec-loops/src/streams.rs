@@ -1,7 +1,7 @@
 //! The loads and stores of a loop, sorted into families whose addresses differ only by constants.
 
 use crate::alias::{Aliases, Footprint, Location};
-use crate::{Assumptions, Atom, Evolution, LoopId, Polynomial};
+use crate::{Assumptions, Atom, Condition, Conditions, Evolution, LoopId, Polynomial, Term};
 use lanec_ir::{Op, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -20,7 +20,6 @@ pub struct Stream {
 
 #[derive(Clone, Debug)]
 pub struct Family {
-    /// It has no constant term.
     pub address: Polynomial,
     /// What each trip adds, apart from values that the loop computes. `None` if that is no invariant amount.
     pub step: Option<Polynomial>,
@@ -50,6 +49,28 @@ impl Family {
 impl Streams {
     pub fn members(&self, family: usize) -> impl Iterator<Item = &Stream> + Clone {
         self.families[family].members.iter().map(|&member| &self.list[member])
+    }
+
+    /// Takes each value that counts a step in elements to be one, and adds the conditions for that. Gives whether there
+    /// was any.
+    pub fn assume_unit_strides(&mut self, conditions: &mut Conditions) -> bool {
+        let mut has_assumed = false;
+        for index in 0..self.families.len() {
+            let Some(step) = self.families[index].step.as_ref().filter(|step| step.constant == 0) else { continue };
+            let [Term { factors, scale }] = step.terms() else { continue };
+            let &[stride @ Atom::Value(..)] = &factors[..] else { continue };
+            if self.members(index).any(|stream| stream.bytes != *scale) {
+                continue;
+            }
+            has_assumed |= conditions.require(Condition::unsigned(0.into(), Polynomial::from(stride).plus(-1)));
+            for family in &mut self.families {
+                for polynomial in [&mut family.address].into_iter().chain(&mut family.step) {
+                    let (rest, slope) = polynomial.split(stride);
+                    *polynomial = rest + &slope;
+                }
+            }
+        }
+        has_assumed
     }
 
     /// The same, but only these are members of their families.

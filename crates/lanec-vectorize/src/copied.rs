@@ -71,9 +71,10 @@ pub fn plan(facts: &Facts, evolution: &mut Evolution, id: LoopId) -> Option<Copy
     })
 }
 
-pub fn write(body: &mut Body, scene: &Scene, plan: &Copying, outside: &TripNumbers) {
+/// Gives the new loop's header.
+pub fn write(body: &mut Body, scene: &Scene, plan: &Copying, outside: &TripNumbers) -> Block {
     let own = &scene.nest[plan.id];
-    let Some(preheader) = own.preheader else { return };
+    let preheader = own.preheader.expect("a counted loop has a preheader");
     let resumption = body.add_block();
     body[preheader].insts.pop();
     let mut builder = Builder::new(body, preheader);
@@ -103,6 +104,7 @@ pub fn write(body: &mut Body, scene: &Scene, plan: &Copying, outside: &TripNumbe
     let resumed = builder.join(resumption, &[(builder.block, state), (skipping, starts)]);
     builder.jump(own.header);
     crate::emit::enter_from(body, plan.cycles.iter().map(|cycle| cycle.phi).zip(resumed), [preheader, resumption]);
+    header
 }
 
 /// The values of the phis, with those of counters made from the trip's number.

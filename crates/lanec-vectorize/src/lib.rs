@@ -18,11 +18,12 @@ mod refusal;
 mod survey;
 mod wraps;
 
+use counters::TripNumbers;
 use facts::{Facts, Setting};
 use lanec_ir::{Block, Body, Module, Op, Position, Signature, Type};
 use lanec_loops::{Evolution, LoopId, Nest};
 use lanec_target::Target;
-use nests::Independent;
+use nests::Marks;
 use plan::Plan;
 use refusal::Refusal;
 use rustc_hash::FxHashSet;
@@ -51,7 +52,7 @@ pub fn vectorize(
         return;
     }
     let nest = Nest::new(body, body.cfg());
-    Vectorizer { setting: Setting { module, signature, target }, body, nest, has_changed: false, reports }.run();
+    Vectorizer { setting: Setting { module, signature, target }, body, nest, unrolled: Vec::new(), reports }.run();
 }
 
 /// Code that touches only whole vectors and matrices is left alone at no cost.
@@ -70,8 +71,8 @@ struct Vectorizer<'a> {
     setting: Setting<'a>,
     body: &'a mut Body,
     nest: Nest,
-    /// Whether there is new code that isn't cleaned up yet.
-    has_changed: bool,
+    /// The new headers of the scalar loops that were unrolled.
+    unrolled: Vec<Block>,
     reports: Option<&'a mut Vec<LoopReport>>,
 }
 
@@ -83,9 +84,10 @@ impl Vectorizer<'_> {
 
         let widened: FxHashSet<LoopId> = plans.iter().map(|plan| plan.survey.anatomy.id).collect();
         let is_scalar = |&block: &Block| !self.nest.outward(self.nest.innermost(block)).any(|id| widened.contains(&id));
-        let scalar: Vec<Block> = self.nest.cfg.order.iter().copied().filter(is_scalar).collect();
+        let scalar: Vec<Block> =
+            self.nest.cfg.order.iter().copied().filter(is_scalar).chain(self.unrolled.iter().copied()).collect();
         let has_packed = pack::pack_blocks(self.setting, self.body, &scalar);
-        if has_packed || self.has_changed {
+        if has_packed || !plans.is_empty() || !self.unrolled.is_empty() {
             self.clean_up();
         }
         if plans.iter().any(|plan| !plan.survey.dependences.rereads.is_empty()) {
@@ -103,23 +105,23 @@ impl Vectorizer<'_> {
         if pack::pack_whole_trips(self.setting, self.body, &self.nest) {
             self.clean_up();
         }
-        let independent = nests::restructure(self.setting, self.body, &self.nest, self.reports.as_deref_mut());
-        if independent.is_some() {
+        let marks = nests::restructure(self.setting, self.body, &self.nest, self.reports.as_deref_mut());
+        if marks.is_some() {
             self.clean_up();
         }
-        let independent = independent.unwrap_or_default();
-        self.widen(&independent, true).unwrap_or_else(|| {
+        let marks = marks.unwrap_or_default();
+        self.widen(&marks, true).unwrap_or_else(|| {
             self.clean_up();
-            self.widen(&independent, false).unwrap_or_default()
+            self.widen(&marks, false).unwrap_or_default()
         })
     }
 
     /// `None` if it has only cut loops over rings, which must then be planned again.
-    fn widen(&mut self, independent: &Independent, cuts_rings: bool) -> Option<Vec<Plan>> {
+    fn widen(&mut self, marks: &Marks, cuts_rings: bool) -> Option<Vec<Plan>> {
         let types = &self.setting.module.types;
         let facts = Facts::new(self.setting, self.body, &self.nest);
         let mut evolution = Evolution::new(types, self.body, &self.nest);
-        let outcomes = plan::choose(&facts, &mut evolution, independent);
+        let outcomes = plan::choose(&facts, &mut evolution, marks);
         let candidates = outcomes.iter().flatten().filter(|_| cuts_rings);
         let rings: Vec<_> = candidates.filter_map(|plan| wraps::ring(&mut evolution, plan)).collect();
         let is_left = |id: &LoopId| outcomes[id.index()].as_ref().is_err_and(|why| !matches!(why, Refusal::Outer(_)));
@@ -142,8 +144,12 @@ impl Vectorizer<'_> {
             return None;
         }
         let plans: Vec<Plan> = outcomes.into_iter().flatten().collect();
-        emit::emit(self.body, &scene, &plans, &copyings);
-        self.has_changed = !plans.is_empty() || !copyings.is_empty();
+        let mut counters = TripNumbers::default();
+        for copying in &copyings {
+            counters.provide(self.body, &self.nest, self.nest[copying.id].parent);
+            self.unrolled.push(copied::write(self.body, &scene, copying, &counters.around(&self.nest, copying.id)));
+        }
+        emit::emit(self.body, &scene, &plans, counters);
         Some(plans)
     }
 }

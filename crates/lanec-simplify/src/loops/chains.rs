@@ -8,7 +8,7 @@ use lanec_target::Target;
 use rustc_hash::FxHashSet;
 
 /// A longer loop has enough else to do meanwhile.
-const MAX_INSTRUCTIONS: usize = 48;
+const MAX_INSTRUCTIONS: usize = 96;
 /// A loop with more fused sums than this keeps the ports busy as it is.
 const MAX_SPLIT_SUMS: usize = 2;
 

@@ -56,7 +56,7 @@ pub fn forward_stores(module: &Module, signature: &Signature, body: &mut Body, n
 /// The store that wrote what a load reads, one trip earlier, if nothing between them may have written there.
 fn store_of_last_trip(streams: &Streams, index: usize, aliases: &Aliases) -> Option<Value> {
     let load = &streams.list[index];
-    let step = streams.families[load.family].constant_step().filter(|&step| step != 0 && load.bytes <= MAX_BYTES)?;
+    let step = streams.families[load.family].constant_step().filter(|_| load.bytes <= MAX_BYTES)?;
     let is_source = |store: &Stream| {
         store.is_write && store.family == load.family && store.ty == load.ty && store.offset - step == load.offset
     };

@@ -269,11 +269,19 @@ impl Trip<'_, '_> {
             self.where_on(self.fresh, narrow, zero)
         };
         let mut args: Values = term.operands.iter().map(operand).collect();
-        if matches!(term.intrinsic, Intrinsic::SDot | Intrinsic::UDot | Intrinsic::USDot) {
-            args.insert(0, before);
-            return Some(self.builder.intrinsic(term.intrinsic, self.ty(before), Flags::empty(), &args));
+        let ty = self.ty(before);
+        let mut intrinsic = term.intrinsic;
+        if matches!(intrinsic, Intrinsic::SDot | Intrinsic::UDot | Intrinsic::USDot) {
+            let words = Type::Vector(Scalar::Int(32), ty.bits() as u32 / 32);
+            args.insert(0, if ty == words { before } else { self.builder.bits(words, 0) });
+            let sums = self.builder.intrinsic(intrinsic, words, Flags::empty(), &args);
+            if ty == words {
+                return Some(sums);
+            }
+            args = Values::from_slice(&[sums]);
+            intrinsic = if term.is_natural { Intrinsic::USumGroups } else { Intrinsic::SSumGroups };
         }
-        let sums = self.builder.intrinsic(term.intrinsic, self.ty(before), Flags::empty(), &args);
+        let sums = self.builder.intrinsic(intrinsic, ty, Flags::empty(), &args);
         Some(self.builder.binary(BinaryOp::Add, Flags::empty(), before, sums))
     }
 

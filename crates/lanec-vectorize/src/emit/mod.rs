@@ -12,7 +12,6 @@ mod search;
 mod trip;
 mod values;
 
-use crate::copied::Copying;
 use crate::counters::TripNumbers;
 use crate::lanes::{Phrases, Values};
 use crate::plan::{Plan, Route, Tail};
@@ -39,13 +38,8 @@ impl Scene<'_> {
 /// For a value of a loop, the phi that stands for it after that loop.
 type Results = FxHashMap<Value, (LoopId, Value)>;
 
-pub fn emit(body: &mut Body, scene: &Scene, plans: &[Plan], copyings: &[Copying]) {
+pub fn emit(body: &mut Body, scene: &Scene, plans: &[Plan], mut counters: TripNumbers) {
     let nest = scene.nest;
-    let mut counters = TripNumbers::default();
-    for copying in copyings {
-        counters.provide(body, nest, nest[copying.id].parent);
-        crate::copied::write(body, scene, copying, &counters.around(nest, copying.id));
-    }
     let mut results = Results::default();
     for plan in plans {
         let id = plan.survey.anatomy.id;

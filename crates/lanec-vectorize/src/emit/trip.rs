@@ -149,7 +149,11 @@ impl<'a, 'b> Trip<'a, 'b> {
             return self.builder.repeat(register, self.lanes / filling);
         };
         let is_natural = self.plan.survey.widths.get(value).is_some_and(|narrowed| narrowed.is_natural);
-        self.builder.resize(held, bits, if is_natural { CastOp::ZExt } else { CastOp::SExt })
+        let resized = self.builder.resize(held, bits, if is_natural { CastOp::ZExt } else { CastOp::SExt });
+        if bits < lane_bits(self.ty(held)) {
+            self.builder.body[resized].flags = self.plan.survey.widths.truncation_flags(value, bits);
+        }
+        resized
     }
 
     /// What one lane has of a value. What is still in memory is quicker to load again than to extract.

@@ -17,8 +17,14 @@ use rustc_hash::FxHashSet;
 
 const MAX_HEIGHT: usize = 3;
 
-/// The loops in which no trip touches memory that another writes, by the branches that end their trips.
-pub type Independent = FxHashSet<Value>;
+/// What is known of some loops, by the branches that end their trips.
+#[derive(Default)]
+pub struct Marks {
+    /// No trip of these touches memory that another writes.
+    pub independent: FxHashSet<Value>,
+    /// These outer loops run only where the checks for their nest have failed.
+    pub fallbacks: FxHashSet<Value>,
+}
 
 /// `None` if nothing changed.
 pub fn restructure(
@@ -26,7 +32,7 @@ pub fn restructure(
     body: &mut Body,
     nest: &Nest,
     reports: Option<&mut Vec<LoopReport>>,
-) -> Option<Independent> {
+) -> Option<Marks> {
     let has_cell = |id: LoopId| {
         nest[id]
             .insts(body)
@@ -61,10 +67,10 @@ pub fn restructure(
 
     let scene = Scene { types: &setting.module.types, nest, derivations: &derivations };
     let mut counters = TripNumbers::default();
-    let mut independent = Independent::default();
+    let mut marks = Marks::default();
     for plan in &plans {
         counters.provide(body, nest, nest[plan.root].parent);
-        write::write(body, &scene, plan, &counters.around(nest, plan.root), &mut independent);
+        write::write(body, &scene, plan, &counters.around(nest, plan.root), &mut marks);
     }
-    (!plans.is_empty()).then_some(independent)
+    (!plans.is_empty()).then_some(marks)
 }

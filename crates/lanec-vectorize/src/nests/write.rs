@@ -1,6 +1,6 @@
 //! Writes a planned nest beside the old one.
 
-use super::Independent;
+use super::Marks;
 use super::plan::NestPlan;
 use crate::counters::TripNumbers;
 use crate::emit::Scene;
@@ -23,16 +23,18 @@ struct Writer<'a> {
     builder: Builder<'a>,
     scene: &'a Scene<'a>,
     plan: &'a NestPlan,
-    independent: &'a mut Independent,
+    marks: &'a mut Marks,
 }
 
-pub fn write(body: &mut Body, scene: &Scene, plan: &NestPlan, outside: &TripNumbers, independent: &mut Independent) {
+pub fn write(body: &mut Body, scene: &Scene, plan: &NestPlan, outside: &TripNumbers, marks: &mut Marks) {
     let old = &scene.nest[plan.root];
     let (Some(preheader), Some(exit)) = (old.preheader, old.sole_exit()) else { return };
+    let outer = plan.levels.iter().filter(|level| !scene.nest[level.id].is_innermost());
+    marks.fallbacks.extend(outer.filter_map(|level| crate::facts::back_branch(body, scene.nest, level.id)));
     let after = lanec_loops::split_edge(body, exit.from, exit.to);
     let fallback = lanec_loops::split_edge(body, preheader, old.header);
     body[preheader].insts.pop();
-    let mut writer = Writer { builder: Builder::new(body, preheader), scene, plan, independent };
+    let mut writer = Writer { builder: Builder::new(body, preheader), scene, plan, marks };
     let holds = scene.expander(outside).all(&mut writer.builder, &plan.conditions);
     writer.builder.require(holds, fallback);
 
@@ -103,7 +105,7 @@ impl Writer<'_> {
         let latch = self.builder.block;
         self.builder.at = self.place(depth);
         self.builder.close_loop(header, &phis, &nexts, again);
-        self.independent.extend(self.builder.body[latch].insts.last().filter(|_| plan.summing != Some(level.id)));
+        self.marks.independent.extend(self.builder.body[latch].insts.last().filter(|_| plan.summing != Some(level.id)));
         copies.iter_mut().filter(|_| keeps_cells).for_each(|copy| self.store_cells(copy));
     }
 

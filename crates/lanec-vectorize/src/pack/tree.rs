@@ -132,7 +132,7 @@ impl<'a> Forest<'a> {
             return known;
         }
         let is_splat = lanes.iter().all(|&lane| lane == lanes[0]);
-        let may_grow = (!is_splat || self.purpose == Purpose::WholeTrips && self.origin(lanes[0]).is_some())
+        let may_grow = (!is_splat || self.purpose == Purpose::WholeTrips && self.stems_from_load(lanes[0], 3))
             && depth < MAX_DEPTH
             && self.nodes.len() - self.first_new < MAX_NODES;
         let found = may_grow
@@ -146,6 +146,19 @@ impl<'a> Forest<'a> {
         self.nodes.push(Node { lanes: lanes.into(), kind, cost, saving });
         self.known.insert(lanes.into(), NodeId::new(self.nodes.len() - 1));
         NodeId::new(self.nodes.len() - 1)
+    }
+
+    /// Whether a few cheap steps make a value from one load. Spreading that over a record takes only one shuffle.
+    fn stems_from_load(&self, value: Value, depth: u32) -> bool {
+        let inst = &self.body[value];
+        let mut operands = inst.args.iter().filter(|&&arg| self.body.constant(arg).is_none());
+        let is_cheap =
+            matches!(inst.op, Op::Cast(_) | Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Xor | BinaryOp::FSub));
+        self.origin(value).is_some()
+            || depth > 0
+                && is_cheap
+                && operands.next().is_some_and(|&arg| self.stems_from_load(arg, depth - 1))
+                && operands.next().is_none()
     }
 
     fn assembling_cost(&self, lanes: &[Value], is_splat: bool) -> f32 {

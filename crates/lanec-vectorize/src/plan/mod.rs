@@ -10,9 +10,9 @@ pub mod work;
 pub use scalar::scalar_copies;
 
 use crate::facts::{Facts, back_branch};
-use crate::nests::Independent;
+use crate::nests::Marks;
 use crate::refusal::Refusal;
-use crate::survey::{self, Survey};
+use crate::survey::{self, Premises, Survey};
 use lanec_ir::{BinaryOp, Intrinsic, Op, Value};
 use lanec_loops::{Evolution, LoopId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -61,55 +61,82 @@ pub struct Plan {
 }
 
 /// A plan or a refusal for each loop. No planned loop is inside another.
-pub fn choose(facts: &Facts, evolution: &mut Evolution, independent: &Independent) -> Vec<Result<Plan, Refusal>> {
+pub fn choose(facts: &Facts, evolution: &mut Evolution, marks: &Marks) -> Vec<Result<Plan, Refusal>> {
     let nest = facts.nest;
-    let trips: Vec<f32> =
-        nest.ids().map(|id| evolution.constant_trips(id).map_or(USUAL_TRIPS, |trips| trips as f32)).collect();
-    let mut outcomes: Vec<Result<Plan, Refusal>> = nest.ids().map(|_| Err(Refusal::Inner)).collect();
-    let mut cycles = vec![0.0; trips.len()];
-    for id in nest.ids().rev() {
-        let inside: f32 = nest[id].children.iter().map(|child| cycles[child.index()]).sum();
-        cycles[id.index()] = trips[id.index()] * (scalar::trip_cycles(facts, id) + inside);
-        let hints = facts.hints(id);
-        let is_asked = hints.vectorize == Some(true) || hints.vectorize.is_none() && hints.width.is_some();
-        // A loop that only streams through its inner loops has nothing to gain over them.
-        let streams = |child: &LoopId| {
-            outcomes[child.index()]
-                .as_ref()
-                .map_or_else(|why| matches!(why, Refusal::Inner), |plan| plan.only_streams())
-        };
-        let obeys_child =
-            |child: &LoopId| outcomes[child.index()].is_ok() && facts.hints(*child).vectorize == Some(true);
-        let children = &nest[id].children;
-        let has_planned_child = children.iter().any(|child| outcomes[child.index()].is_ok());
-        let share = if has_planned_child { REQUIRED_SHARE_OF_VECTORS } else { REQUIRED_SHARE };
-        let outcome = match () {
-            () if hints.is_vectorized => Err(Refusal::AlreadyVectorized),
-            () if hints.vectorize == Some(false) => Err(Refusal::Forbidden),
-            () if !is_asked
-                && (!children.is_empty() && children.iter().all(streams) || children.iter().any(obeys_child)) =>
-            {
-                Err(Refusal::Inner)
-            }
-            () => {
-                let is_independent =
-                    back_branch(facts.body, nest, id).is_some_and(|branch| independent.contains(&branch));
-                survey::survey(facts, evolution, id, is_independent).and_then(|survey| {
-                    let refusal = unprofitable(facts, &survey);
-                    let plan = routes::plan(facts, evolution, survey, &trips);
-                    plan.filter(|plan| is_asked || plan.cycles < share * cycles[id.index()]).ok_or(refusal)
-                })
-            }
-        };
-        if let Ok(plan) = &outcome {
-            cycles[id.index()] = plan.cycles;
-            for inner in nest[id].blocks[1..].iter().filter_map(|&block| nest.headed_by(block)) {
-                outcomes[inner.index()] = Err(Refusal::Outer(id));
-            }
+    let trips = nest.ids().map(|id| evolution.constant_trips(id).map_or(USUAL_TRIPS, |trips| trips as f32)).collect();
+    let outcomes = nest.ids().map(|_| Err(Refusal::Inner)).collect();
+    let mut chooser = Chooser { facts, evolution, marks, trips, outcomes, cycles: vec![0.0; nest.ids().len()] };
+    nest.ids().rev().for_each(|id| chooser.choose(id));
+    chooser.outcomes
+}
+
+/// Its lists have an entry for each loop.
+struct Chooser<'a, 'b> {
+    facts: &'a Facts<'a>,
+    evolution: &'a mut Evolution<'b>,
+    marks: &'a Marks,
+    trips: Vec<f32>,
+    outcomes: Vec<Result<Plan, Refusal>>,
+    /// For all its trips, as it is planned so far.
+    cycles: Vec<f32>,
+}
+
+impl Chooser<'_, '_> {
+    /// The loops inside it have been chosen for.
+    fn choose(&mut self, id: LoopId) {
+        let nest = self.facts.nest;
+        let inside: f32 = nest[id].children.iter().map(|child| self.cycles[child.index()]).sum();
+        let as_it_is = self.trips[id.index()] * (scalar::trip_cycles(self.facts, id) + inside);
+        let has_planned_child = nest[id].children.iter().any(|child| self.outcomes[child.index()].is_ok());
+        let outcome =
+            self.outcome(id, as_it_is * if has_planned_child { REQUIRED_SHARE_OF_VECTORS } else { REQUIRED_SHARE });
+        self.cycles[id.index()] = outcome.as_ref().map_or(as_it_is, |plan| plan.cycles);
+        for inner in nest[id].blocks[1..].iter().filter_map(|&block| nest.headed_by(block)).filter(|_| outcome.is_ok())
+        {
+            self.outcomes[inner.index()] = Err(Refusal::Outer(id));
         }
-        outcomes[id.index()] = outcome.map_err(|refusal| if has_planned_child { Refusal::Inner } else { refusal });
+        self.outcomes[id.index()] = outcome.map_err(|refusal| if has_planned_child { Refusal::Inner } else { refusal });
     }
-    outcomes
+
+    fn outcome(&mut self, id: LoopId, most_cycles: f32) -> Result<Plan, Refusal> {
+        let hints = self.facts.hints(id);
+        let is_asked = hints.vectorize == Some(true) || hints.vectorize.is_none() && hints.width.is_some();
+        let branch = back_branch(self.facts.body, self.facts.nest, id);
+        let is_marked = |marked: &FxHashSet<Value>| branch.is_some_and(|branch| marked.contains(&branch));
+        if hints.is_vectorized {
+            return Err(Refusal::AlreadyVectorized);
+        }
+        if hints.vectorize == Some(false) {
+            return Err(Refusal::Forbidden);
+        }
+        if !is_asked && (is_marked(&self.marks.fallbacks) || self.leaves_it_to_children(id)) {
+            return Err(Refusal::Inner);
+        }
+        let is_independent = is_marked(&self.marks.independent);
+        let mut attempt = |has_unit_strides: bool| {
+            let survey = survey::survey(self.facts, self.evolution, id, Premises { is_independent, has_unit_strides })?;
+            let refusal = unprofitable(self.facts, &survey);
+            let plan = routes::plan(self.facts, self.evolution, survey, &self.trips);
+            plan.filter(|plan| is_asked || plan.cycles < most_cycles).ok_or(refusal)
+        };
+        // In a nest, a stride is more often the length of a row.
+        let is_alone = self.facts.nest[id].is_innermost() && self.facts.nest[id].parent.is_none();
+        attempt(false).or_else(|refusal| match refusal {
+            Refusal::Unprofitable | Refusal::Conflict(_) if is_alone => attempt(true).map_err(|_| refusal),
+            _ => Err(refusal),
+        })
+    }
+
+    /// A loop that only streams through its inner loops has nothing to gain over them.
+    fn leaves_it_to_children(&self, id: LoopId) -> bool {
+        let children = &self.facts.nest[id].children;
+        let streams = |child: &LoopId| {
+            self.outcomes[child.index()].as_ref().map_or_else(|why| matches!(why, Refusal::Inner), Plan::only_streams)
+        };
+        let insists =
+            |child: &LoopId| self.outcomes[child.index()].is_ok() && self.facts.hints(*child).vectorize == Some(true);
+        !children.is_empty() && children.iter().all(streams) || children.iter().any(insists)
+    }
 }
 
 /// What is most to blame if vectors don't pay.

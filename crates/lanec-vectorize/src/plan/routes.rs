@@ -85,7 +85,8 @@ impl<'a> Planner<'a> {
         let has_math =
             values.clone().any(|value| matches!(body[value].op, Op::Intrinsic(own) if own.class() == Class::Math));
         let is_irregular = survey.groups.list.iter().any(|group| !group.pattern.is_dense());
-        let is_waiting = !anatomy.carried.totals.is_empty() || !facts.nest[anatomy.id].is_innermost();
+        let own = &facts.nest[anatomy.id];
+        let is_waiting = !anatomy.carried.totals.is_empty() || !own.is_innermost();
         let registers = match () {
             () if !anatomy.carried.serial.is_empty()
                 || is_irregular && !is_waiting && survey.steps.len() > MAX_STEPS_TO_COPY / 8
@@ -94,7 +95,8 @@ impl<'a> Planner<'a> {
                 1
             }
             () if has_math || is_irregular || matches!(survey.ending, Ending::Search) => 2,
-            () if is_waiting => 8,
+            // Rows are often short, and each ends by folding all its registers.
+            () if is_waiting && (own.parent.is_none() || !own.is_innermost()) => 8,
             () => 4,
         };
         let known_trips = survey.ending.trips().and_then(|trips| trips.as_constant()).map(|trips| trips as u64);

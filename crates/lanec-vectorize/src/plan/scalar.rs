@@ -30,11 +30,11 @@ pub fn trip_cycles(facts: &Facts, id: LoopId) -> f32 {
 pub fn scalar_copies(facts: &Facts, id: LoopId) -> u32 {
     let mut work = Work::default();
     facts.nest[id].insts(facts.body).for_each(|inst| work.add_scalar(facts.target, facts.body, inst));
-    let is_waiting = chain_cycles(facts, id, |_| true) > work.cycles(facts.target, 1.0);
+    let is_waiting = chain_cycles(facts, id, |_| true) > 2.0 * work.cycles(facts.target, 1.0);
     match work.operations() {
         _ if is_waiting || work.divider_cycles + work.stalls > 0.0 => 1,
         ..=10.0 => 4,
-        ..=16.0 => 2,
+        ..=20.0 => 2,
         _ => 1,
     }
 }

@@ -74,12 +74,23 @@ impl Survey {
     }
 }
 
-/// `is_independent` promises that no trip touches memory that another writes.
-pub fn survey(facts: &Facts, evolution: &mut Evolution, id: LoopId, is_independent: bool) -> Result<Survey, Refusal> {
-    let anatomy = dissect(facts, evolution, id)?;
+#[derive(Clone, Copy)]
+pub struct Premises {
+    /// No trip touches memory that another writes.
+    pub is_independent: bool,
+    /// Each stride that is given at run time is one element. That is then checked.
+    pub has_unit_strides: bool,
+}
+
+pub fn survey(facts: &Facts, evolution: &mut Evolution, id: LoopId, premises: Premises) -> Result<Survey, Refusal> {
+    let mut anatomy = dissect(facts, evolution, id)?;
+    let mut conditions = Conditions::default();
+    if premises.has_unit_strides && !anatomy.streams.assume_unit_strides(&mut conditions) {
+        return Err(Refusal::Unprofitable);
+    }
     let hints = facts.hints(id);
     let is_marked = |inst: Value| facts.module.metadata.is_in_groups(&facts.body[inst], &hints.parallel_groups);
-    let is_independent = is_independent
+    let is_independent = premises.is_independent
         || anatomy.streams.list.iter().all(|stream| is_marked(stream.inst) || anatomy.variance.is_private(stream));
 
     let mut attempt = |grouping: Grouping| {
@@ -93,7 +104,7 @@ pub fn survey(facts: &Facts, evolution: &mut Evolution, id: LoopId, is_independe
         .or_else(|refusal: Refusal| if may_move_loads { attempt(Grouping::LoadsFirst) } else { Err(refusal) })
         .or_else(|_| attempt(Grouping::Apart))?;
 
-    let mut conditions = dependences.conditions.clone();
+    conditions.extend(&dependences.conditions);
     if let Some(last) = &anatomy.exits.last {
         let wraps = anatomy.exits.assumptions.iter().chain(&anatomy.streams.assumptions);
         let mut needed: Vec<Condition> = wraps.map(|assumption| evolution.condition_for(assumption, last)).collect();

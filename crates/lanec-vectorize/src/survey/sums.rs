@@ -1,7 +1,7 @@
 //! Sums of narrow terms, whose neighbouring lanes one instruction can add as it widens them.
 
 use crate::facts::{Facts, lane_bits};
-use lanec_ir::{BinaryOp, Intrinsic, Op, Scalar, Type, Value};
+use lanec_ir::{BinaryOp, CastOp, Intrinsic, Op, Scalar, Type, Value};
 use lanec_loops::carried::{Fold, Reduction};
 use lanec_loops::{LoopId, Range};
 use lanec_target::{Arch, Features};
@@ -17,6 +17,8 @@ pub struct Term {
     /// A dot product, a sum of distances or a sum of groups.
     pub intrinsic: Intrinsic,
     pub operands: SmallVec<[Value; 2]>,
+    /// Whether it is never negative.
+    pub is_natural: bool,
 }
 
 pub struct PartialSum {
@@ -49,18 +51,29 @@ pub fn partial_sum(facts: &Facts, id: LoopId, reduction: &Reduction) -> Option<P
             let added =
                 Some(body[link].args[1 - side]).filter(|&added| source_bits(facts, id, added, MAX_DEPTH) <= 16)?;
             let (intrinsic, operands) = term(facts, added, narrow_bits)?;
-            terms.insert(link, Term { before, intrinsic, operands });
+            terms.insert(
+                link,
+                Term { before, intrinsic, operands, is_natural: facts.ranges.get(body, added).is_natural() },
+            );
         }
         let sums_bytes = |term: &Term| matches!(term.intrinsic, Intrinsic::SumOfDistances | Intrinsic::USumGroups);
         let has_products = terms.values().any(|term| term.operands.len() == 2 && !sums_bytes(term));
         let wide_bits = match bits {
             // x86 sums eight bytes at once.
             _ if narrow_bits == 8 && facts.target.arch == Arch::X86 && terms.values().all(sums_bytes) => 64,
-            64 if has_products => return None,
+            64 if has_products && !terms.keys().all(|&link| is_small(facts, link, &terms)) => return None,
             _ => u32::from(bits).max(32),
         };
         Some(PartialSum { narrow_bits, wide_bits, terms })
     })
+}
+
+/// Whether a few of a link's terms fit 32 bits, so that they can be summed there first.
+fn is_small(facts: &Facts, link: Value, terms: &FxHashMap<Value, Term>) -> bool {
+    facts.body[link]
+        .args
+        .iter()
+        .all(|&arg| arg == terms[&link].before || facts.ranges.get(facts.body, arg).signed_bits() <= 29)
 }
 
 /// The widest lanes that a value comes from. Packing wide ones only to widen them again would gain nothing.
@@ -86,10 +99,14 @@ fn term(facts: &Facts, term: Value, bits: u32) -> Option<(Intrinsic, SmallVec<[V
     {
         return Some((SumOfDistances, smallvec![left, right]));
     }
-    if is_unsigned(range(term)) && (bits == 8 || !is_signed(range(term))) {
+    if is_unsigned(range(term)) && bits == 8 {
         return Some((USumGroups, smallvec![term]));
     }
-    if let (Op::Binary(BinaryOp::Mul), &[left, right]) = (&body[term].op, &body[term].args[..]) {
+    let product = &body[unextended(facts, term)];
+    if let (Op::Binary(BinaryOp::Mul), &[left, right]) = (&product.op, &product.args[..])
+        && range(left).signed_bits() + range(right).signed_bits() <= lane_bits(product.ty)
+        && range(term) == range(unextended(facts, term))
+    {
         let target = facts.target;
         let has = |features: Features| bits == 8 && target.features.intersects(features);
         let mixes = has(Features::AVX_VNNI | Features::AVX512_VNNI | Features::I8MM);
@@ -110,15 +127,22 @@ fn term(facts: &Facts, term: Value, bits: u32) -> Option<(Intrinsic, SmallVec<[V
             _ => {}
         }
     }
-    is_signed(range(term)).then(|| (SSumGroups, smallvec![term]))
+    let groups =
+        if is_signed(range(term)) { SSumGroups } else { Some(USumGroups).filter(|_| is_unsigned(range(term)))? };
+    Some((groups, smallvec![term]))
 }
 
-/// The two whose difference this is the magnitude of, looking through extensions.
-fn distance(facts: &Facts, mut value: Value) -> Option<[Value; 2]> {
-    let body = facts.body;
-    while matches!(body[value].op, Op::Cast(lanec_ir::CastOp::ZExt | lanec_ir::CastOp::SExt)) {
-        value = body[value].args[0];
+fn unextended(facts: &Facts, mut value: Value) -> Value {
+    while matches!(facts.body[value].op, Op::Cast(CastOp::ZExt | CastOp::SExt)) {
+        value = facts.body[value].args[0];
     }
+    value
+}
+
+/// The two whose difference this is the magnitude of.
+fn distance(facts: &Facts, value: Value) -> Option<[Value; 2]> {
+    let body = facts.body;
+    let value = unextended(facts, value);
     let difference = &body[*body[value].args.first()?];
     let is_exact = body[value].ty.bits() > 8 && difference.op == Op::Binary(BinaryOp::Sub);
     (body[value].op == Op::Intrinsic(Intrinsic::Abs) && is_exact).then(|| [difference.args[0], difference.args[1]])

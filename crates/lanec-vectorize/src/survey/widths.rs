@@ -7,7 +7,7 @@
 use super::groups::{Groups, Pattern};
 use super::{Anatomy, Step};
 use crate::facts::{Facts, lane_bits};
-use lanec_ir::{BinaryOp, CastOp, IntPredicate, Intrinsic, Op, Scalar, Value};
+use lanec_ir::{BinaryOp, CastOp, Flags, IntPredicate, Intrinsic, Op, Scalar, Value};
 use lanec_loops::Range;
 use lanec_target::{Arch, Features};
 use rustc_hash::FxHashMap;
@@ -23,7 +23,11 @@ pub struct Narrowed {
 }
 
 #[derive(Default)]
-pub struct Widths(FxHashMap<Value, Narrowed>);
+pub struct Widths {
+    narrowed: FxHashMap<Value, Narrowed>,
+    /// The ranges of the values that are computed whole, and not only in their low bits.
+    whole: FxHashMap<Value, Range>,
+}
 
 impl Widths {
     pub fn new(facts: &Facts, anatomy: &Anatomy, groups: &Groups, steps: &[Step]) -> Self {
@@ -36,14 +40,33 @@ impl Widths {
             widths: Self::default(),
         };
         chooser.narrow(steps);
+        if chooser.widths.narrowed.is_empty() {
+            return chooser.widths;
+        }
+        // Where narrow and wide operations are mixed, it can be cheaper to extend once, at the start.
+        let wanted = chooser.widths.narrowed.keys().filter(|&&value| is_integer(facts, value));
+        let at_the_start = wanted.filter_map(|value| Some((*value, chooser.uses.get(value)?.wanted.min(32)))).collect();
         if chooser.raise_floors(steps) {
             chooser.narrow(steps);
         }
-        chooser.widths
+        let (cost, late) = (chooser.cost(steps), std::mem::take(&mut chooser.widths));
+        chooser.floors = at_the_start;
+        chooser.narrow(steps);
+        if chooser.cost(steps) < cost { chooser.widths } else { late }
     }
 
     pub fn get(&self, value: Value) -> Option<&Narrowed> {
-        self.0.get(&value)
+        self.narrowed.get(&value)
+    }
+
+    /// What is known to hold when a value is truncated to so many bits.
+    pub fn truncation_flags(&self, value: Value, bits: u32) -> Flags {
+        let mut flags = Flags::empty();
+        if let Some(range) = self.whole.get(&value) {
+            flags.set(Flags::NUW, range.is_natural() && range.bits() <= bits);
+            flags.set(Flags::NSW, range.signed_bits() <= bits);
+        }
+        flags
     }
 
     /// The width of the lanes that hold a value.
@@ -107,7 +130,7 @@ impl Chooser<'_> {
     fn narrow(&mut self, steps: &[Step]) {
         let (body, nest) = (self.facts.body, self.facts.nest);
         self.uses.clear();
-        self.widths.0.clear();
+        self.widths = Widths::default();
         // What is carried, leaves an inner loop or is switched on keeps its type.
         for &block in &nest[self.anatomy.id].blocks {
             let is_header = nest.headed_by(block).is_some();
@@ -178,8 +201,11 @@ impl Chooser<'_> {
                 self.ask(arg, Use { demanded: if is_count { bits } else { demanded }.min(held), wanted, taken: bits })
             }
         }
+        if demanded >= bits && is_integer(self.facts, value) {
+            self.widths.whole.insert(value, self.range(value));
+        }
         if is_narrowed {
-            self.widths.0.insert(value, Narrowed { bits, op, is_natural: self.range(value).is_natural() });
+            self.widths.narrowed.insert(value, Narrowed { bits, op, is_natural: self.range(value).is_natural() });
         }
     }
 
@@ -261,6 +287,32 @@ impl Chooser<'_> {
             Op::Binary(Mul | Shl | LShr | AShr) => 16,
             _ => 8,
         }
+    }
+
+    /// In bits of each lane that are worked on. A change of width counts double, unless a load can make it.
+    fn cost(&self, steps: &[Step]) -> u32 {
+        let body = self.facts.body;
+        let is_resizing =
+            |value: Value| matches!(body[value].op, Op::Cast(CastOp::ZExt | CastOp::SExt | CastOp::Trunc));
+        let mut cost = 0;
+        for step in steps {
+            let &Step::Value(value) = step else { continue };
+            if !self.anatomy.variance.varies(value) || !is_integer(self.facts, value) {
+                continue;
+            }
+            let held = self.widths.held(self.facts, value);
+            let taken = self.uses.get(&value).map_or(held, |own| own.taken);
+            let source = body[value].args.first().copied().filter(|_| is_resizing(value));
+            let is_loaded = source.is_some_and(|source| matches!(body[source].op, Op::Load(_)));
+            cost += match source {
+                Some(_) if is_loaded => held.max(taken) / 2,
+                Some(source) if self.widths.held(self.facts, source) == held => 0,
+                Some(_) => 2 * held,
+                None => held,
+            };
+            cost += if taken == held || is_loaded { 0 } else { 2 * held.max(taken) };
+        }
+        cost
     }
 
     /// Keeps an operation as wide as its operands, where its result would have to be widened again.
