@@ -182,7 +182,8 @@ impl<'a> Writer<'a> {
             state = self.if_so(Some(has_more), state, |writer, state| writer.trip(route.lanes, route.tail, state));
         }
         let values = self.carrier().end(&state[1..], route.lanes);
-        self.finish(if route.tail == Tail::Scalar { state[0] } else { self.count }, values);
+        let divides = self.builder.body.splat(self.count).is_some_and(|count| count.is_multiple_of(route.lanes.into()));
+        self.finish(if route.tail == Tail::Scalar && !divides { state[0] } else { self.count }, values);
     }
 
     fn if_so(

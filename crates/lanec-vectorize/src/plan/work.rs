@@ -114,7 +114,11 @@ impl Work {
             Op::Intrinsic(intrinsic) if intrinsic.class() == Class::Math => {
                 let in_line = inst.ty.element().and_then(|element| lanec_math::cost(intrinsic, element));
                 match in_line.filter(|_| inst.flags.contains(Flags::AFN)) {
-                    Some(operations) => self.multiplies += 0.7 * count * operations as f32,
+                    Some(operations) => {
+                        self.multiplies += 0.7 * count * operations as f32;
+                        // Two registers hide each other's waits, and share the test for rare lanes.
+                        self.stalls += 0.12 * operations as f32 * (count / 2.0).ceil();
+                    }
                     None => self.stalls += CALL_CYCLES * each + if lanes > 1 { 2.0 * each } else { 0.0 },
                 }
             }
