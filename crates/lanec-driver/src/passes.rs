@@ -31,6 +31,7 @@ pub(crate) const IR_PASSES: &[(&str, Pass)] = &[
     ("simplify", Pass::Module(regroup_reductions)),
     ("vectorize", Pass::Function(vectorize)),
     ("vectorize", Pass::Function(finish_loops)),
+    ("matrix", Pass::Module(pack_weights)),
     ("matrix", Pass::Function(plan_matrices)),
     ("matrix", Pass::Module(crate::workspace::move_temporaries)),
     ("math", Pass::Module(expand_math)),
@@ -58,6 +59,11 @@ fn finish_loops(Unit { module, function, body, target, .. }: Unit) -> Result<()>
 
 fn expand_math(module: &mut Module, machine: &Machine) -> Result<()> {
     lanec_math::expand(module, machine);
+    Ok(())
+}
+
+fn pack_weights(module: &mut Module, machine: &Machine) -> Result<()> {
+    lanec_matrix::pack_weights(module, machine);
     Ok(())
 }
 

@@ -14,10 +14,12 @@ mod expression;
 mod kernel;
 mod lower;
 mod plan;
+mod weights;
 
 pub use blocked::{Factor, Gemm, emit_gemm};
 pub use data::Extent;
 pub use explain::Explanation;
+pub use weights::pack_weights;
 
 use expression::{Graph, chain, needs_planning};
 use lanec_ir::{Body, Function, Module, Result};

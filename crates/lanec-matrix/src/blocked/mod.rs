@@ -16,7 +16,7 @@ use crate::explain;
 use crate::kernel::groups::extension;
 use crate::plan::Narrow;
 use crate::plan::blocked::{BlockedMethod, BlockedPlan, Bound, Case, Quantity};
-use lanec_ir::{Access, BinaryOp, Block, Builder, CastOp, Flags, Scalar, Type, Value};
+use lanec_ir::{Access, BinaryOp, Block, Builder, CastOp, Flags, Op, Scalar, Type, Value};
 use lanec_target::Target;
 use sizes::Truth;
 
@@ -56,8 +56,9 @@ pub struct Factor {
 }
 
 /// Writes the product at the builder's block, and leaves the builder where it ends. Panels are fixed allocas in the
-/// entry block, of up to a few megabytes.
-pub fn emit_gemm(ir: &mut Builder, target: &Target, gemm: &Gemm) {
+/// entry block, of up to a few megabytes. Gives the branches that end its loops, which no other pass can improve.
+pub fn emit_gemm(ir: &mut Builder, target: &Target, gemm: &Gemm) -> Vec<Value> {
+    let first_new_block = ir.body.blocks.len();
     let mut out = Emitter::new(Builder { body: ir.body, block: ir.block, at: ir.at }, target);
     let gemm = &gemm.upright();
     let plan = BlockedPlan::new(target, gemm);
@@ -73,6 +74,12 @@ pub fn emit_gemm(ir: &mut Builder, target: &Target, gemm: &Gemm) {
     ir.block = out.ir.block;
     let allocas = out.allocas;
     ir.body[Block::new(0)].insts.splice(0..0, allocas);
+    // A loop's header is older than its latch, and every other conditional branch leads to new blocks.
+    let latch = |block: Block| {
+        let &last = ir.body[block].insts.last()?;
+        matches!(ir.body[last].op, Op::Branch([header, _]) if header <= block).then_some(last)
+    };
+    ir.body.block_ids().skip(first_new_block).filter_map(latch).collect()
 }
 
 fn run_first_case(out: &mut Emitter, gemm: &Gemm, plan: &BlockedPlan, cases: &[Case]) {

@@ -2,7 +2,7 @@
 
 use super::role::{Role, is_long, is_slow};
 use super::timeline::Timeline;
-use super::{dimensions, factors};
+use super::{Inputs, dimensions};
 use lanec_ir::cfg::Cfg;
 use lanec_ir::{Block, Body, Op, Result, Value};
 use lanec_loops::alias::{Aliases, Footprint, Location, is_volatile};
@@ -228,7 +228,7 @@ impl<'a> Graph<'a> {
         if matches!(role, Role::Product | Role::Transpose) && fate != Fate::View {
             owner.kernel = Some(value);
         }
-        let factors = (role == Role::Product).then(|| factors(body, target, value).0);
+        let factors = (role == Role::Product).then(|| Inputs::of(body, target, value).values);
         let args = factors.as_ref().map_or(&inst.args[..], |factors| &factors[..]);
         for (index, &arg) in args.iter().enumerate() {
             let (until, claim, demand) = match (fate, role) {

@@ -9,7 +9,7 @@ pub use graph::{Fate, Graph};
 pub use role::{Role, is_long, needs_planning};
 
 use crate::plan::{Grouping, Narrow};
-use lanec_ir::{Body, CastOp, Op, Value};
+use lanec_ir::{Body, CastOp, Op, Type, Value};
 use lanec_target::Target;
 
 /// The constant rows, depth or columns at the end of a matrix intrinsic's arguments.
@@ -18,19 +18,38 @@ pub fn dimensions<const N: usize>(body: &Body, intrinsic: Value) -> [u32; N] {
     std::array::from_fn(|index| body.splat(args[args.len() - N + index]).expect("a verified dimension") as u32)
 }
 
-/// What a product reads: its operands, or what they are extended from if a dot instruction can take that as it is.
-pub fn factors(body: &Body, target: &Target, product: Value) -> ([Value; 2], Option<Grouping>) {
-    let inst = &body[product];
-    let operands = [inst.args[0], inst.args[1]];
-    let narrow = |operand: Value| {
-        let Op::Cast(extension @ (CastOp::SExt | CastOp::ZExt)) = body[operand].op else { return None };
-        let source = body[operand].args[0];
-        Some((source, Narrow { element: body[source].ty.element()?, is_signed: extension == CastOp::SExt }))
-    };
-    if let [Some((left, left_type)), Some((right, right_type))] = operands.map(narrow)
-        && let Some(grouping) = inst.ty.element().and_then(|sum| Grouping::choose(target, sum, [left_type, right_type]))
-    {
-        return ([left, right], Some(grouping));
+/// What a product reads.
+pub struct Inputs {
+    /// Its operands, or what they are extended from if a dot instruction can take that.
+    pub values: [Value; 2],
+    pub grouping: Option<Grouping>,
+    /// The left one is in groups already.
+    pub is_left_grouped: bool,
+}
+
+/// What an operand is extended from.
+pub fn extended(body: &Body, operand: Value) -> Option<(Value, Narrow)> {
+    let Op::Cast(extension @ (CastOp::SExt | CastOp::ZExt)) = body[operand].op else { return None };
+    let source = body[operand].args[0];
+    Some((source, Narrow { element: body[source].ty.element()?, is_signed: extension == CastOp::SExt }))
+}
+
+impl Inputs {
+    pub fn of(body: &Body, target: &Target, product: Value) -> Self {
+        let values = [body[product].args[0], body[product].args[1]];
+        Self::narrow(body, target, product).unwrap_or(Self { values, grouping: None, is_left_grouped: false })
     }
-    (operands, None)
+
+    fn narrow(body: &Body, target: &Target, product: Value) -> Option<Self> {
+        let inst = &body[product];
+        let (left, left_type) = extended(body, inst.args[0])?;
+        let (right, right_type) = extended(body, inst.args[1])?;
+        let grouping = Grouping::choose(target, inst.ty.element()?, [left_type, right_type])?;
+        let [rows, depth, _] = dimensions(body, product);
+        let grouped_type = Type::Vector(grouping.term, rows * depth.next_multiple_of(grouping.terms()));
+        let is_left_grouped = matches!(&body[left].op, Op::Shuffle(mask) if body[body[left].args[0]].ty == grouped_type
+            && grouping.places(rows, depth).map(|place| place as i32).eq(mask.iter().copied()));
+        let left = if is_left_grouped { body[left].args[0] } else { left };
+        Some(Self { values: [left, right], grouping: Some(grouping), is_left_grouped })
+    }
 }

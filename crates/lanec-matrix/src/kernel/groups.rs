@@ -44,7 +44,8 @@ pub fn whole(out: &mut Emitter, operand: &Matrix, narrow: Narrow, grouping: Grou
     viewed(out, &padded.transposed(), grouping).expect("whole groups")
 }
 
-fn viewed(out: &mut Emitter, operand: &Matrix, grouping: Grouping) -> Option<Matrix> {
+/// The operand's own memory as groups, if it holds nothing else. Its terms lie together.
+pub fn viewed(out: &mut Emitter, operand: &Matrix, grouping: Grouping) -> Option<Matrix> {
     let terms = grouping.terms();
     let row_step = match operand.steps[0] {
         _ if operand.rows == 1 => i64::from(operand.columns),

@@ -58,6 +58,12 @@ impl Grouping {
         32 / self.term.bits()
     }
 
+    /// Where each element of a left operand, in column-major order, stands among its terms once they are in groups.
+    pub fn places(self, rows: u32, depth: u32) -> impl Iterator<Item = u32> {
+        let terms = self.terms();
+        (0..depth).flat_map(move |term| (0..rows).map(move |row| (term / terms * rows + row) * terms + term % terms))
+    }
+
     /// For the product of the operands' transposes.
     pub fn flipped(self) -> Self {
         let [left, right] = self.operands;

@@ -3,6 +3,7 @@
 mod blocked;
 mod golden;
 mod program;
+mod weights;
 
 use lanec_interp::{Lane, Machine, Options, State};
 use lanec_ir::{Intrinsic, Module, Op, Scalar, Type};
