@@ -11,6 +11,7 @@ use lanec_ir::cfg::Cfg;
 use lanec_lir::{Block, Class, Function, Op, Register, Ty, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::borrow::Cow;
 use std::hash::Hash;
 
 #[derive(Clone, Copy)]
@@ -269,28 +270,16 @@ impl<O: Copy + Eq + Hash> Selector<'_, O> {
     }
 }
 
-/// Counts the uses by instructions that some effect depends on.
 fn gather_facts(function: &Function, order: &[Block]) -> Vec<Usage> {
-    let mut facts = vec![Usage { uses: 0, block: Block(u32::MAX), epoch: 0, is_wanted: false }; function.values.len()];
-    let mut work = Vec::with_capacity(64);
+    let uses = function.known_uses.as_deref().map_or_else(|| Cow::Owned(function.needed_uses()), Cow::Borrowed);
+    let mut facts: Vec<Usage> =
+        uses.iter().map(|&uses| Usage { uses, block: Block(u32::MAX), epoch: 0, is_wanted: false }).collect();
     let mut epoch = 0;
     for &block in order {
         for &value in &function.blocks[block.index()].insts {
-            let is_wanted = function[value].op.has_effect();
-            facts[value.index()] = Usage { uses: 0, block, epoch, is_wanted };
-            if is_wanted {
-                epoch += 1;
-                work.push(value);
-            }
-        }
-    }
-    while let Some(value) = work.pop() {
-        for &arg in &function[value].args {
-            let facts = &mut facts[arg.index()];
-            facts.uses += 1;
-            if facts.uses == 1 && !facts.is_wanted {
-                work.push(arg);
-            }
+            let (facts, is_wanted) = (&mut facts[value.index()], function[value].op.has_effect());
+            *facts = Usage { block, epoch, is_wanted, ..*facts };
+            epoch += u32::from(is_wanted);
         }
     }
     facts

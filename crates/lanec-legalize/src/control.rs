@@ -1,6 +1,6 @@
 //! The walk over blocks, with their phis and branches. An IR block begins in the low-level block of its number.
 
-use crate::facts::Facts;
+use crate::facts::{Facts, Survey};
 use crate::likelihood::{favours_second, find_cold_blocks};
 use crate::memory::moving_allocas;
 use crate::ops::Ops;
@@ -21,15 +21,16 @@ struct Range {
 }
 
 impl Lowering<'_> {
-    pub(crate) fn lower_body(&mut self, takes_short_cuts: bool) -> Result<()> {
+    pub(crate) fn lower_body(&mut self, survey: Survey, takes_short_cuts: bool) -> Result<()> {
         let body = self.body;
         // Long vectors would take many seconds to reach the limit one register at a time.
-        let register_bits = u64::from(self.ops.registers.widest) * 8;
-        self.check_size(body.insts().map(|value| (body[value].ty.bits() >> register_bits.ilog2()) as usize).sum())?;
+        self.check_size((survey.long_bits / u64::from(8 * self.ops.registers.widest)) as usize)?;
         self.receive_arguments()?;
         let cfg = (body.blocks.len() > 1).then(|| body.cfg());
         let order = cfg.as_ref().map_or(&[Block(0)][..], |cfg| &cfg.order);
-        self.moving_allocas = moving_allocas(body, cfg.as_ref());
+        if survey.has_allocas {
+            self.moving_allocas = moving_allocas(body, cfg.as_ref());
+        }
         self.ops.b.function_mut().moves_stack = !self.moving_allocas.is_empty();
         if let Some(cfg) = &cfg {
             find_cold_blocks(self.module, body, cfg, |block| {
@@ -54,10 +55,16 @@ impl Lowering<'_> {
                         self.add_part(value, part);
                     }
                     Quick::Nothing => {}
-                    Quick::Declined => self.lower(value, inst)?,
+                    Quick::Declined => {
+                        self.lower(value, inst)?;
+                        self.check_progress()?;
+                    }
                 }
-                self.check_progress()?;
+                if self.refusal.get().is_some() {
+                    self.check_progress()?;
+                }
             }
+            self.check_progress()?;
             owners.resize(self.ops.b.function().blocks.len(), block);
         }
         self.connect_phis(order, &owners)

@@ -5,6 +5,9 @@ use crate::shape::lane_for;
 use lanec_ir::{BinaryOp, Body, CastOp, Inst, Intrinsic, Op, Scalar, Type, Value};
 use lanec_lir::Lane;
 
+/// A vector of this many lanes takes several registers.
+const LONG: u32 = 128;
+
 #[derive(Clone, Copy)]
 pub struct Facts {
     /// Where its registers begin in the list of all; [`Facts::UNDEFINED`] until it is lowered.
@@ -48,7 +51,15 @@ pub fn splatted_scalar(body: &Body, shuffle: &Inst, mask: &[i32]) -> Option<Valu
     mask.iter().fold(true, |all, &index| all & (index == lane as i32 || index < 0)).then_some(source.args[1])
 }
 
-pub fn gather(body: &Body) -> Vec<Facts> {
+/// What holds for a body as a whole.
+#[derive(Clone, Copy, Default)]
+pub struct Survey {
+    pub has_allocas: bool,
+    /// The bits of all its long vectors together.
+    pub long_bits: u64,
+}
+
+pub fn gather(body: &Body) -> (Vec<Facts>, Survey) {
     let blank = Facts {
         start: Facts::UNDEFINED,
         uses: 0,
@@ -60,24 +71,30 @@ pub fn gather(body: &Body) -> Vec<Facts> {
         stride: Stride::Unknown,
     };
     let mut facts = vec![blank; body.values.len()];
-    let mut has_masks = false;
+    let (mut survey, mut has_masks) = (Survey::default(), false);
     for block in body.block_ids() {
         for &value in &body[block].insts {
+            let inst = &body[value];
             facts[value.index()].block = block.0;
-            has_masks |= is_mask(body[value].ty);
-            note_uses(body, &body[value], block.0, &mut facts);
+            has_masks |= is_mask(inst.ty);
+            survey.has_allocas |= matches!(inst.op, Op::Alloca { .. });
+            if let Type::Vector(_, LONG..) = inst.ty {
+                survey.long_bits += inst.ty.bits();
+            }
+            note_uses(body, inst, block.0, &mut facts);
         }
     }
     if has_masks {
         note_wishes(body, &mut facts);
     }
-    facts
+    (facts, survey)
 }
 
 fn is_mask(ty: Type) -> bool {
     matches!(ty, Type::Vector(Scalar::Int(1), _))
 }
 
+#[inline]
 fn note_uses(body: &Body, inst: &Inst, block: u32, facts: &mut [Facts]) {
     let mut stride = Stride::Mixed;
     match &inst.op {
@@ -96,7 +113,7 @@ fn note_uses(body: &Body, inst: &Inst, block: u32, facts: &mut [Facts]) {
         Op::Phi(_) => inst.args.iter().for_each(|arg| facts[arg.index()].feeds_phi = true),
         _ => {}
     }
-    for arg in &inst.args {
+    for arg in inst.args.as_slice() {
         let facts = &mut facts[arg.index()];
         facts.uses += 1;
         if stride != Stride::Unknown && facts.stride != stride {

@@ -59,6 +59,7 @@ fn lower_function(
 ) -> Result<lanec_lir::Function> {
     let convention = abi::Convention::of(target, &function.signature.attributes);
     let builder = Builder::new(body.blocks.len(), body.values.len() + 16);
+    let (facts, survey) = facts::gather(body);
     let mut lowering = Lowering {
         module,
         function,
@@ -66,7 +67,7 @@ fn lower_function(
         machine,
         layout: Layout { types: &module.types, registers: Registers::of(target) },
         ops: Ops::new(builder, target, backend, convention, module[function.symbol].at),
-        facts: facts::gather(body),
+        facts,
         parts: Vec::with_capacity(body.values.len()),
         own_convention: convention,
         result_address: None,
@@ -76,7 +77,7 @@ fn lower_function(
         permutations: RefCell::default(),
         refusal: OnceCell::new(),
     };
-    lowering.lower_body(takes_short_cuts)?;
+    lowering.lower_body(survey, takes_short_cuts)?;
     Ok(lowering.ops.b.finish())
 }
 

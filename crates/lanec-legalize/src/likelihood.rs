@@ -20,11 +20,11 @@ pub fn usual_condition(module: &Module, select: &Inst) -> Option<bool> {
 }
 
 fn is_cold_by_itself(module: &Module, body: &Body, block: Block) -> bool {
-    body[block].insts.iter().map(|&value| &body[value]).any(|inst| match inst.op {
+    body[block].insts.iter().any(|&value| match body[value].op {
         Op::Unreachable | Op::LandingPad { .. } => true,
         Op::Call(Callee::Symbol(symbol)) => {
             module.function(symbol).is_some_and(|callee| callee.signature.attributes.has("cold"))
-                || inst.call_site().is_some_and(|site| site.signature.attributes.has("cold"))
+                || body[value].call_site().is_some_and(|site| site.signature.attributes.has("cold"))
         }
         _ => false,
     })

@@ -70,6 +70,8 @@ pub struct Function {
     pub preserved: Preserved,
     /// Whether it has an [`Op::StackAllocate`], so that its slots are at no fixed distance from the stack pointer.
     pub moves_stack: bool,
+    /// What [`Self::needed_uses`] gives, if the last pass to change the function knew it.
+    pub known_uses: Option<Vec<u32>>,
     /// Selects that nearly always go one way, each with whether that is the way of a true condition.
     pub biased_selects: Vec<(Value, bool)>,
     /// The types of exception that its landing pads name. `None` stands for all.
@@ -104,13 +106,22 @@ impl Function {
     /// How often each value is an argument of an instruction that must run, directly or not.
     pub fn needed_uses(&self) -> Vec<u32> {
         let mut uses = vec![0; self.values.len()];
-        let insts = self.blocks.iter().flat_map(|block| &block.insts);
-        let mut work: Vec<Value> = insts.copied().filter(|&value| self[value].op.has_effect()).collect();
-        while let Some(value) = work.pop() {
-            for &arg in &self[value].args {
-                uses[arg.index()] += 1;
-                if uses[arg.index()] == 1 && !self[arg].op.has_effect() {
-                    work.push(arg);
+        let mut work = Vec::with_capacity(64);
+        for block in &self.blocks {
+            for &root in &block.insts {
+                if !self[root].op.has_effect() {
+                    continue;
+                }
+                let mut next = Some(root);
+                while let Some(value) = next {
+                    for &arg in self[value].args.as_slice() {
+                        let count = &mut uses[arg.index()];
+                        *count += 1;
+                        if *count == 1 && !self[arg].op.has_effect() {
+                            work.push(arg);
+                        }
+                    }
+                    next = work.pop();
                 }
             }
         }

@@ -6,6 +6,9 @@ impl Function {
     /// Describes the first broken rule.
     pub fn verify(&self) -> Result<(), String> {
         let (cfg, uses) = (self.cfg(), self.needed_uses());
+        if self.known_uses.as_ref().is_some_and(|known| *known != uses) {
+            return Err("the counts of uses are out of date".into());
+        }
         let mut places: Vec<Option<(Block, usize)>> = vec![None; self.values.len()];
         for &block in &cfg.order {
             for (position, value) in self.blocks[block.index()].insts.iter().enumerate() {

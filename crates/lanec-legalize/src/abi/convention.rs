@@ -106,7 +106,7 @@ impl Convention {
             Arch::AArch64 if target.system == System::MacOs => &APPLE_ARM64,
             Arch::AArch64 => &AAPCS64,
         };
-        let declared = target.argument_bytes.into();
+        let declared = target.argument_bytes;
         let has_masks = declared == 64;
         let width = |name| attributes.text(name).and_then(|bits| bits.parse::<u32>().ok());
         // LLVM leaves 512-bit registers alone where it prefers shorter ones and the function says that it needs none.

@@ -51,6 +51,7 @@ pub fn optimize(function: &mut Function, target: &Target) {
         // This comes last, as it splits the loop's blocks.
         branches::prefer_branches(&mut code, inner);
     }
+    code.function.known_uses = (!code.is_stale).then_some(code.uses);
 }
 
 /// A function, with the facts about its values that the passes share.

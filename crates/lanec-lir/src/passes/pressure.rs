@@ -25,31 +25,35 @@ pub(super) fn peak(
         _ => true,
     };
     let class = |value: Value| code[value].ty.class as usize;
-    let operands = |inst: Value| if matches!(code[inst].op, Op::Phi) { &[][..] } else { &code[inst].args[..] };
+    let operands = |inst: Value| if matches!(code[inst].op, Op::Phi) { &[][..] } else { code[inst].args.as_slice() };
     let mut live = PerClass::default();
-    for &arg in insts.iter().flat_map(|&inst| operands(inst)) {
-        if counts[arg.index()] == 0 && !is_local(code, arg) {
-            live[class(arg)] += u32::from(takes_register(arg));
-            counts[arg.index()] = if repeats { STAYS } else { 0 };
+    for &inst in insts {
+        for &arg in operands(inst) {
+            let count = &mut counts[arg.index()];
+            if *count == 0 && !is_local(code, arg) {
+                live[class(arg)] += u32::from(takes_register(arg));
+                *count = if repeats { STAYS } else { 0 };
+            }
+            *count += 1;
         }
-        counts[arg.index()] += 1;
     }
     let mut peak = live;
     for &inst in insts {
         for &arg in operands(inst) {
             let count = &mut counts[arg.index()];
             *count -= 1;
-            live[class(arg)] -= u32::from(*count == 0 && takes_register(arg));
-            if *count == STAYS {
-                *count = 0;
+            match *count {
+                0 => live[class(arg)] -= u32::from(takes_register(arg)),
+                STAYS => *count = 0,
+                _ => {}
             }
         }
-        if code.uses[inst.index()] > counts[inst.index()] && counts[inst.index()] > 0 {
-            counts[inst.index()] += STAYS;
-        }
-        if code.uses[inst.index()] > 0 || counts[inst.index()] > 0 {
-            live[class(inst)] += u32::from(takes_register(inst));
-            peak[class(inst)] = peak[class(inst)].max(live[class(inst)]);
+        let (uses, count) = (code.uses[inst.index()], &mut counts[inst.index()]);
+        if uses > 0 || *count > 0 {
+            *count += if uses > *count && *count > 0 { STAYS } else { 0 };
+            let class = class(inst);
+            live[class] += u32::from(takes_register(inst));
+            peak[class] = peak[class].max(live[class]);
         }
     }
     code.counts = counts;

@@ -37,6 +37,9 @@ impl Selection<'_, '_> {
     /// anyway.
     #[inline]
     pub fn address(&self, value: Value, offset: i32) -> Addressing {
+        if matches!(self.function[value].op, Op::Phi | Op::Param(_)) {
+            return Addressing::at(value, offset);
+        }
         let is_foldable = |part| self.selector.is_local(part) && !self.selector.is_wanted(part);
         self.folded(Addressing::at(value, offset), Ty::I64, &is_foldable)
     }

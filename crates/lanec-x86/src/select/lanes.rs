@@ -14,9 +14,12 @@ impl Selection<'_, '_> {
     pub fn shuffle(&mut self, value: Value, id: ShuffleId) {
         let (inst, shuffle) = (&self.function[value], &self.function.shuffles[id.index()]);
         let (to, size, width) = (self.selector.result(value), shuffle.lane_bytes, width(inst.ty));
+        if let ([_], 2..) = (&inst.args[..], inst.ty.count)
+            && let Some(address) = self.splat_from(value, size)
+        {
+            return self.read_into(to, broadcast(size, width), width, address);
+        }
         let direct = match inst.args[..] {
-            [_] if inst.ty.count > 1 => (self.splat_from(value, size))
-                .map(|address| Operation::new(broadcast(size, width), width, [Source::Memory(address, size)])),
             [first, second] => self.merged_scalar(shuffle, first, second).or_else(|| self.alternating(value, shuffle)),
             _ => None,
         };

@@ -4,6 +4,7 @@ mod address;
 mod arithmetic;
 mod condition;
 mod convert;
+mod direct;
 mod grouping;
 mod integer;
 mod lanes;
@@ -54,7 +55,10 @@ impl Machine for X86 {
 
     #[inline]
     fn select(&mut self, selector: &mut Selector<'_, Inst>, value: Value) {
-        self.selection(selector).select(value);
+        let mut selection = self.selection(selector);
+        if !selection.select_directly(value) {
+            selection.select(value);
+        }
     }
 
     fn constant(&mut self, selector: &mut Selector<'_, Inst>, value: Value) -> VReg {
@@ -82,6 +86,7 @@ fn lane_bytes(ty: Ty) -> u8 {
 }
 
 impl Selection<'_, '_> {
+    #[inline(never)]
     fn select(&mut self, value: Value) {
         let inst = &self.function[value];
         let (ty, args, to) = (inst.ty, &inst.args[..], self.selector.result(value));
