@@ -17,7 +17,7 @@ loop:
   %found = select i1 %wins, i64 %code, i64 %place
   %lesser = call i32 @llvm.smin.i32(i32 %least, i32 %value)
   %next = add i64 %i, 1
-  %more = icmp ult i64 %next, %n
+  %more = icmp ne i64 %next, %n
   br i1 %more, label %loop, label %done
 done:
   store i32 %lesser, ptr %out
