@@ -16,7 +16,8 @@ static struct object {
 static size_t object_count, code_end, stub_end, data_end;
 static char *arena;
 
-void ___chkstk_ms(void);
+/* LLVM's code calls these, from GCC's library. */
+void ___chkstk_ms(void), __truncdfhf2(void);
 
 /* The result lasts until the next call. */
 static const char *name_of(const struct object *object, const IMAGE_SYMBOL *symbol) {
@@ -56,7 +57,7 @@ static char *from_host(const char *name) {
   if (!library) library = LoadLibraryA("ucrtbase.dll");
   /* LLVM's code has these probe the stack. They keep every register, so their stub only jumps: jmp [rip]. */
   int is_probe = !strcmp(name, "___chkstk_ms") || !strcmp(name, "__chkstk");
-  void *function = (void *)GetProcAddress(library, name);
+  void *function = strcmp(name, "__truncdfhf2") ? (void *)GetProcAddress(library, name) : (void *)__truncdfhf2;
   if (!function && !is_probe) return NULL;
   struct stub stub = is_probe ? (struct stub){{0x25ff9090, (uint64_t)___chkstk_ms}} : stub_calling(function);
   if (stub_end == STUBS + STUB_ROOM) fail("the objects need too many stubs");

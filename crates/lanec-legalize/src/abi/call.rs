@@ -190,11 +190,15 @@ impl Passing<'_> {
 
     /// Calls a function of the C library that takes up to four scalars and gives at most one.
     pub(crate) fn call_library(&self, name: &str, args: &[(Value, Ty)], results: &[Ty]) -> Values {
+        if self.ops.target.system.is_windows()
+            && let Some(results) = self.call_windows_stand_in(name, args)
+        {
+            return results;
+        }
         let convention = self.ops.usual_convention;
         let mut assigner = Assigner::new(convention, false);
         args.iter().for_each(|&(_, ty)| assigner.value(Piece::whole(ty), 1));
-        // Windows reaches its C library through stubs that the linker makes.
-        let callee = self.ops.named_symbol(name.into(), self.ops.target.system.is_windows());
+        let callee = self.ops.named_symbol(name.into(), false);
         let mut pending = Pending::new(convention, Some(callee));
         for (placement, &(value, ty)) in assigner.placements.iter().zip(args) {
             let Location::Register(register) = placement.location else { unreachable!("four scalars fit registers") };

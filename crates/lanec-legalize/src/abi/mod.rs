@@ -8,6 +8,7 @@ mod call;
 mod convention;
 mod entry;
 mod pieces;
+mod windows_library;
 
 pub use convention::Convention;
 
