@@ -179,6 +179,14 @@ impl Nest {
         })
     }
 
+    /// Whether a trip passes each block at most once, and in their order. Even an innermost loop may have a cycle with
+    /// two entries in it.
+    pub fn has_acyclic_trips(&self, id: LoopId) -> bool {
+        let is_later =
+            |block: Block| self.cfg.predecessors(block).iter().all(|&from| self.cfg.rank(from) < self.cfg.rank(block));
+        self[id].blocks[1..].iter().copied().all(is_later)
+    }
+
     pub fn has_loops(&self) -> bool {
         !self.loops.is_empty()
     }

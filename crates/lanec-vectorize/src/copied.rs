@@ -30,7 +30,7 @@ pub struct Copying {
 pub fn plan(facts: &Facts, evolution: &mut Evolution, id: LoopId) -> Option<Copying> {
     let (body, own) = (facts.body, &facts.nest[id]);
     let hints = facts.hints(id);
-    if !own.is_innermost() || hints.is_vectorized || hints.unroll == Some(false) {
+    if !facts.nest.has_acyclic_trips(id) || hints.is_vectorized || hints.unroll == Some(false) {
         return None;
     }
     let asked = hints.unroll_count.filter(|&count| own.size(body).saturating_mul(count as usize) <= MAX_ASKED_SIZE);

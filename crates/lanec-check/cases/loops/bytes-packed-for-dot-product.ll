@@ -26,7 +26,7 @@ loop:
   %new0 = add <8 x i32> %product0, %sum0
   %new1 = add <8 x i32> %product1, %sum1
   %next = add i64 %i, 16
-  %done = icmp eq i64 %next, 96
+  %done = icmp eq i64 %next, 4096
   br i1 %done, label %exit, label %loop
 exit:
   %both = add <8 x i32> %new1, %new0

@@ -18,7 +18,7 @@ loop:
   %c = fadd <2 x double> %a, %b
   store <2 x double> %c, ptr %pout, align 8
   %next = add i64 %i, 1
-  %done = icmp eq i64 %next, 12
+  %done = icmp eq i64 %next, 300
   br i1 %done, label %exit, label %loop
 exit:
   ret void

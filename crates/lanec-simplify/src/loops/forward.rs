@@ -17,7 +17,7 @@ pub fn forward_stores(module: &Module, signature: &Signature, body: &mut Body, n
     let aliases = Aliases::new(module, signature, body);
     let mut evolution = Evolution::new(&module.types, body, nest);
     let mut handovers = Vec::new();
-    for id in nest.ids().filter(|&id| nest[id].is_innermost() && nest[id].preheader.is_some()) {
+    for id in nest.ids().filter(|&id| nest.has_acyclic_trips(id) && nest[id].preheader.is_some()) {
         let mut writers =
             nest[id].insts(body).filter(|&inst| aliases.writes(body, inst) != Footprint::Nothing).peekable();
         if writers.peek().is_none() || !writers.all(|inst| matches!(body[inst].op, Op::Store(_))) {

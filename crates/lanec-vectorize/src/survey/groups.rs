@@ -233,8 +233,10 @@ impl Finder<'_, '_> {
             || (0..).map(|before| first.offset - before * first.bytes).take_while(|&start| start + bytes >= end);
         let within = |low: i64, high: i64| starts().find(|&start| low <= start && start + bytes <= high);
         let offset = within(low, high).or_else(|| {
-            let offset = within(low + step.min(0), high + step.max(0))
-                .filter(|_| self.anatomy.streams.families[first.family].home == self.anatomy.id)?;
+            // A trip that may leave before its end may never read them.
+            let next_trip_reads = self.anatomy.streams.families[first.family].home == self.anatomy.id
+                && self.facts.nest[self.anatomy.id].sole_exit().is_some();
+            let offset = within(low + step.min(0), high + step.max(0)).filter(|_| next_trip_reads)?;
             self.groups.reads_ahead = true;
             Some(offset)
         })?;

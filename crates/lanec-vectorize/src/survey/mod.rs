@@ -192,7 +192,13 @@ fn dependences(
     is_independent: bool,
 ) -> Result<Dependences, Refusal> {
     let Some(last) = &anatomy.exits.last else { return Ok(Dependences::default()) };
-    // Each lane has its own copy of a private array, whose accesses are never moved.
+    // Each lane has its own copy of a private array, so only a load that a carried value needs early can disturb it.
+    if let Some(&phi) = anatomy.carried.serial.first().or(anatomy.carried.recurrences.first()) {
+        let private = anatomy.streams.filtered(|index, stream| turns[index] > 0 && anatomy.variance.is_private(stream));
+        if !private.keep_order(turns, &facts.aliases) {
+            return Err(Refusal::Carried(anatomy.carried.next(phi)));
+        }
+    }
     let streams = anatomy.streams.filtered(|index, stream| turns[index] > 0 && !anatomy.variance.is_private(stream));
     if is_independent && streams.keep_order(turns, &facts.aliases) {
         return Ok(Dependences { revisits: streams.may_interfere(&facts.aliases), ..Dependences::default() });
