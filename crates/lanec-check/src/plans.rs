@@ -13,7 +13,7 @@ const KINDS: &str = "vector:|searches|through its inner loops|, then|remain are 
     reversed store|interleaved load|interleaved store|transposed load|transposed store|private load|private store|\
     scattered load|scattered store|lane-by-lane load|lane-by-lane store|1 total|widening sum|extreme|last matching|\
     running total|previous value|lane-by-lane chain|distance|1 bound|nest:|change places|run together|stay in registers|\
-    checked first";
+    checked first|unrolled";
 
 pub fn explain(platform: Platform, text: &str) -> Result<lanec::Explanation> {
     with_lanec(platform, text, lanec::Compiler::explain)
@@ -26,7 +26,8 @@ pub fn census(platform: Platform, seeds: Range<u64>) -> Result<BTreeMap<&'static
         let explanation = explain(platform, &program(seed, Theme::Loops))?;
         let plans = || explanation.functions.iter().flat_map(|function| &function.loops);
         for (kind, count) in &mut counts {
-            *count += u64::from(plans().any(|own| !own.plan.starts_with("scalar") && own.plan.contains(kind)));
+            let mut lines = plans().flat_map(|own| own.plan.lines());
+            *count += u64::from(lines.any(|line| !line.starts_with("scalar") && line.contains(kind)));
         }
     }
     Ok(counts)

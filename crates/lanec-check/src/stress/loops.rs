@@ -61,7 +61,7 @@ pub fn branches_in_loop(count: usize) -> String {
 }
 
 pub fn totals_in_loop(count: usize) -> String {
-    let phis = "%s# = phi i32 [0, %b0], [%t#, %latch]";
+    let phis = "%s# = phi i32 [#, %b0], [%t#, %latch]";
     let after = "%q# = getelementptr i32, ptr %out, i64 #\nstore i32 %t#, ptr %q#";
     statements(count / 10, [phis, "%x# = xor i32 %v0, #\n%t# = add i32 %s#, %x#", after])
 }

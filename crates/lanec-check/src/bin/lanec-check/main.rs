@@ -26,6 +26,9 @@ enum Command {
         seed: u64,
         #[arg(long)]
         theme: Option<Theme>,
+        /// Prints its plans for this platform instead.
+        #[arg(long)]
+        explain: Option<Platform>,
     },
     /// Counts the programs of the theme `loops` in which each kind of plan occurs.
     Plans {
@@ -130,8 +133,12 @@ fn garble(files: &[PathBuf], seeds: std::ops::Range<u64>) -> Outcome<bool> {
 fn main() -> Outcome<ExitCode> {
     let is_clean = match Command::parse() {
         Command::Campaign(run) => run.run()?,
-        Command::Show { seed, theme } => {
-            print!("{}", lanec_check::program(seed, theme.unwrap_or(Theme::of_seed(seed))));
+        Command::Show { seed, theme, explain } => {
+            let text = lanec_check::program(seed, theme.unwrap_or(Theme::of_seed(seed)));
+            match explain {
+                Some(platform) => print!("{}", lanec_check::plans::explain(platform, &text)?),
+                None => print!("{text}"),
+            }
             true
         }
         Command::Plans { on, count } => {

@@ -129,6 +129,24 @@ impl Writer {
         self.describe_access(array);
     }
 
+    /// Of an array that is never written.
+    pub(super) fn element_at(&mut self, array: usize, index: &Bounded) -> Value {
+        let own = &mut self.arrays[array];
+        own.reach = own.reach.union(index.range);
+        let address = self
+            .code
+            .emit(PTR, format_args!("getelementptr [0 x {}], {}, i64 0, {}", own.element, own.pointer, index.value));
+        self.load_from(array, &address)
+    }
+
+    /// Of so many elements, from the start of the current trip's record.
+    pub(super) fn address_of_run(&mut self, array: usize, length: i64) -> Value {
+        let address = self.address(array, Some(0));
+        self.arrays[array].reach.high += length - 1;
+        self.arrays[array].row = Row::Unknown;
+        address
+    }
+
     /// What these nodes promise is decided once it is known which arrays overlap.
     fn describe_access(&mut self, array: usize) {
         let node = FIRST_ARRAY_NODE + NODES_PER_ARRAY * array;
@@ -213,7 +231,11 @@ impl Writer {
         let inbounds = self.pick(&["", " inbounds", " inbounds"]);
         for Bounded { mut value, range } in terms {
             if value.ty == I32 && range.single().is_none() {
-                let extension = if range.low >= 0 { self.pick(&["sext", "sext", "zext", "zext nneg"]) } else { "sext" };
+                let extension = if range.low >= 0 && self.chance(4 + self.style.oddness) {
+                    self.pick(&["zext", "zext nneg"])
+                } else {
+                    "sext"
+                };
                 value = self.code.cast(extension, &value, I64);
             }
             start = start.plus(range);
@@ -242,10 +264,10 @@ impl Writer {
     fn irregular_position(&mut self, position: &Bounded) -> Bounded {
         match self.rng.u8(..8) {
             0 => self.low_bits(&position.value, &[3, 7]),
-            1 if self.counts.len() == 1 => {
+            1 | 4 if self.counts.len() == 1 => {
                 let start = self.unknown(200, 255);
                 let sum = self.arithmetic("add", position, &start);
-                self.low_bits(&sum.value, &[255])
+                self.low_bits(&sum.value, &[63, 255])
             }
             2 => {
                 let range = position.range.union(0.into());

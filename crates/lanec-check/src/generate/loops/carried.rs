@@ -1,8 +1,8 @@
 //! Variables that go from one trip to the next.
 
-use super::Writer;
 use super::code::{BOOL, I8, I16, I32, I64, Ty, Value, Variable, constant};
 use super::values::{FLOAT_PREDICATES, INTEGER_PREDICATES};
+use super::{Bounded, Writer};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -18,6 +18,10 @@ enum Kind {
     Previous,
     /// Each trip needs the whole of the one before.
     Chain,
+    /// The least, or the greatest, of its neighbour and itself after a step, as in an edit distance.
+    Distance(&'static str),
+    /// The index of the best element so far in this array, which is read again on each trip.
+    Index(usize),
 }
 
 #[derive(Clone)]
@@ -59,7 +63,7 @@ impl Writer {
 
     fn declare_carried(&mut self) -> Carried {
         let mut ty = self.some_element();
-        let kind = match self.rng.u8(..20) {
+        let kind = match self.rng.u8(..24) {
             0..4 if matches!(ty, I8 | I16) => {
                 Kind::WideningSum(std::mem::replace(&mut ty, self.pick(&[I16, I32, I32, I64])))
             }
@@ -75,11 +79,21 @@ impl Writer {
                 ty = BOOL;
                 Kind::Flag
             }
-            15..18 => Kind::Previous,
+            15..20 => Kind::Previous,
+            20 if !ty.is_float() => Kind::Distance(self.pick(&["smin", "umin", "smax"])),
+            21 => {
+                let array = self.some_array(Some(ty), false);
+                ty = self.style.index;
+                Kind::Index(array)
+            }
             _ => Kind::Chain,
         };
         let start = |own: &mut Self, ty: Ty| {
-            let start = if ty == BOOL { constant(ty, own.rng.u8(..2)) } else { own.invariant(ty) };
+            let start = match kind {
+                Kind::Flag => constant(ty, own.rng.u8(..2)),
+                Kind::Distance(_) | Kind::Index(_) => constant(ty, 0),
+                _ => own.invariant(ty),
+            };
             own.code.declare(&start)
         };
         let variable = start(self, ty);
@@ -89,8 +103,8 @@ impl Writer {
             followers.push((start(self, ty), ty));
         }
         let is_read = match kind {
-            Kind::Previous | Kind::Chain => self.chance(80),
-            Kind::Total(_) => self.chance(25),
+            Kind::Previous | Kind::Chain | Kind::Distance(_) => self.chance(85),
+            Kind::Total(_) => self.chance(35),
             _ => ty != BOOL && self.chance(self.style.mischief),
         };
         Carried { kind, ty, variable, followers, is_read }
@@ -106,6 +120,8 @@ impl Writer {
         let Carried { kind, ty, variable, .. } = *carried;
         let operand = match kind {
             Kind::Contest => return self.contest(carried),
+            Kind::Index(array) => return self.choose_index(carried, array),
+            Kind::Distance(extreme) => return self.step_towards(carried, extreme),
             Kind::LastMatch => {
                 let (matches, offer) = (self.condition(), self.offer(ty));
                 return self.replace_if(&matches, true, carried, Some(&offer));
@@ -131,6 +147,12 @@ impl Writer {
             }
             _ => operand,
         };
+        if let Kind::Total(op) = kind
+            && self.chance(15)
+        {
+            let term = self.leaf(ty);
+            new = self.fold(op, &new, &term);
+        }
         if matches!(kind, Kind::Total(_)) && self.chance(15) {
             let counts = self.condition();
             new = if self.rng.bool() {
@@ -140,6 +162,35 @@ impl Writer {
             };
         }
         self.code.assign(variable, &new);
+        if carried.is_read && self.chance(40) {
+            let seen = if kind == Kind::Previous || self.chance(30) { old } else { new };
+            self.store_value(&seen);
+        }
+    }
+
+    fn step_towards(&mut self, carried: &Carried, extreme: &str) {
+        let [above, beside] = [(); 2].map(|()| {
+            let element = self.leaf(carried.ty);
+            self.code.with_constant("and", &element, 15)
+        });
+        let mut nearest = self.code.read(carried.variable);
+        if self.rng.bool() {
+            nearest = self.extreme(extreme, &nearest, &above);
+        }
+        let (op, step) = if extreme == "smax" { ("add nsw", -1) } else { ("add nuw nsw", 1) };
+        let stepped = self.code.with_constant(op, &nearest, step);
+        let new = self.extreme(extreme, &stepped, &beside);
+        self.code.assign(carried.variable, &new);
+        self.store_value(&new);
+    }
+
+    fn choose_index(&mut self, carried: &Carried, array: usize) {
+        let here = self.position(&self.levels[self.levels.len() - 1].counter.clone());
+        let best = Bounded { value: self.code.read(carried.variable), range: here.range };
+        let [offered, kept] = [&here, &best].map(|index| self.element_at(array, index));
+        let predicate = self.pick(if kept.ty.is_float() { &FLOAT_PREDICATES[..8] } else { &INTEGER_PREDICATES[..8] });
+        let (wins, when) = (self.code.compare(predicate, &offered, &kept), self.chance(75));
+        self.replace_if(&wins, when, carried, Some(&here.value));
     }
 
     /// Mostly one that no carried variable goes into.

@@ -83,7 +83,7 @@ impl Writer {
         };
 
         let subtracts = is_down && self.chance(40);
-        let nsw = if span.fits(true) && self.chance(70) { " nsw" } else { "" };
+        let nsw = if span.fits(true) && self.chance(95 - oddness) { " nsw" } else { "" };
         let nuw = if span.fits(false) && subtracts == is_down && self.chance(40) { " nuw" } else { "" };
         let op = format!("{}{nuw}{nsw}", if subtracts { "sub" } else { "add" });
         let advance = (op, if subtracts == is_down { stride } else { -stride });

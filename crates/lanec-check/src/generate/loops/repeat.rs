@@ -146,6 +146,9 @@ impl Writer {
             if self.chance(15) {
                 entries.push(format!("interleave.count\", i32 {}", self.pick(&[1, 2, 3])));
             }
+        } else if self.chance(8) {
+            entries.push("vectorize.enable\", i1 false".into());
+            entries.push(format!("unroll.count\", i32 {}", self.pick(&[2, 3, 4])));
         } else if self.chance(6) {
             entries.push(self.pick(&["unroll.disable\"", "unroll.full\"", "mustprogress\""]).into());
         }

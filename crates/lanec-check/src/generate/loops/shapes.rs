@@ -107,7 +107,7 @@ impl Writer {
             jobs.extend(has_inner.then_some(Job::InnerLoop));
             jobs.extend((has_inner && own.chance(10)).then_some(Job::InnerLoop));
             own.rng.shuffle(&mut jobs);
-            let has_private = own.levels.is_empty() && own.chance(if has_inner { 15 } else { 5 });
+            let has_private = own.levels.is_empty() && own.chance(if has_inner { 20 } else { 6 });
             let body = |own: &mut Self| jobs.iter().for_each(|job| own.job(job));
             own.repeat(count, urging, |own| if has_private { own.with_private(body) } else { body(own) });
         });
@@ -180,7 +180,7 @@ impl Writer {
         self.style.dense = self.rng.usize(..height);
         let others: Vec<usize> = (0..height).filter(|&depth| depth != self.style.dense || height == 2).collect();
         self.style.summing = (height == 3 || self.chance(70)).then(|| self.pick(&others));
-        self.style.oddness /= 3;
+        self.style.oddness /= 5;
         self.style.spacing /= 4;
         self.style.irregularity = 0;
         self.style.depth = 1;

@@ -20,6 +20,7 @@ impl Writer {
             0..6 if own.private.is_some() => own.store_private(),
             6 | 7 if own.style.branching > 0 => own.guarded_division(),
             8..12 => own.accumulate(),
+            12 | 13 if own.style.spacing > 0 => own.short_vector(),
             _ => own.store(),
         });
     }
@@ -33,7 +34,7 @@ impl Writer {
         let join = self.code.label();
         let mut arms = vec![self.code.label()];
         if self.chance(20) {
-            let selector = self.small_datum(&[3, 7]);
+            let selector = if self.chance(75) { self.small_datum(&[3, 7]) } else { self.unknown(0, 3) };
             arms.push(self.code.label());
             let targets = [arms[0], arms[1], join];
             let (default, extra) = (self.pick(&targets), self.pick(&targets));
@@ -94,6 +95,29 @@ impl Writer {
         // With the operands turned, the order of the trips shows.
         let new = if self.chance(30) { self.code.binary(op, &term, &old) } else { self.code.binary(op, &old, &term) };
         self.store_to(array, &address, &new);
+    }
+
+    /// Reads a record as one vector, moves its lanes about, and writes it back or to another array.
+    fn short_vector(&mut self) {
+        let to = self.some_array(None, true);
+        let element = self.arrays[to].element;
+        let from = Some(self.some_array(Some(element), false)).filter(|&from| self.arrays[from].element == element);
+        let lanes = self.arrays[to].fields.clamp(2, 4);
+        let ty = format!("<{lanes} x {element}>");
+        let source = self.address_of_run(from.unwrap_or(to), lanes);
+        let loaded = self.code.emit(element, format_args!("load {ty}, {source}, align 1")).name;
+        let (scalar, place) = (self.leaf(element), self.rng.i64(0..lanes));
+        let changed = self.code.emit(element, format_args!("insertelement {ty} {loaded}, {scalar}, i32 {place}")).name;
+        let mask: Vec<String> = (0..lanes).map(|_| format!("i32 {}", self.rng.i64(0..2 * lanes))).collect();
+        let mask = format!("<{lanes} x i32> <{}>", mask.join(", "));
+        let moved = self.code.emit(element, format_args!("shufflevector {ty} {loaded}, {ty} {changed}, {mask}")).name;
+        let op = if element.is_float() { "fsub" } else { "sub" };
+        let result = self.code.emit(element, format_args!("{op} {ty} {moved}, {changed}")).name;
+        let destination = self.address_of_run(to, lanes);
+        self.arrays[to].is_written = true;
+        self.code.line(format_args!("store {ty} {result}, {destination}, align 1"));
+        let one = self.code.emit(element, format_args!("extractelement {ty} {result}, i32 {}", lanes - 1 - place));
+        self.scope.push(one);
     }
 
     /// The lanes that skip it have divisors that would trap.

@@ -108,7 +108,8 @@ impl Writer {
                 let shift = self.pick(&["lshr", "ashr"]);
                 self.code.with_constant(shift, &rounded, 1)
             }
-            17 => self.distance(left, right),
+            17 if ty == I8 || self.rng.bool() => self.distance(left, right),
+            17 => self.blend(left, right),
             18 => {
                 let (op, shift) = (self.pick(&["udiv", "urem", "sdiv", "srem"]), self.pick(&[1, -127]));
                 let small = self.code.with_constant("and", right, 63);
@@ -121,6 +122,17 @@ impl Writer {
                 self.code.resize(&holds, ty, is_signed)
             }
         }
+    }
+
+    /// `x * w + y * (255 - w)` of bytes, whose range is narrower than those of its products add up to.
+    fn blend(&mut self, left: &Value, right: &Value) -> Value {
+        let weight = self.leaf(left.ty);
+        let [left, right, weight] = [left, right, &weight].map(|side| self.code.with_constant("and", side, 255));
+        let whole = constant(weight.ty, self.pick(&[255, 255, 256, 300]));
+        let rest = self.code.binary("sub", &whole, &weight);
+        let [first, second] = [(left, weight), (right, rest)].map(|(x, w)| self.code.binary("mul", &x, &w));
+        let sum = self.code.binary("add", &first, &second);
+        self.code.with_constant("lshr", &sum, 8)
     }
 
     pub(super) fn distance(&mut self, left: &Value, right: &Value) -> Value {
