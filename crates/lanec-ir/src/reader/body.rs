@@ -277,9 +277,8 @@ impl<'a> Reader<'a> {
         self.local.operands.clear();
         let Some(mut inst) = self.instruction()? else { return Ok(None) };
         inst.at = at;
-        while self.cursor.eat(b',') {
-            let attachment = self.attachment()?;
-            inst.notes_mut().metadata.push(attachment);
+        if self.cursor.peek() == b',' {
+            self.attachments(&mut inst)?;
         }
         if !self.local.records.is_empty() {
             inst.notes_mut().records = std::mem::take(&mut self.local.records);

@@ -59,7 +59,9 @@ impl Reader<'_> {
     #[inline]
     pub(super) fn with_operands(&self, op: Op, ty: Type) -> Inst {
         let mut inst = Inst::new(op, ty, &[]);
-        inst.args.extend(self.local.operands.iter().filter_map(|operand| operand.value()));
+        for value in self.local.operands.iter().filter_map(|operand| operand.value()) {
+            inst.args.push(value);
+        }
         inst
     }
 

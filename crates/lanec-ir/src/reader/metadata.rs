@@ -1,8 +1,9 @@
 //! Metadata, which is kept as text. Only debug records refer to a function's values.
 
 use super::Reader;
-use crate::{DebugRecord, Error, Result};
+use crate::{DebugRecord, Error, Inst, Notes, Result};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 impl<'a> Reader<'a> {
     /// `!7`, `!"text"`, `!{...}` or `!DILocation(...)`.
@@ -45,13 +46,32 @@ impl<'a> Reader<'a> {
         Ok((self.metadata_name()?.into(), self.metadata()?.into()))
     }
 
+    /// Those of an instruction. Most accesses repeat a few lists, and instructions with no other notes share them.
+    pub(super) fn attachments(&mut self, inst: &mut Inst) -> Result<()> {
+        let start = self.cursor.at;
+        let mut attachments = SmallVec::<[(&str, &str); 4]>::new();
+        while self.cursor.eat(b',') {
+            attachments.push((self.metadata_name()?, self.metadata()?));
+        }
+        let owned = || attachments.iter().map(|&(kind, node)| (kind.into(), node.into())).collect();
+        if inst.notes.is_some() || attachments.iter().any(|&(kind, _)| kind == "dbg") {
+            inst.notes_mut().metadata = owned();
+        } else {
+            let shared = self.shared_notes.entry(self.cursor.since(start));
+            inst.notes = Some(shared.or_insert_with(|| Notes { metadata: owned(), ..Notes::default() }.into()).clone());
+        }
+        Ok(())
+    }
+
     pub(super) fn metadata_definition(&mut self) -> Result<()> {
         let name = self.metadata_name()?;
         self.cursor.expect(b'=')?;
         let start = self.cursor.at;
         self.cursor.eat_word("distinct");
         self.metadata()?;
-        self.module.metadata.push((name.into(), self.cursor.since(start).replace('\r', "").into()));
+        let text = self.cursor.since(start);
+        let text = if text.contains('\r') { text.replace('\r', "").into() } else { text.into() };
+        self.module.metadata.push((name.into(), text));
         Ok(())
     }
 

@@ -14,9 +14,10 @@ mod passthrough;
 mod symbols;
 mod types;
 
-use crate::{Attributes, Block, Error, Module, Position, Result, SymbolId, Type, Value, limits};
+use crate::{Attributes, Block, Error, Module, Notes, Position, Result, SymbolId, Type, Value, limits};
 use cursor::{Cursor, Name};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 /// Reads a module. It may still be ill-typed: [`verify`](crate::verify) comes next.
 pub fn parse(text: &str) -> Result<Module> {
@@ -38,6 +39,7 @@ pub fn parse(text: &str) -> Result<Module> {
         next_symbol_number: 0,
         groups: FxHashMap::default(),
         metadata_uses: Vec::new(),
+        shared_notes: FxHashMap::default(),
         calls: Vec::new(),
         numbered_blocks: Vec::new(),
         addressed_blocks: Vec::new(),
@@ -67,6 +69,8 @@ struct Reader<'a> {
     next_symbol_number: u32,
     groups: FxHashMap<u32, Attributes>,
     metadata_uses: Vec<(u32, Position)>,
+    /// By the text of their attachments.
+    shared_notes: FxHashMap<&'a str, Arc<Notes>>,
     /// The calls that have a [`CallSite`](crate::CallSite), each with the index of its function.
     calls: Vec<(usize, Value)>,
     numbered_blocks: Vec<(usize, u32, Block)>,
