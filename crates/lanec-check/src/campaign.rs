@@ -88,7 +88,8 @@ impl Campaign {
     /// The same kind of failure, in a small program.
     pub fn shrink(&self, finding: Finding) -> Finding {
         let Finding { seed, platform, mut failure, text } = finding;
-        let (start, signature) = (Instant::now(), failure.signature());
+        let start = Instant::now();
+        let signature = failure.signature();
         let text = shrink(&text, |text| {
             if start.elapsed() > SHRINK_TIME {
                 return false;

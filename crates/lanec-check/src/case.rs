@@ -183,7 +183,8 @@ fn describe(parameter: &Parameter, memory: &Memory, got: &[u8], offset: usize) -
         });
         each.collect::<Vec<_>>().join(" ")
     };
-    let (name, wanted) = (&parameter.name, show(&memory.after.bytes()));
+    let name = &parameter.name;
+    let wanted = show(&memory.after.bytes());
     format!(
         "byte {offset} of {name} differs\n  from byte {start}, wanted {wanted}\n  from byte {start}, got    {}",
         show(got)

@@ -94,7 +94,8 @@ pub(crate) fn integer(rng: &mut Rng, width: u32) -> u64 {
 
 pub(crate) fn float(rng: &mut Rng, element: Scalar, wild: bool) -> u64 {
     let width = element.bits();
-    let (sign, infinity) = (u64::from(rng.bool()) << (width - 1), encode(element, f64::INFINITY));
+    let sign = u64::from(rng.bool()) << (width - 1);
+    let infinity = encode(element, f64::INFINITY);
     let smallest_normal = 1 << infinity.trailing_zeros();
     let magnitude = match rng.u8(if wild { 0..24 } else { 8..24 }) {
         0 => infinity | (smallest_normal / 2) | rng.u64(0..2),

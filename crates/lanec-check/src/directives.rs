@@ -58,7 +58,8 @@ fn parse_line(head: &str, rest: &str) -> Result<Vec<Directive>, String> {
 
 impl Directives {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let (mut all, mut function) = (Vec::new(), None);
+        let mut all = Vec::new();
+        let mut function = None;
         for line in text.lines().map(str::trim) {
             if let Some(header) = line.strip_prefix("define ") {
                 function =

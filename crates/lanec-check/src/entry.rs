@@ -60,7 +60,8 @@ impl Entry {
     }
 
     fn new(module: &Module, function: &Function, directives: &Directives) -> Self {
-        let (name, signature) = (module[function.symbol].name.to_string(), &function.signature);
+        let name = module[function.symbol].name.to_string();
+        let signature = &function.signature;
         let general = directives.data(&name, None).unwrap_or_else(|| inferred_data(module, function));
         let parameter = |(index, (ty, attributes)): (usize, &(Type, Attributes))| {
             let own_name = function.body.as_ref().and_then(|body| body[Value::new(index)].name());
@@ -89,7 +90,8 @@ impl Entry {
         let mut parameters: Vec<_> = signature.params.iter().enumerate().map(parameter).collect();
         let has_result = signature.result != Type::Void;
         if has_result {
-            let (name, ty) = ("the result".into(), signature.result);
+            let name = "the result".into();
+            let ty = signature.result;
             parameters.push(Parameter { name, ty, data: Data::Int, bytes: None, align: 1, dereferenceable: 0 });
         }
         let is_plain =
@@ -131,7 +133,9 @@ fn passing(module: &Module, attributes: &Attributes) -> String {
 
 fn caller(module: &Module, function: &Function, name: &str) -> String {
     let signature = &function.signature;
-    let (mut body, mut types, mut arguments) = (String::new(), Vec::new(), Vec::new());
+    let mut body = String::new();
+    let mut types = Vec::new();
+    let mut arguments = Vec::new();
     let mut line = |text: String| writeln!(body, "  {text}").expect("a string takes any text");
     for index in 0..signature.params.len() + usize::from(signature.result != Type::Void) {
         line(format!("%entry{index} = getelementptr ptr, ptr %table, i64 {index}"));
@@ -159,7 +163,8 @@ fn caller(module: &Module, function: &Function, name: &str) -> String {
         .iter()
         .filter_map(|key| Some(format!(" \"{key}\"=\"{}\"", signature.attributes.text(key)?)))
         .collect();
-    let (own_name, types) = (caller_name(name), types.join(", "));
+    let own_name = caller_name(name);
+    let types = types.join(", ");
     format!(
         "define void @\"{own_name}\"(ptr %table){attributes} {{\n{body}  ret void\n}}\ndeclare {head}({types}){attributes}\n"
     )

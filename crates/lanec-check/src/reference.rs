@@ -58,7 +58,8 @@ impl Inputs<'_> {
 
     fn run(&self, pointer_bytes: usize) -> std::result::Result<Option<Vec<Memory>>, Fault> {
         let mut machine = Machine::new(self.module, Options { limits: LIMITS, row_major: false })?;
-        let (contents, parameters) = (self.contents(pointer_bytes), &self.entry.parameters);
+        let contents = self.contents(pointer_bytes);
+        let parameters = &self.entry.parameters;
         let (mut addresses, mut arguments) = (Vec::new(), Vec::new());
         for (parameter, bytes) in parameters.iter().zip(&contents) {
             addresses.push(machine.allocate(&parameter.name, bytes)?);
@@ -93,7 +94,9 @@ pub(crate) fn trials(text: &str, module: &Module, entries: &[Entry], seed: u64, 
     for (index, entry) in entries.iter().enumerate() {
         let has_open_size = entry.parameters.iter().any(|each| each.ty == Type::PTR && each.bytes.is_none());
         let sizes = &BUFFER_SIZES[..if has_open_size { BUFFER_SIZES.len() } else { 1 }];
-        let (mut own, mut size, mut last_fault) = (Vec::<Trial>::new(), 0, None);
+        let mut own = Vec::<Trial>::new();
+        let mut size = 0;
+        let mut last_fault = None;
         for number in 0..count * 3 {
             let inputs = Inputs { module, entry, seed, number };
             let mut outcome = inputs.run(sizes[size]);

@@ -162,7 +162,8 @@ fn tidy(body: &mut Body) {
         if let (Some(&(source, _)), None) = (entries.next(), entries.next())
             && edges.iter().filter(|edge| edge.0 == source).count() == 1
         {
-            let (home, insts) = (homes[source.index()], std::mem::take(&mut body[block].insts));
+            let home = homes[source.index()];
+            let insts = std::mem::take(&mut body[block].insts);
             body[home].insts.pop();
             body[home].insts.extend(insts);
             homes[block.index()] = home;
@@ -183,8 +184,8 @@ fn tidy(body: &mut Body) {
 
 fn keep_live_values(body: &mut Body) {
     let has_effect = |&value: &Value| body[value].ty == Type::Void || matches!(body[value].op, Op::Call(_));
-    let (mut pending, mut is_live) =
-        (body.insts().filter(has_effect).collect::<Vec<_>>(), vec![false; body.values.len()]);
+    let mut pending = body.insts().filter(has_effect).collect::<Vec<_>>();
+    let mut is_live = vec![false; body.values.len()];
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut is_live[value.index()], true) {
             pending.extend(&body[value].args);
@@ -198,7 +199,9 @@ fn without_unused_symbols(text: &str) -> String {
     let is_name = |c: char| c.is_alphanumeric() || "._".contains(c);
     let names =
         |text| str::split(text, '@').skip(1).map(move |rest| rest.split(|c| !is_name(c)).next().unwrap_or_default());
-    let (all, mut kept, mut is_skipping) = (names(text).collect::<Vec<_>>(), String::new(), false);
+    let all = names(text).collect::<Vec<_>>();
+    let mut kept = String::new();
+    let mut is_skipping = false;
     for line in text.lines() {
         let is_unused = ["declare", "@", "define internal"].iter().any(|start| line.starts_with(start))
             && names(line).next().is_some_and(|name| all.iter().filter(|&&other| other == name).count() == 1);

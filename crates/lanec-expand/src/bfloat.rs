@@ -71,7 +71,8 @@ fn with_bits(writer: &mut Writer, op: BinaryOp, value: Value, number: i64) -> Va
 }
 
 fn widened(writer: &mut Writer, value: Value) -> Value {
-    let (ty, bits) = (writer.ty(value), bits_of(writer, value));
+    let ty = writer.ty(value);
+    let bits = bits_of(writer, value);
     let bits = writer.resized(bits, integers_like(ty, 32), false);
     let raised = writer.with_number(BinaryOp::Shl, bits, 16);
     writer.bitcast(raised, ty.with_element(Scalar::Float))

@@ -71,7 +71,8 @@ fn retype_body(types: &mut Types, body: &mut Body, is_local: impl Fn(SymbolId) -
             retype_constant(types, inst.ty, constant).map_err(|message| Error::new(inst.at, message))?;
         }
         inst.ty = retyped(types, inst.ty);
-        let (callee, at) = (inst.op.callee(), inst.at);
+        let callee = inst.op.callee();
+        let at = inst.at;
         let misfit = inst.call_site_mut().and_then(|site| retype_signature(types, &mut site.signature));
         match (misfit, callee) {
             (Some(_), Some(Callee::Symbol(callee))) if is_local(callee) => {}

@@ -114,7 +114,8 @@ fn grouped_terms(writer: &mut Writer, sums: Value, terms: Value) -> Option<Value
 /// A matrix product as a sum of outer products, in the order of its terms.
 pub fn multiply_matrices(writer: &mut Writer, inst: &Inst) -> Option<Value> {
     let [rows, depth] = [2, 3].map(|index| writer.builder.body.splat(inst.args[index]).unwrap_or(1) as u32);
-    let (ty, count) = (inst.ty, inst.ty.lanes());
+    let ty = inst.ty;
+    let count = inst.ty.lanes();
     if u64::from(count) * u64::from(depth) > 64 * u64::from(MAX_LANES) {
         let lane = ty.element().expect("a matrix");
         return writer.refuse(format!("a product of `{lane}` matrices with over {} multiplications", 64 * MAX_LANES));

@@ -55,7 +55,8 @@ pub fn expand(writer: &mut Writer, inst: &Inst) -> Option<Value> {
 
 fn expand_intrinsic(writer: &mut Writer, intrinsic: Intrinsic, inst: &Inst) -> Option<Value> {
     use Intrinsic::*;
-    let (args, count) = (&inst.args[..], inst.ty.lanes() as usize);
+    let args = &inst.args[..];
+    let count = inst.ty.lanes() as usize;
     let last_number = args.last().and_then(|&last| writer.builder.body.splat(last)).unwrap_or(0);
     let vectors: Vec<Value> = args.iter().copied().filter(|&arg| is_wide_vector(writer.ty(arg))).collect();
     let mut all: Vec<Value> = vectors.into_iter().flat_map(|vector| lanes_of(writer, vector)).collect();

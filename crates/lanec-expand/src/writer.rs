@@ -126,7 +126,8 @@ impl<'a> Writer<'a> {
 
     /// How many low bits must go, for an unsigned number to fit in `kept` bits. It is an `i32`.
     pub fn excess_bits(&mut self, value: Value, kept: u32) -> Value {
-        let (ty, zeros) = (self.ty(value), self.total(Intrinsic::Ctlz, value));
+        let ty = self.ty(value);
+        let zeros = self.total(Intrinsic::Ctlz, value);
         let zeros = self.resized(zeros, integers_like(ty, 32), false);
         let most = self.number(self.ty(zeros), lane_bits(ty).saturating_sub(kept).into());
         self.intrinsic(Intrinsic::USubSat, &[most, zeros])

@@ -11,8 +11,10 @@ use lanec_ir::{BinaryOp, Flags, Intrinsic, Type};
 pub(crate) fn sum_groups(intrinsic: Intrinsic, ty: Type, args: &[Operand]) -> Result<Vec<Lane>> {
     use Intrinsic::*;
     let (starts, operands) = if let [starts, _, _] = args { (Some(starts), &args[1..]) } else { (None, args) };
-    let (left, right) = (&operands[0], &operands[operands.len() - 1]);
-    let (narrow, all) = (left.width()?, mask(width(ty)?));
+    let left = &operands[0];
+    let right = &operands[operands.len() - 1];
+    let narrow = left.width()?;
+    let all = mask(width(ty)?);
     let term = |at: usize| {
         let a = number(left[at], narrow, matches!(intrinsic, SDot | SSumGroups));
         let b = number(right[at], narrow, matches!(intrinsic, SDot | USDot));
@@ -67,7 +69,8 @@ pub(crate) fn count_leading_zero_lanes(vector: &[Lane], zeros_are_poison: bool, 
 /// Which sum a term goes to is free, so only the total of the result is firm. Here the terms are dealt out in
 /// turn, and a program that looks at single lanes may see others.
 pub(crate) fn partial_sums(sums: &Operand, terms: &[Lane], flags: Flags) -> Result<Vec<Lane>> {
-    let (width, format) = (sums.width()?, sums.format().ok());
+    let width = sums.width()?;
+    let format = sums.format().ok();
     let mut result = sums.to_vec();
     for (at, &term) in terms.iter().enumerate() {
         let sum = &mut result[at % sums.len()];

@@ -14,7 +14,8 @@ impl Machine<'_> {
     }
 
     pub(crate) fn read_modify_write(&mut self, op: RmwOp, atomic: &Atomic, args: &[Operand]) -> Result<Vec<Lane>> {
-        let (address, operand) = (args[0][0], &args[1]);
+        let address = args[0][0];
+        let operand = &args[1];
         let align = self.atomic_align(atomic, operand.ty);
         let old = self.load(address, operand.ty, align)?;
         let new = old.iter().zip(operand.iter()).map(|(&old, &lane)| modified(op, operand, old, lane));
@@ -24,7 +25,8 @@ impl Machine<'_> {
 
     /// A weak exchange may fail for no reason. This one never does.
     pub(crate) fn compare_exchange(&mut self, atomic: &Atomic, args: &[Operand]) -> Result<Vec<Lane>> {
-        let (address, ty) = (args[0][0], args[1].ty);
+        let address = args[0][0];
+        let ty = args[1].ty;
         let align = self.atomic_align(atomic, ty);
         let mut lanes = self.load(address, ty, align)?;
         let mut is_expected = true;

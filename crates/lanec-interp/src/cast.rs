@@ -15,7 +15,8 @@ pub(crate) fn cast(op: CastOp, flags: Flags, value: &Operand, to: Type) -> Resul
     Ok(match op {
         Bitcast => reinterpret(value, widths(value.ty), widths(to)),
         Trunc | ZExt | SExt | PtrToInt | PtrToAddr | IntToPtr | AddrSpaceCast => {
-            let (from, to) = (value.width()?, width(to)?);
+            let from = value.width()?;
+            let to = width(to)?;
             let convert = |lane: Lane| {
                 let result = Lane::derived(number(lane, from, op == SExt) as u64 & mask(to), &[lane]);
                 let loses = |flag, is_signed| {
@@ -26,15 +27,18 @@ pub(crate) fn cast(op: CastOp, flags: Flags, value: &Operand, to: Type) -> Resul
             lanes.map(convert).collect()
         }
         FpTrunc | FpExt => {
-            let (from, to) = (value.format()?, format(to)?);
+            let from = value.format()?;
+            let to = format(to)?;
             lanes.map(|lane| float::converting(from, to, flags, [lane], |[number]| number)).collect()
         }
         FpToUi | FpToSi => {
-            let (from, to) = (value.format()?, width(to)?);
+            let from = value.format()?;
+            let to = width(to)?;
             lanes.map(|lane| to_integer(from, to, op == FpToSi, lane, f64::trunc, |_| Lane::POISON)).collect()
         }
         UiToFp | SiToFp => {
-            let (from, to) = (value.width()?, format(to)?);
+            let from = value.width()?;
+            let to = format(to)?;
             let convert = |lane: Lane| {
                 let whole = number(lane, from, op == SiToFp);
                 // Going through `f64` would round twice.
@@ -66,9 +70,12 @@ pub(crate) fn to_integer(
 /// The same bits, cut into lanes of other widths.
 fn reinterpret(lanes: &[Lane], from: impl Iterator<Item = u32>, to: impl Iterator<Item = u32>) -> Vec<Lane> {
     let mut sources = lanes.iter().copied().zip(from);
-    let (mut source, mut source_width, mut taken) = (Lane::POISON, 0, 0);
+    let mut source = Lane::POISON;
+    let mut source_width = 0;
+    let mut taken = 0;
     let mut next = |width: u32| {
-        let (mut lane, mut filled) = (Lane::exact(0), 0);
+        let mut lane = Lane::exact(0);
+        let mut filled = 0;
         while filled < width {
             if taken == source_width {
                 ((source, source_width), taken) = (sources.next().unwrap_or((Lane::POISON, 64)), 0);

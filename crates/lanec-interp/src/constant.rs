@@ -53,7 +53,8 @@ impl Machine<'_> {
 
     /// Writes a constant over zeros.
     fn initialise(&mut self, address: u64, ty: Type, constant: &Constant) -> Result<()> {
-        let (types, start) = (&self.module.types, Lane::exact(address));
+        let types = &self.module.types;
+        let start = Lane::exact(address);
         match constant {
             Constant::Zero => {}
             Constant::Undef | Constant::Poison => self.reach(start, types.size(ty), 1, true)?.fill(Byte::UNDEF),

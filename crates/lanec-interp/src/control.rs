@@ -123,7 +123,8 @@ impl<'m> Machine<'m> {
                 found.ok_or_else(|| Fault::undefined("the callee is not a function"))?
             }
         };
-        let (name, signature) = (&module[function.symbol].name, &function.signature);
+        let name = &module[function.symbol].name;
+        let signature = &function.signature;
         if function.body.is_none() {
             return Ok(Next::Result(self.external(name, inst, args)?.into()));
         }
@@ -154,7 +155,8 @@ impl<'m> Machine<'m> {
         for (index, (mut lanes, (_, attributes))) in arguments.into_iter().zip(&function.signature.params).enumerate() {
             if let Some(ty) = attributes.ty("byval") {
                 let types = &self.module.types;
-                let (size, align) = (types.size(ty), attributes.number("align").unwrap_or(types.align(ty)));
+                let size = types.size(ty);
+                let align = attributes.number("align").unwrap_or(types.align(ty));
                 let copy = self.memory.allocate("a byval argument".into(), size, align)?;
                 frame.allocas.push(copy);
                 self.copy(Lane::exact(copy), lanes[0], Lane::exact(size), false)?;
@@ -201,7 +203,8 @@ impl<'m> Machine<'m> {
 
     /// All phis read their inputs before any takes its new value.
     fn jump(&mut self, frame: &mut Frame, to: Block) -> Result<()> {
-        let (body, mut moves) = (frame.body, Vec::new());
+        let body = frame.body;
+        let mut moves = Vec::new();
         for &phi in &body[to].insts {
             let Op::Phi(predecessors) = &body[phi].op else { break };
             let edge = predecessors.iter().position(|&from| from == frame.block);

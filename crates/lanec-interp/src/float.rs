@@ -53,7 +53,8 @@ impl Format {
             Self::Single => f32::from_bits(bits as u32).into(),
             Self::BFloat => f32::from_bits((bits as u32) << 16).into(),
             Self::Half => {
-                let (exponent, fraction) = ((bits >> 10 & 31) as i32, (bits & 1023) as f64);
+                let exponent = (bits >> 10 & 31) as i32;
+                let fraction = (bits & 1023) as f64;
                 let magnitude = match exponent {
                     0 => fraction * power_of_two(-24),
                     31 if fraction == 0.0 => f64::INFINITY,

@@ -16,7 +16,8 @@ pub(crate) fn saturate(value: i128, width: u32, is_signed: bool) -> i128 {
 
 /// The whole result of an addition, subtraction, multiplication or left shift.
 fn unbounded(op: BinaryOp, width: u32, is_signed: bool, a: Lane, b: Lane) -> i128 {
-    let (x, y) = (number(a, width, is_signed), number(b, width, is_signed));
+    let x = number(a, width, is_signed);
+    let y = number(b, width, is_signed);
     match op {
         BinaryOp::Add => x + y,
         BinaryOp::Sub => x - y,
@@ -33,7 +34,10 @@ pub(crate) fn overflows(op: BinaryOp, width: u32, is_signed: bool, a: Lane, b: L
 /// The caller has ruled out a division that is undefined.
 pub(crate) fn binary(op: BinaryOp, width: u32, flags: Flags, a: Lane, b: Lane) -> Lane {
     use BinaryOp::*;
-    let (x, y, sx, sy) = (a.bits, b.bits, signed(a.bits, width), signed(b.bits, width));
+    let x = a.bits;
+    let y = b.bits;
+    let sx = signed(a.bits, width);
+    let sy = signed(b.bits, width);
     if matches!(op, Shl | LShr | AShr) && y >= width.into() {
         return Lane::POISON;
     }
@@ -58,7 +62,7 @@ pub(crate) fn binary(op: BinaryOp, width: u32, flags: Flags, a: Lane, b: Lane) -
             flags.contains(Flags::NUW) && overflows(op, width, false, a, b)
                 || flags.contains(Flags::NSW) && overflows(op, width, true, a, b)
         }
-        UDiv => flags.contains(Flags::EXACT) && x % y != 0,
+        UDiv => flags.contains(Flags::EXACT) && !x.is_multiple_of(y),
         SDiv => flags.contains(Flags::EXACT) && sx % sy != 0,
         LShr | AShr => flags.contains(Flags::EXACT) && x & mask(y as u32) != 0,
         Or => flags.contains(Flags::DISJOINT) && x & y != 0,
@@ -69,7 +73,10 @@ pub(crate) fn binary(op: BinaryOp, width: u32, flags: Flags, a: Lane, b: Lane) -
 
 pub(crate) fn compare(predicate: IntPredicate, width: u32, flags: Flags, a: Lane, b: Lane) -> Lane {
     use IntPredicate::*;
-    let (x, y, sx, sy) = (a.bits, b.bits, signed(a.bits, width), signed(b.bits, width));
+    let x = a.bits;
+    let y = b.bits;
+    let sx = signed(a.bits, width);
+    let sy = signed(b.bits, width);
     let holds = match predicate {
         Eq => x == y,
         Ne => x != y,
@@ -88,9 +95,11 @@ pub(crate) fn compare(predicate: IntPredicate, width: u32, flags: Flags, a: Lane
 /// One lane of a lane-wise integer intrinsic, whose result is `result_width` bits wide.
 pub(crate) fn intrinsic(intrinsic: Intrinsic, width: u32, result_width: u32, args: &[Lane]) -> Lane {
     use Intrinsic::*;
-    let (a, b) = (args[0], *args.get(1).unwrap_or(&args[0]));
+    let a = args[0];
+    let b = *args.get(1).unwrap_or(&args[0]);
     let is_signed = matches!(intrinsic, Abs | SMin | SMax | SCmp | SAddSat | SSubSat | SShlSat | SMulHigh | SAverage);
-    let (x, y) = (number(a, width, is_signed), number(b, width, is_signed));
+    let x = number(a, width, is_signed);
+    let y = number(b, width, is_signed);
     let saturating = |op| saturate(unbounded(op, width, is_signed, a, b), width, is_signed);
     let joined = u128::from(a.bits) << width | u128::from(b.bits);
     let amount = || args[2].bits % u64::from(width);

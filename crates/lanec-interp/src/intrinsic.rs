@@ -126,7 +126,8 @@ impl Machine<'_> {
     }
 
     fn float_pair(&self, intrinsic: Intrinsic, inst: &Inst, operand: &Operand) -> Result<Vec<Lane>> {
-        let (format, flags) = (operand.format()?, inst.flags);
+        let format = operand.format()?;
+        let flags = inst.flags;
         let each = |operation: fn(f64) -> f64| {
             operand.iter().map(move |&a| float::arithmetic(format, flags, [a], |[a]| operation(a)))
         };
@@ -150,7 +151,8 @@ impl Machine<'_> {
     }
 
     fn masked_division(&mut self, op: BinaryOp, args: &[Operand]) -> Result<Vec<Lane>> {
-        let (width, mut lanes) = (args[0].width()?, vec![Lane::POISON; args[0].len()]);
+        let width = args[0].width()?;
+        let mut lanes = vec![Lane::POISON; args[0].len()];
         for at in self.active_lanes(&args[2])? {
             self.check_division(op, width, args[0][at], args[1][at])?;
             lanes[at] = integer::binary(op, width, Flags::empty(), args[0][at], args[1][at]);
@@ -179,7 +181,8 @@ pub(crate) fn checked_operation(intrinsic: Intrinsic) -> (BinaryOp, bool) {
 }
 
 fn with_overflow((op, is_signed): (BinaryOp, bool), args: &[Operand]) -> Result<Vec<Lane>> {
-    let (width, pairs) = (args[0].width()?, args[0].iter().zip(args[1].iter()));
+    let width = args[0].width()?;
+    let pairs = args[0].iter().zip(args[1].iter());
     let results = pairs.clone().map(|(&a, &b)| integer::binary(op, width, Flags::empty(), a, b));
     let overflows = pairs.map(|(&a, &b)| Lane::derived(integer::overflows(op, width, is_signed, a, b).into(), &[a, b]));
     Ok(results.chain(overflows).collect())
@@ -209,7 +212,8 @@ pub(crate) fn reduce_extremum(step: Intrinsic, format: Format, flags: Flags, lan
 }
 
 pub(crate) fn lanewise(intrinsic: Intrinsic, ty: Type, flags: Flags, args: &[Operand]) -> Result<Vec<Lane>> {
-    let (from, to) = (args[0].width()?, width(ty)?);
+    let from = args[0].width()?;
+    let to = width(ty)?;
     let format = if args[0].ty.is_float() { Some(args[0].format()?) } else { None };
     let last_width = args[args.len() - 1].width()?;
     let each = |index| {

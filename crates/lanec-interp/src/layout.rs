@@ -3,18 +3,18 @@
 use crate::Machine;
 use crate::fault::{Fault, Result};
 use crate::lane::{Lane, State, mask};
-use crate::memory::{Byte, Place, whole_float};
+use crate::memory::{Byte, PartOf, whole_float};
 use lanec_ir::{Compound, CompoundId, Type};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 /// The scalars and vectors inside an aggregate, each with its offset.
-pub(crate) struct Layout {
+pub(crate) struct Leaves {
     leaves: Vec<(Type, usize)>,
     lanes: usize,
 }
 
-pub(crate) type Layouts = FxHashMap<CompoundId, Rc<Layout>>;
+pub(crate) type Layouts = FxHashMap<CompoundId, Rc<Leaves>>;
 
 /// The width of each lane of a scalar or a vector.
 pub(crate) fn widths(ty: Type) -> impl ExactSizeIterator<Item = u32> + Clone {
@@ -33,13 +33,13 @@ fn encode(ty: Type, lanes: &[Lane], bytes: &mut [Byte]) {
             byte.bits |= (spread >> (index * 8)) as u8;
             byte.state = byte.state.max(lane.state);
             if is_float {
-                byte.place = if index == 0 { Place::FloatStart(width as u8 / 8) } else { Place::FloatRest(index) };
+                byte.place = if index == 0 { PartOf::FloatStart(width as u8 / 8) } else { PartOf::FloatRest(index) };
             }
         }
         at += width as usize;
     }
     if at % 8 != 0 {
-        bytes[at / 8].place = Place::Partial((at % 8) as u8);
+        bytes[at / 8].place = PartOf::Partial((at % 8) as u8);
     }
 }
 
@@ -56,7 +56,8 @@ fn decode(ty: Type, bytes: &[Byte], lanes: &mut Vec<Lane>) {
             let mut lane = Lane::exact(spread as u64 & mask(width));
             for (index, byte) in (at / 8..).zip(covered) {
                 lane = lane.chosen_by(Lane { bits: 0, state: byte.state });
-                if is_foreign || matches!(byte.place, Place::Partial(filled) if index * 8 + usize::from(filled) < end) {
+                if is_foreign || matches!(byte.place, PartOf::Partial(filled) if index * 8 + usize::from(filled) < end)
+                {
                     lane = lane.loosened(State::Arbitrary);
                 }
             }
@@ -67,13 +68,14 @@ fn decode(ty: Type, bytes: &[Byte], lanes: &mut Vec<Lane>) {
 }
 
 impl Machine<'_> {
-    fn layout(&mut self, id: CompoundId) -> Result<Rc<Layout>> {
+    fn layout(&mut self, id: CompoundId) -> Result<Rc<Leaves>> {
         if let Some(layout) = self.layouts.get(&id) {
             return Ok(layout.clone());
         }
         let types = &self.module.types;
         self.memory.check_room(types.size(Type::Compound(id)).saturating_mul(8))?;
-        let (mut layout, mut pending) = (Layout { leaves: Vec::new(), lanes: 0 }, vec![(Type::Compound(id), 0)]);
+        let mut layout = Leaves { leaves: Vec::new(), lanes: 0 };
+        let mut pending = vec![(Type::Compound(id), 0)];
         while let Some((ty, offset)) = pending.pop() {
             let Type::Compound(inner) = ty else {
                 layout.leaves.push((ty, offset as usize));
@@ -97,7 +99,8 @@ impl Machine<'_> {
 
     /// Which of an aggregate's lanes belong to the member that these indices lead to.
     pub(crate) fn member_lanes(&mut self, mut ty: Type, indices: &[u32]) -> Result<std::ops::Range<usize>> {
-        let (types, mut start) = (&self.module.types, 0);
+        let types = &self.module.types;
+        let mut start = 0;
         for &index in indices {
             let Type::Compound(id) = ty else { break };
             match types.get(id) {

@@ -41,7 +41,8 @@ impl Machine<'_> {
         off: &Operand,
         is_packed: bool,
     ) -> Result<Vec<Lane>> {
-        let (mut lanes, words) = (off.to_vec(), words(off.ty));
+        let mut lanes = off.to_vec();
+        let words = words(off.ty);
         for (rank, at) in self.active_lanes(mask)?.into_iter().enumerate() {
             let (element, address) = element_at(from, off.ty, if is_packed { rank } else { at })?;
             lanes[at * words..][..words].copy_from_slice(&self.load(address, element, 1)?);

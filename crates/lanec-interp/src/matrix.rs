@@ -25,9 +25,10 @@ impl Machine<'_> {
                 let is_store = intrinsic == Intrinsic::MatrixStore;
                 let (ty, first) = if is_store { (args[0].ty, 1) } else { (inst.ty, 0) };
                 let element = ty.element().expect("the verifier asks for a vector");
-                let (line, size) =
-                    (Type::Vector(element, line_length as u32), self.module.types.size(Type::Scalar(element)));
-                let (base, stride) = (args[first][0], self.decide(args[first + 1][0], "a matrix's stride")?);
+                let line = Type::Vector(element, line_length as u32);
+                let size = self.module.types.size(Type::Scalar(element));
+                let base = args[first][0];
+                let stride = self.decide(args[first + 1][0], "a matrix's stride")?;
                 if stride < line_length as u64 && lines > 1 {
                     return Err(Fault::undefined(format!("a stride of {stride} is less than {line_length} elements")));
                 }

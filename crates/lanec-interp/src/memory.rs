@@ -13,12 +13,12 @@ use std::ops::Range;
 pub(crate) struct Byte {
     pub bits: u8,
     pub state: State,
-    pub place: Place,
+    pub place: PartOf,
 }
 
 /// Where in a stored value a byte lay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum PartOf {
     Plain,
     /// The first byte of a float of this many bytes, whose state holds only for the whole of it.
     FloatStart(u8),
@@ -32,15 +32,15 @@ impl Byte {
     pub const UNDEF: Self = Self { state: State::Arbitrary, ..Self::exact(0) };
 
     pub const fn exact(bits: u8) -> Self {
-        Self { bits, state: State::Exact, place: Place::Plain }
+        Self { bits, state: State::Exact, place: PartOf::Plain }
     }
 }
 
 /// The lane that these bytes hold, if they are all of one stored float.
 pub(crate) fn whole_float(bytes: &[Byte]) -> Option<Lane> {
     let (first, rest) = bytes.split_first()?;
-    let is_whole = first.place == Place::FloatStart(bytes.len() as u8)
-        && (1..).zip(rest).all(|(index, byte)| byte.place == Place::FloatRest(index) && byte.state == first.state);
+    let is_whole = first.place == PartOf::FloatStart(bytes.len() as u8)
+        && (1..).zip(rest).all(|(index, byte)| byte.place == PartOf::FloatRest(index) && byte.state == first.state);
     is_whole.then(|| Lane { bits: number(bytes), state: first.state })
 }
 
@@ -81,9 +81,9 @@ impl Snapshot {
             }
             let differs = |width| u64::from(wanted.bits ^ got.bits) & mask(width) != 0;
             match wanted.place {
-                Place::Partial(width) => wanted.state == State::Exact && differs(width.into()),
+                PartOf::Partial(width) => wanted.state == State::Exact && differs(width.into()),
                 _ if wanted.state <= State::Fusable => differs(8),
-                Place::FloatStart(size) => {
+                PartOf::FloatStart(size) => {
                     let range = at..at + usize::from(size);
                     let float = self.0.get(range.clone()).and_then(whole_float);
                     float.is_some_and(|float| !float.allows(Lane::exact(number(&after.0[range])), u32::from(size) * 8))
@@ -235,7 +235,8 @@ impl Memory {
             }
             return Err(Fault::undefined(format!("{} at {:#x} is outside every live object", access(), address.bits)));
         };
-        let (offset, length) = (address.bits.wrapping_sub(object.start) as i64, object.bytes.len() as u64);
+        let offset = address.bits.wrapping_sub(object.start) as i64;
+        let length = object.bytes.len() as u64;
         let complaint = if offset < 0 || size.saturating_add(offset as u64) > length {
             format!("is out of bounds: it has {length} bytes")
         } else if address.is_poison() {

@@ -77,7 +77,8 @@ impl Machine<'_> {
                 pairs(args).map(|(a, b)| float::compare(*predicate, format, flags, a, b)).collect()
             }
             Op::Select => {
-                let (format, words) = (format(ty).ok(), (args[1].len() / args[0].len()).max(1));
+                let format = format(ty).ok();
+                let words = (args[1].len() / args[0].len()).max(1);
                 let pick = |index: usize| {
                     let condition = args[0][index / words];
                     let lane = args[2 - condition.bits as usize][index];
@@ -165,7 +166,8 @@ impl Machine<'_> {
     /// One lane of a `getelementptr`.
     fn address(&self, source: Type, flags: Flags, args: &[Operand], lane: usize) -> Result<Lane> {
         let types = &self.module.types;
-        let (mut address, mut ty) = (lane_or_scalar(&args[0], lane), source);
+        let mut address = lane_or_scalar(&args[0], lane);
+        let mut ty = source;
         for (position, arg) in args[1..].iter().enumerate() {
             let index = lane_or_scalar(arg, lane);
             let count = i128::from(signed(index.bits, arg.width()?));

@@ -96,7 +96,9 @@ fn binary(op: BinaryOp, flags: Flags, inputs: &[Number]) -> Number {
     use BinaryOp::*;
     let (a, b) = (&inputs[0], &inputs[1]);
     let is_signed = matches!(op, SDiv | SRem | AShr);
-    let (x, y, count) = (a.value(is_signed), b.value(is_signed), b.count().unwrap_or(0));
+    let x = a.value(is_signed);
+    let y = b.value(is_signed);
+    let count = b.count().unwrap_or(0);
     let breaks_promise = match op {
         Add | Sub | Mul | Shl => {
             flags.contains(Flags::NUW) && overflows(op, false, a, b)
@@ -147,7 +149,8 @@ pub(crate) fn rounded_to(precision: u32, whole: &BigInt) -> f64 {
 }
 
 fn from_float(operand: &Operand, index: usize, to: u32, is_signed: bool, saturates: bool) -> Result<Number> {
-    let (lane, format) = (operand[index], operand.format()?);
+    let lane = operand[index];
+    let format = operand.format()?;
     let number = format.decode(lane.bits);
     let beyond = || if number.is_nan() { BigInt::zero() } else { power(to + 1) * number.signum() as i32 };
     let whole = BigInt::from_f64(number.trunc()).unwrap_or_else(beyond);
@@ -177,7 +180,9 @@ fn cast(op: CastOp, flags: Flags, operand: &Operand, index: usize, to: Type) -> 
 
 fn lanewise(intrinsic: Intrinsic, result_width: u32, inputs: &[Number]) -> Result<Number> {
     use Intrinsic::*;
-    let (a, b, width) = (&inputs[0], inputs.get(1).unwrap_or(&inputs[0]), inputs[0].width);
+    let a = &inputs[0];
+    let b = inputs.get(1).unwrap_or(&inputs[0]);
+    let width = inputs[0].width;
     let is_signed = matches!(intrinsic, Abs | SMin | SMax | SCmp | SAddSat | SSubSat | SShlSat);
     let (x, y) = (a.value(is_signed), b.value(is_signed));
     let saturating = |op| saturated(unbounded(op, is_signed, a, b), width, is_signed);
@@ -315,7 +320,8 @@ pub(crate) fn by_words(
     args: &[Operand],
     mut run: impl FnMut(Type, &[Operand]) -> Result<Vec<Lane>>,
 ) -> Result<Vec<Lane>> {
-    let (element, count) = (args[0].ty.element(), words(args[0].ty));
+    let element = args[0].ty.element();
+    let count = words(args[0].ty);
     let narrowed = |ty: Type| if ty.element() == element { ty.with_element(Scalar::Int(64)) } else { ty };
     let mut planes = Vec::new();
     for word in 0..count {

@@ -184,7 +184,8 @@ impl Attributes {
             return MemoryEffects::spelled(text);
         }
         let reach_if = |is_reached: bool| if is_reached { self.reach() } else { Reach::NONE };
-        let (only_arguments, only_inaccessible) = (self.has("argmemonly"), self.has("inaccessiblememonly"));
+        let only_arguments = self.has("argmemonly");
+        let only_inaccessible = self.has("inaccessiblememonly");
         MemoryEffects {
             arguments: reach_if(!only_inaccessible),
             other: reach_if(!only_arguments && !only_inaccessible && !self.has("inaccessiblemem_or_argmemonly")),

@@ -14,8 +14,10 @@ fn format(scalar: Scalar) -> (u32, u32) {
 /// The bits of the double that equals this half, bfloat or float.
 pub fn widen(scalar: Scalar, bits: u64) -> u64 {
     let (exponent_bits, fraction_bits) = format(scalar);
-    let (top, bias) = ((1 << exponent_bits) - 1, (1 << (exponent_bits - 1)) - 1);
-    let (exponent, fraction) = (bits >> fraction_bits & top, bits & ((1 << fraction_bits) - 1));
+    let top = (1 << exponent_bits) - 1;
+    let bias = (1 << (exponent_bits - 1)) - 1;
+    let exponent = bits >> fraction_bits & top;
+    let fraction = bits & ((1 << fraction_bits) - 1);
     let magnitude = match exponent {
         0 => (fraction as f64 * f64::from_bits((1024 - bias - u64::from(fraction_bits)) << 52)).to_bits(),
         _ if exponent == top => 0x7ff << 52 | fraction << (52 - fraction_bits),
@@ -27,8 +29,10 @@ pub fn widen(scalar: Scalar, bits: u64) -> u64 {
 /// The half, bfloat or float that equals this double, if there is one.
 pub fn narrow(scalar: Scalar, double: u64) -> Option<u64> {
     let (exponent_bits, fraction_bits) = format(scalar);
-    let (top, bias) = ((1i64 << exponent_bits) - 1, (1 << (exponent_bits - 1)) - 1);
-    let (exponent, fraction) = ((double >> 52 & 0x7ff) as i64 - 1023 + bias, double & ((1 << 52) - 1));
+    let top = (1i64 << exponent_bits) - 1;
+    let bias = (1 << (exponent_bits - 1)) - 1;
+    let exponent = (double >> 52 & 0x7ff) as i64 - 1023 + bias;
+    let fraction = double & ((1 << 52) - 1);
     let magnitude = if exponent > 0 {
         (exponent.min(top) as u64) << fraction_bits | fraction >> (52 - fraction_bits)
     } else {

@@ -1,137 +1,11 @@
 //! Instructions.
 
 use crate::{
-    Atomic, Barrier, Block, Constant, Intrinsic, Ordering, Position, RmwOp, Signature, SymbolId, TargetIntrinsic, Type,
-    Value, spelled,
+    Atomic, Barrier, BinaryOp, Block, CallSite, CastOp, Clause, Constant, Flags, FloatPredicate, IntPredicate,
+    Intrinsic, Notes, Ordering, Position, RmwOp, Signature, SymbolId, TargetIntrinsic, Type, Value,
 };
 use smallvec::SmallVec;
 use std::sync::Arc;
-
-spelled!(BinaryOp {
-    Add = "add", Sub = "sub", Mul = "mul", UDiv = "udiv", SDiv = "sdiv", URem = "urem", SRem = "srem",
-    Shl = "shl", LShr = "lshr", AShr = "ashr", And = "and", Or = "or", Xor = "xor",
-    FAdd = "fadd", FSub = "fsub", FMul = "fmul", FDiv = "fdiv", FRem = "frem",
-});
-
-spelled!(CastOp {
-    Trunc = "trunc", ZExt = "zext", SExt = "sext", FpTrunc = "fptrunc", FpExt = "fpext",
-    FpToUi = "fptoui", FpToSi = "fptosi", UiToFp = "uitofp", SiToFp = "sitofp",
-    PtrToInt = "ptrtoint", PtrToAddr = "ptrtoaddr", IntToPtr = "inttoptr", Bitcast = "bitcast",
-    AddrSpaceCast = "addrspacecast",
-});
-
-spelled!(IntPredicate {
-    Eq = "eq", Ne = "ne", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule",
-    Sgt = "sgt", Sge = "sge", Slt = "slt", Sle = "sle",
-});
-
-spelled!(
-    /// As a number, its bits say which outcomes hold: 1 equal, 2 greater, 4 less, 8 unordered.
-    FloatPredicate {
-    False = "false", Oeq = "oeq", Ogt = "ogt", Oge = "oge", Olt = "olt", Ole = "ole", One = "one", Ord = "ord",
-    Uno = "uno", Ueq = "ueq", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule", Une = "une", True = "true",
-});
-
-spelled!(
-    /// What a landing pad does with an exception's type.
-    Clause { Catch = "catch", Filter = "filter", }
-);
-
-impl BinaryOp {
-    pub fn is_float(self) -> bool {
-        matches!(self, Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FRem)
-    }
-
-    pub fn is_commutative(self) -> bool {
-        matches!(self, Self::Add | Self::Mul | Self::And | Self::Or | Self::Xor | Self::FAdd | Self::FMul)
-    }
-}
-
-impl IntPredicate {
-    pub fn negated(self) -> Self {
-        use IntPredicate::*;
-        [Ne, Eq, Ule, Ult, Uge, Ugt, Sle, Slt, Sge, Sgt][self as usize]
-    }
-
-    /// The same test with the operands exchanged.
-    pub fn swapped(self) -> Self {
-        use IntPredicate::*;
-        [Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][self as usize]
-    }
-
-    pub fn is_signed(self) -> bool {
-        matches!(self, Self::Sgt | Self::Sge | Self::Slt | Self::Sle)
-    }
-
-    /// The test on two zero-extended numbers of this width.
-    pub fn holds(self, left: u64, right: u64, bits: u32) -> bool {
-        use IntPredicate::*;
-        let bias = u64::from(self.is_signed()) << (bits - 1);
-        let order = (left ^ bias).cmp(&(right ^ bias));
-        match self {
-            Eq => order.is_eq(),
-            Ne => order.is_ne(),
-            Ugt | Sgt => order.is_gt(),
-            Uge | Sge => order.is_ge(),
-            Ult | Slt => order.is_lt(),
-            Ule | Sle => order.is_le(),
-        }
-    }
-}
-
-impl FloatPredicate {
-    pub fn negated(self) -> Self {
-        Self::ALL[self as usize ^ 15]
-    }
-
-    /// The same test with the operands exchanged.
-    pub fn swapped(self) -> Self {
-        let bits = self as usize;
-        Self::ALL[bits & 9 | (bits & 2) << 1 | (bits & 4) >> 1]
-    }
-}
-
-bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Flags: u16 {
-        const REASSOC = 1;
-        const NNAN = 1 << 1;
-        const NINF = 1 << 2;
-        const NSZ = 1 << 3;
-        const ARCP = 1 << 4;
-        const CONTRACT = 1 << 5;
-        const AFN = 1 << 6;
-        const FAST = (1 << 7) - 1;
-        const NUW = 1 << 7;
-        const NSW = 1 << 8;
-        const EXACT = 1 << 9;
-        const DISJOINT = 1 << 10;
-        const NNEG = 1 << 11;
-        const SAMESIGN = 1 << 12;
-        const INBOUNDS = 1 << 13;
-        const NUSW = 1 << 14;
-    }
-}
-
-macro_rules! flag_spellings {
-    ($($text:literal = $flag:ident,)*) => {
-        impl Flags {
-            /// In the order that LLVM writes them.
-            pub(crate) const SPELLINGS: &[(&str, Self)] = &[$(($text, Self::$flag),)*];
-
-            #[inline]
-            pub(crate) fn spelled(word: &str) -> Option<Self> {
-                match word { $($text => Some(Self::$flag),)* _ => None }
-            }
-        }
-    };
-}
-
-flag_spellings! {
-    "fast" = FAST, "reassoc" = REASSOC, "nnan" = NNAN, "ninf" = NINF, "nsz" = NSZ, "arcp" = ARCP,
-    "contract" = CONTRACT, "afn" = AFN, "inbounds" = INBOUNDS, "nusw" = NUSW, "nuw" = NUW, "nsw" = NSW,
-    "exact" = EXACT, "disjoint" = DISJOINT, "nneg" = NNEG, "samesign" = SAMESIGN,
-}
 
 /// How a load or a store reaches memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -265,40 +139,6 @@ impl Other {
     pub const VALUE: char = '\u{1}';
     /// In a template, this stands for the next successor.
     pub const BLOCK: char = '\u{2}';
-}
-
-/// `#dbg_value(...)` or the like. It is no use of its values: one that has been deleted is printed as `poison`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct DebugRecord {
-    /// Its text, with [`Other::VALUE`] in place of each value.
-    pub template: String,
-    pub values: Vec<Value>,
-}
-
-/// How a call was written.
-#[derive(Clone, Debug, PartialEq)]
-pub struct CallSite {
-    pub signature: Signature,
-    /// `tail`, `musttail` or `notail`.
-    pub tail: Option<&'static str>,
-}
-
-/// The parts of an instruction that most passes never look at.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Notes {
-    pub name: Option<Box<str>>,
-    /// Attachments as kind and node, such as `dbg` and `!7`.
-    pub metadata: Vec<(Box<str>, Box<str>)>,
-    /// An intrinsic has one only if its call has attributes or `tail`.
-    pub call: Option<Box<CallSite>>,
-    /// The records that stand before the instruction.
-    pub records: Vec<DebugRecord>,
-    /// The template of an `llvm.assume`'s operand bundles, whose values follow the condition in [`Inst::args`].
-    pub bundles: Option<Box<str>>,
-    /// A masked access was written as before LLVM 22, and is printed that way.
-    pub had_alignment_argument: bool,
-    /// The full name of an intrinsic that LLVM has renamed, as it was written.
-    pub spelling: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -12,6 +12,7 @@ mod builder;
 pub mod cfg;
 mod constant;
 mod error;
+mod flags;
 mod float;
 mod inst;
 mod intrinsic;
@@ -19,6 +20,8 @@ pub mod limits;
 mod linking;
 mod metadata;
 mod module;
+mod notes;
+mod opcodes;
 mod printer;
 mod properties;
 mod reader;
@@ -33,14 +36,14 @@ pub use body::{Block, BlockData, Body, Value};
 pub use builder::Builder;
 pub use constant::{Constant, ConstantExpr};
 pub use error::{Error, Position, Result};
-pub use inst::{
-    Access, BinaryOp, CallSite, Callee, CastOp, Clause, DebugRecord, Flags, FloatPredicate, Inst, IntPredicate, Notes,
-    Op, Other, argument_list,
-};
+pub use flags::Flags;
+pub use inst::{Access, Callee, Inst, Op, Other, argument_list};
 pub use intrinsic::Intrinsic;
 pub use linking::{ComdatKind, Dll};
 pub use metadata::{Field, LoopHints, Metadata, NodeId};
 pub use module::{Definition, Details, Function, Global, Linkage, Module, Symbol, SymbolId, Visibility};
+pub use notes::{CallSite, DebugRecord, Notes};
+pub use opcodes::{BinaryOp, CastOp, Clause, FloatPredicate, IntPredicate};
 pub use printer::{print, print_function};
 pub use properties::{Class, Properties, Traits};
 pub use reader::{cursor::unescape, parse};

@@ -150,7 +150,9 @@ impl Types {
             return Type::Compound(id);
         }
         let round_up = |size: u64, align: u64| size.checked_next_multiple_of(align).unwrap_or(u64::MAX);
-        let (mut size, mut align, mut offsets) = (0, 1, Vec::new());
+        let mut size = 0;
+        let mut align = 1;
+        let mut offsets = Vec::new();
         match &compound {
             Compound::Array { element, len } => {
                 (size, align) = (self.size(*element).saturating_mul(*len), self.align(*element))

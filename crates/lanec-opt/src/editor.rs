@@ -242,7 +242,8 @@ impl Editor {
     pub fn commit(&mut self) {
         let mut old = std::mem::take(&mut self.body.blocks);
         // The new numbers of the blocks that each old one starts and ends in.
-        let (mut first, mut last) = (vec![Block(0); old.len()], vec![Block(0); old.len()]);
+        let mut first = vec![Block(0); old.len()];
+        let mut last = vec![Block(0); old.len()];
         let (mut stack, mut records) = (Vec::new(), Vec::new());
         for listed in 0..self.listed_blocks {
             stack.push(Piece::Here(Block::new(listed)));

@@ -107,7 +107,8 @@ impl Editor {
         while vectors.len() > 1 {
             let joined = vectors.chunks(2).map(|pair| {
                 let &[first, second] = pair else { return Ok(pair[0]) };
-                let (long, short) = (self.ty(first).lanes(), self.ty(second).lanes());
+                let long = self.ty(first).lanes();
+                let short = self.ty(second).lanes();
                 let second = if short < long { self.pad(second, long)? } else { second };
                 self.shuffle([first, second], 0..(long + short) as i32, "")
             });
@@ -117,7 +118,8 @@ impl Editor {
     }
 
     pub fn element_address(&mut self, element: Scalar, base: Value, index: Value, name: &str) -> Result<Value> {
-        let (op, ty) = (Op::Gep(Type::Scalar(element)), self.ty(base));
+        let op = Op::Gep(Type::Scalar(element));
+        let ty = self.ty(base);
         match (self.body.constant(base), self.body.constant(index)) {
             (Some(_), Some(Constant::Bits(0))) => Ok(base),
             (Some(address), Some(offset)) => {

@@ -11,20 +11,26 @@ pub fn fold(body: &Body, op: &Op, ty: Type, args: &[Value]) -> Option<Constant> 
     let result: Option<Vec<Constant>> = match op {
         Op::ExtractElement => return Some(operand(0)?.lane(position(1)?).clone()),
         Op::InsertElement => {
-            let (vector, scalar, place) = (operand(0)?, body.constant(args[1])?, position(2)?);
+            let vector = operand(0)?;
+            let scalar = body.constant(args[1])?;
+            let place = position(2)?;
             lanes.map(|lane| Some(if lane == place { scalar } else { vector.lane(lane) }.clone())).collect()
         }
         Op::Shuffle(mask) => {
-            let (sources, width) = ([operand(0)?, operand(1)?], body[args[0]].ty.lanes() as usize);
+            let sources = [operand(0)?, operand(1)?];
+            let width = body[args[0]].ty.lanes() as usize;
             let pick = |lane: usize| sources[lane / width].lane(lane % width).clone();
             mask.iter().map(|&lane| Some(usize::try_from(lane).map_or(Constant::Poison, pick))).collect()
         }
         Op::Binary(op) => {
-            let (left, right, element) = (operand(0)?, operand(1)?, ty.element()?);
+            let left = operand(0)?;
+            let right = operand(1)?;
+            let element = ty.element()?;
             lanes.map(|lane| binary(*op, element, left.lane(lane), right.lane(lane))).collect()
         }
         Op::FNeg => {
-            let (vector, width) = (operand(0)?, ty.element()?.bits());
+            let vector = operand(0)?;
+            let width = ty.element()?.bits();
             let negate = |lane: &Constant| match lane {
                 Constant::Bits(bits) if width <= 64 => Some(Constant::Bits(bits ^ 1 << (width - 1))),
                 _ => lane.is_undefined().then(|| lane.clone()),

@@ -71,10 +71,11 @@ pub struct Report {
 
 /// Lowers each function of a verified module. After an error, the module is incomplete.
 pub fn lower(module: &mut Module, options: &Options) -> Result<Report> {
-    let (mut report, mut room) = (Report::default(), OUTPUT_LIMIT);
+    let mut report = Report::default();
+    let mut room = OUTPUT_LIMIT;
     let layout = target::DataLayout::of(module);
     let mut remarks = (options.remarks && !options.minimal).then(|| remarks::Writer::new(module));
-    let mut hints = lowering::LoopHints::new(module);
+    let mut hints = lowering::UnrollNodes::new(module);
     for index in 0..module.functions.len() {
         let Some(body) = module.functions[index].body.take_if(|body| shapes::has_matrices(body)) else { continue };
         let mut shapes = Shapes::infer(&body, options.verify_shapes)?;

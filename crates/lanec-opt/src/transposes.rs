@@ -48,7 +48,8 @@ pub fn untransposed(editor: &Editor, value: Value, shape: Shape) -> Option<Value
 impl Algebra<'_> {
     /// Elsewhere, a value may be its own operand.
     fn reachable(&self) -> Vec<Value> {
-        let (body, cfg) = (&self.editor.body, self.editor.body.cfg());
+        let body = &self.editor.body;
+        let cfg = self.editor.body.cfg();
         body.block_ids().filter(|&block| cfg.is_reachable(block)).flat_map(|block| body[block].insts.clone()).collect()
     }
 
@@ -60,7 +61,8 @@ impl Algebra<'_> {
     }
 
     fn transpose(&mut self, operand: Value, shape: Shape, name: &str) -> Result<Value> {
-        let (ty, sizes) = (self.editor.ty(operand), [shape.rows, shape.columns]);
+        let ty = self.editor.ty(operand);
+        let sizes = [shape.rows, shape.columns];
         let result = self.editor.matrix_call(Intrinsic::MatrixTranspose, ty, &[operand], &sizes, name)?;
         self.shapes.set(result, shape.transposed());
         Ok(result)

@@ -1,7 +1,7 @@
 //! Functions with many mixed parameters, and calls of them.
 
 use super::values::{Value, list, spell, width};
-use super::{Body, Generator, Theme};
+use super::{Draft, Generator, Theme};
 use lanec_ir::{Scalar, Type};
 
 /// A parameter or an argument, with the attributes that stand between its type and its name.
@@ -58,14 +58,15 @@ impl Generator {
     fn function_body(&mut self, scope: Vec<Value>, results: &[Type], fill: impl FnOnce(&mut Self)) -> String {
         let nesting = self.body.nesting;
         let outer =
-            std::mem::replace(&mut self.body, Body { block: "entry".into(), scope, nesting, ..Body::default() });
+            std::mem::replace(&mut self.body, Draft { block: "entry".into(), scope, nesting, ..Draft::default() });
         let kept = self.buffers.iter().take_while(|buffer| buffer.is_parameter).count();
         let locals = self.buffers.split_off(kept);
         while self.chance(20) {
             self.add_local_buffer();
         }
         fill(self);
-        let (whole, values) = (spell_results(results), results.iter().map(|&ty| self.firm(ty)).collect::<Vec<_>>());
+        let whole = spell_results(results);
+        let values = results.iter().map(|&ty| self.firm(ty)).collect::<Vec<_>>();
         let returned = match &values[..] {
             [] => String::new(),
             [value] => value.name.clone(),
@@ -118,7 +119,9 @@ impl Generator {
     /// Writes a new function, and calls it directly or through a pointer.
     pub(super) fn call(&mut self) {
         let count = if self.theme == Theme::Matrices { self.rng.u8(0..=2) } else { self.pick(&[1, 2, 4, 9, 12, 20]) };
-        let (own, results, name) = (self.parameters(count), self.result_types(), self.name("@f"));
+        let own = self.parameters(count);
+        let results = self.result_types();
+        let name = self.name("@f");
         let mut pairs: Vec<_> =
             self.buffer_parameters("").into_iter().map(|pointer| (pointer.clone(), pointer)).collect();
         let outer = self.depth;
@@ -134,7 +137,8 @@ impl Generator {
             g.statements(1);
             values.iter().for_each(|value| g.store(value));
         });
-        let (whole, convention) = (spell_results(&results), self.pick(&["", "", "", " fastcc"]));
+        let whole = spell_results(&results);
+        let convention = self.pick(&["", "", "", " fastcc"]);
         let inlining = self.pick(&["noinline ", "noinline ", "noinline ", "", "alwaysinline "]);
         let parameters = list(pairs.iter().map(|pair| &pair.0));
         self.functions += &format!("define internal{convention} {whole} {name}({parameters}) {inlining}{body}");
@@ -162,14 +166,17 @@ impl Generator {
     /// Calls a function whose three matrix buffers overlap in a way that only shows at run time.
     fn call_with_overlap(&mut self) {
         let body = self.function_body(Vec::new(), &[], |g| g.statements(2));
-        let (parameters, name) = (self.buffer_parameters(""), self.name("@f"));
+        let parameters = self.buffer_parameters("");
+        let name = self.name("@f");
         self.functions += &format!("define internal void {name}({}) noinline {body}", list(&parameters));
-        let (mut arguments, first) = (parameters.clone(), parameters.len() - 3);
+        let mut arguments = parameters.clone();
+        let first = parameters.len() - 3;
         let sizes: Vec<_> = self.buffers.iter().map(|buffer| buffer.size).collect();
         for index in first..parameters.len() {
             let host = self.rng.usize(first..=index);
             // Far enough to clear the other, to meet it in its last bytes, or anywhere between.
-            let (end, any) = (sizes[host] / 64 * 64, self.rng.u32(0..=sizes[host] / 64) * 64);
+            let end = sizes[host] / 64 * 64;
+            let any = self.rng.u32(0..=sizes[host] / 64) * 64;
             let offset = self.pick(&[0, end, end + 64, any, any]);
             self.buffers[host].size = self.buffers[host].size.max(offset + sizes[index]);
             arguments[index].0.name = self.named(format_args!("getelementptr i8, {}, i64 {offset}", parameters[host]));

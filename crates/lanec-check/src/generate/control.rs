@@ -20,8 +20,8 @@ impl Generator {
     pub(super) fn statements(&mut self, most: u8) {
         for _ in 0..self.rng.u8(1..=most) {
             let nested = u32::from(self.body.nesting < MAX_NESTING && self.budget > 0);
-            let (flow, plain) =
-                (nested * if self.theme == Theme::Control { 4 } else { 1 }, u32::from(self.theme != Theme::Matrices));
+            let flow = nested * if self.theme == Theme::Control { 4 } else { 1 };
+            let plain = u32::from(self.theme != Theme::Matrices);
             let statement = self.weighted::<Statement>(&[
                 (20, Self::compute),
                 (3 * plain, Self::unusual_store),
@@ -52,10 +52,8 @@ impl Generator {
 
     /// Makes values, runs other statements, and only then stores them.
     pub(super) fn hold_values(&mut self) {
-        let (count, outer) = (
-            if self.theme == Theme::Pressure && self.body.nesting == 0 { self.rng.u8(12..=48) } else { 2 },
-            self.depth,
-        );
+        let count = if self.theme == Theme::Pressure && self.body.nesting == 0 { self.rng.u8(12..=48) } else { 2 };
+        let outer = self.depth;
         self.budget += i32::from(count) * 2;
         self.depth = outer.min(1);
         let mut held: Vec<_> = (0..count).map(|_| self.some_value()).collect();
@@ -122,7 +120,8 @@ impl Generator {
     }
 
     fn branch(&mut self) {
-        let (condition, labels) = (self.firm(Type::I1), ["then", "else", "join"].map(|stem| self.name(stem)));
+        let condition = self.firm(Type::I1);
+        let labels = ["then", "else", "join"].map(|stem| self.name(stem));
         let arms = self.rng.usize(1..=2);
         let terminator = format!("br {condition}, label %{}, label %{}{}", labels[0], labels[3 - arms], self.weights());
         self.join(terminator, &labels[..arms], &labels[2], 2 - arms);
@@ -131,9 +130,10 @@ impl Generator {
     fn switch(&mut self) {
         let ty = self.some_integers(Type::I8);
         let ty = if width(ty) < 8 { Type::I32 } else { ty };
-        let (labels, join) =
-            ((0..self.rng.u8(1..=4)).map(|_| self.name("case")).collect::<Vec<_>>(), self.name("join"));
-        let (scale, first) = (self.pick(&[1, 1, 1, 7]), if self.chance(50) { 0 } else { self.some_bits(ty) });
+        let labels = (0..self.rng.u8(1..=4)).map(|_| self.name("case")).collect::<Vec<_>>();
+        let join = self.name("join");
+        let scale = self.pick(&[1, 1, 1, 7]);
+        let first = if self.chance(50) { 0 } else { self.some_bits(ty) };
         let selector = self.below(ty, 16);
         let selector = self.with_splat("mul", &selector, scale);
         let selector = self.with_splat("add", &selector, first);
@@ -154,10 +154,8 @@ impl Generator {
     /// A counted loop with values carried around it. It tests at the top or the bottom, and may have a second exit.
     fn repeat(&mut self) {
         let index = self.pick(&[Type::I64, Type::I64, Type::I64, Type::I32, Type::I32, Type::I8]);
-        let (most, step) = (
-            self.pick(&[2, 3, 4, 4, 8]).min(if self.theme == Theme::Matrices { 3 } else { 8 }),
-            self.pick(&[1, 1, 1, 2]),
-        );
+        let most = self.pick(&[2, 3, 4, 4, 8]).min(if self.theme == Theme::Matrices { 3 } else { 8 });
+        let step = self.pick(&[1, 1, 1, 2]);
         let trips = match self.chance(50) {
             true => Value::new(index, most * step),
             false => {

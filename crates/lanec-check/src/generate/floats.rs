@@ -83,11 +83,13 @@ fn arithmetic(g: &mut Generator, ty: Type) -> Option<Value> {
 fn multiply_add(g: &mut Generator, ty: Type) -> Option<Value> {
     let [a, b, c] = [(); 3].map(|()| g.factor(ty));
     let result = if g.chance(50) {
-        let (name, flags) = (if g.is_whole && g.loosens(50) { "fmuladd" } else { "fma" }, g.float_flags());
+        let name = if g.is_whole && g.loosens(50) { "fmuladd" } else { "fma" };
+        let flags = g.float_flags();
         g.flagged_intrinsic(flags, name, ty, &[a, b, c])
     } else {
         let product = g.float_binary("fmul", &a, &b);
-        let (mut terms, op) = ([g.maybe_negated(product), c], g.word("fadd fsub"));
+        let mut terms = [g.maybe_negated(product), c];
+        let op = g.word("fadd fsub");
         g.rng.shuffle(&mut terms);
         g.float_binary(op, &terms[0], &terms[1])
     };
@@ -157,7 +159,8 @@ pub(super) fn extremum(g: &mut Generator, ty: Type) -> Option<Value> {
 
 fn reduction(g: &mut Generator, ty: Type) -> Option<Value> {
     let from = (!ty.is_vector()).then(|| g.some_vector_of(ty))?;
-    let (vector, op) = (g.firm(from), g.word("fadd fadd fmul fmin fmax fminimum fmaximum"));
+    let vector = g.firm(from);
+    let op = g.word("fadd fadd fmul fmin fmax fminimum fmaximum");
     let is_arithmetic = matches!(op, "fadd" | "fmul");
     let flags = if is_arithmetic { g.float_flags() } else { "" };
     if from.lanes().is_power_of_two() && g.chance(35) {
@@ -176,7 +179,8 @@ fn reduction(g: &mut Generator, ty: Type) -> Option<Value> {
 /// Sums in some lanes and differences in the others, mostly in turn.
 fn alternating(g: &mut Generator, ty: Type) -> Option<Value> {
     let [a, b, c] = ty.is_vector().then(|| g.operands(ty))?;
-    let (lanes, pattern) = (ty.lanes(), g.pick(&[0x5555_5555u32, 0xaaaa_aaaa, 0x5555_5555, 0xaaaa_aaaa, 0x5555_5556]));
+    let lanes = ty.lanes();
+    let pattern = g.pick(&[0x5555_5555u32, 0xaaaa_aaaa, 0x5555_5555, 0xaaaa_aaaa, 0x5555_5556]);
     let blend = |g: &mut Generator, x: &Value, y: &Value| {
         g.shuffle(x, y, (0..lanes).map(|lane| Some(lane + (pattern >> (lane % 32) & 1) * lanes)).collect())
     };

@@ -57,7 +57,8 @@ fn arithmetic(g: &mut Generator, ty: Type) -> Option<Value> {
 }
 
 fn shift(g: &mut Generator, ty: Type) -> Option<Value> {
-    let (a, bits) = (g.operand(ty), u64::from(width(ty)));
+    let a = g.operand(ty);
+    let bits = u64::from(width(ty));
     let count = match g.rng.u8(0..4) {
         0 => g.below(ty, bits),
         1 if ty.is_vector() => {
@@ -75,8 +76,11 @@ fn shift(g: &mut Generator, ty: Type) -> Option<Value> {
 }
 
 fn division(g: &mut Generator, ty: Type) -> Option<Value> {
-    let (op, all) = (g.word("udiv urem sdiv srem"), low_bits(width(ty)));
-    (width(ty) > 2).then_some(())?;
+    let op = g.word("udiv urem sdiv srem");
+    let all = low_bits(width(ty));
+    if width(ty) <= 2 {
+        return None;
+    }
     let divisor = if g.chance(60) {
         g.constant_from(ty, |g| Some(g.some_bits(ty) & all).filter(|&bits| bits != 0 && bits != all).unwrap_or(3))
     } else {
@@ -91,7 +95,8 @@ fn division(g: &mut Generator, ty: Type) -> Option<Value> {
 
 fn resize(g: &mut Generator, ty: Type) -> Option<Value> {
     let from = if g.chance(20) { integers_like(ty, 1) } else { g.some_integers(ty) };
-    let (value, is_signed) = ((from != ty).then(|| g.variable(from))?, g.rng.bool());
+    let value = (from != ty).then(|| g.variable(from))?;
+    let is_signed = g.rng.bool();
     if g.loosens(4) {
         let op = if width(ty) < width(from) { g.pick(&["trunc nuw", "trunc nsw"]) } else { "zext nneg" };
         return Some(g.cast(op, &value, ty));
@@ -141,7 +146,8 @@ fn intrinsic(g: &mut Generator, ty: Type) -> Option<Value> {
 /// The result and the flag.
 fn with_overflow(g: &mut Generator, ty: Type) -> [Value; 2] {
     let name = format!("{}.with.overflow", g.word("sadd uadd ssub usub smul umul"));
-    let (types, args) = ([ty, integers_like(ty, 1)], g.operands::<2>(ty));
+    let types = [ty, integers_like(ty, 1)];
+    let args = g.operands::<2>(ty);
     let pair = format!("{{ {}, {} }}", spell(types[0]), spell(types[1]));
     let call = g.intrinsic_text("", &name, Type::Void, &pair, &args);
     let both = g.named(call);
@@ -176,7 +182,9 @@ fn reduction(g: &mut Generator, ty: Type) -> Option<Value> {
 /// Narrow numbers extended to `ty`: alone, multiplied, or as their absolute difference.
 pub(super) fn widened_terms(g: &mut Generator, ty: Type) -> Option<Value> {
     let narrow = integers_like(ty, width(ty) / g.pick(&[2, 4]));
-    (width(narrow) >= 4 && !ty.is_float()).then_some(())?;
+    if width(narrow) < 4 || ty.is_float() {
+        return None;
+    }
     let signs = g.pick(&[[false, false], [true, true], [false, false], [true, true], [false, true]]);
     let [a, b] = signs.map(|is_signed| {
         let value = g.operand(narrow);
@@ -244,16 +252,19 @@ fn extremum(g: &mut Generator, ty: Type) -> Option<Value> {
 }
 
 fn bit_trick(g: &mut Generator, ty: Type) -> Option<Value> {
-    let ([a, b], bits) = (g.operands(ty), u64::from(width(ty)));
+    let [a, b] = g.operands(ty);
+    let bits = u64::from(width(ty));
     let (count, other) = (g.rng.u64(0..bits), g.rng.u64(0..bits));
-    let (op, shift) = (g.word("and or xor add sub"), g.word("shl lshr ashr"));
+    let op = g.word("and or xor add sub");
+    let shift = g.word("shl lshr ashr");
     Some(match g.rng.u8(0..6) {
         0 => {
             let inverted = g.with_splat("xor", &b, u64::MAX);
             g.binary(op, &a, &inverted)
         }
         1 => {
-            let (high, low) = (g.with_splat("shl", &a, count), g.with_splat("lshr", &a, (bits - count) % bits));
+            let high = g.with_splat("shl", &a, count);
+            let low = g.with_splat("lshr", &a, (bits - count) % bits);
             g.binary("or", &high, &low)
         }
         2 => {
@@ -267,7 +278,8 @@ fn bit_trick(g: &mut Generator, ty: Type) -> Option<Value> {
         4 => {
             let mask = g.operand(ty);
             let inverted = g.with_splat("xor", &mask, u64::MAX);
-            let (kept, taken) = (g.binary("and", &a, &mask), g.binary("and", &b, &inverted));
+            let kept = g.binary("and", &a, &mask);
+            let taken = g.binary("and", &b, &inverted);
             g.binary("or", &kept, &taken)
         }
         _ => {
@@ -287,14 +299,16 @@ fn pair_sums(g: &mut Generator, ty: Type) -> Option<Value> {
 }
 
 fn three_way(g: &mut Generator, ty: Type) -> Option<Value> {
-    let (name, from) = (g.word("scmp ucmp"), (width(ty) > 1).then(|| g.some_integers(ty))?);
+    let name = g.word("scmp ucmp");
+    let from = (width(ty) > 1).then(|| g.some_integers(ty))?;
     let args = g.operands::<2>(from);
     Some(g.intrinsic(name, ty, &args))
 }
 
 pub(super) fn compare_integers(g: &mut Generator, ty: Type) -> Option<Value> {
     let from = g.some_integers(ty);
-    let (mut a, mut b) = (g.variable(from), if g.chance(30) { g.constant(from) } else { g.operand(from) });
+    let mut a = g.variable(from);
+    let mut b = if g.chance(30) { g.constant(from) } else { g.operand(from) };
     // Random numbers are seldom equal.
     if g.chance(35) {
         let bits = g.pick(&[1, 3, 1 << (width(from) - 1), 1 << (width(from) / 2)]);

@@ -63,9 +63,10 @@ impl Generator {
     }
 
     fn x86_argument(&mut self, intrinsic: &X86Intrinsic, index: usize) -> Value {
-        let ((ty, immediate), name) = (intrinsic.params[index].clone(), &*intrinsic.name);
-        let (is_gather, is_shift) =
-            (name.contains("gather"), [".psll", ".psrl", ".psra"].iter().any(|stem| name.contains(stem)));
+        let (ty, immediate) = intrinsic.params[index].clone();
+        let name = &*intrinsic.name;
+        let is_gather = name.contains("gather");
+        let is_shift = [".psll", ".psrl", ".psra"].iter().any(|stem| name.contains(stem));
         match immediate {
             Some(_) if is_gather => Value::new(ty, self.pick(&[8, width(intrinsic.result) / 8])),
             Some(_) if name.contains(".vf") => Value::new(ty, self.pick(&[4, 4, 8, 9, 10, 11])),
@@ -105,12 +106,15 @@ impl Generator {
 
     pub(super) fn neon_intrinsic(&mut self) {
         use Scalar::{Double, Float, Int};
-        let (ints, floats) = (self.neon_vector(&[Int(8), Int(16), Int(32)]), self.neon_vector(&[Float, Double]));
+        let ints = self.neon_vector(&[Int(8), Int(16), Int(32)]);
+        let floats = self.neon_vector(&[Float, Double]);
         let sign = self.word("s u");
         let (name, result, is_overloaded_twice, args) = match self.rng.u8(0..9) {
             0..3 => return self.neon_structured(),
             3 | 4 => {
-                let (indices, count, extends) = (self.neon_vector(&[Int(8)]), self.rng.u32(1..=4), self.chance(40));
+                let indices = self.neon_vector(&[Int(8)]);
+                let count = self.rng.u32(1..=4);
+                let extends = self.chance(40);
                 let bound = u64::from(count) * 16 + 8;
                 let mut args = self.firm_values(indices, extends.into());
                 args.extend(self.firm_values(with_lanes(Type::I8, 16), count));
@@ -156,7 +160,8 @@ impl Generator {
 
     fn neon_structured(&mut self) {
         use Scalar::{Double, Float, Int};
-        let (ty, count) = (self.neon_vector(&[Int(8), Int(16), Int(32), Int(64), Float, Double]), self.rng.u32(2..=4));
+        let ty = self.neon_vector(&[Int(8), Int(16), Int(32), Int(64), Float, Double]);
+        let count = self.rng.u32(2..=4);
         let is_store = self.chance(50);
         let form = if is_store { self.word("N N 1xN Nlane") } else { self.word("N N 1xN Nlane Nr") };
         let name = format!("{}{}", if is_store { "st" } else { "ld" }, form.replace('N', &count.to_string()));

@@ -76,7 +76,8 @@ impl Generator {
     }
 
     fn matrix_binary(&mut self, op: &str, a: &Value, b: &Value) -> Value {
-        let (prefix, flags) = (if a.ty.is_float() { "f" } else { "" }, self.matrix_flags(a.ty));
+        let prefix = if a.ty.is_float() { "f" } else { "" };
+        let flags = self.matrix_flags(a.ty);
         self.binary(&format!("{prefix}{op}{flags}"), a, b)
     }
 }
@@ -102,7 +103,8 @@ pub(super) fn strided_store(g: &mut Generator, matrix: &Value) -> Option<()> {
 }
 
 fn multiply(g: &mut Generator, ty: Type) -> Option<Value> {
-    let ([rows, columns], depth) = (g.shape(ty).filter(|_| !ty.is_float() || width(ty) > 16)?, g.some_length());
+    let [rows, columns] = g.shape(ty).filter(|_| !ty.is_float() || width(ty) > 16)?;
+    let depth = g.some_length();
     let operands = [rows * depth, depth * columns].map(|lanes| g.variable(with_lanes(ty, lanes)));
     let flags = g.matrix_flags(ty);
     Some(g.flagged_intrinsic(flags, "matrix.multiply", ty, &[&operands[..], &numbers([rows, depth, columns])].concat()))
@@ -114,7 +116,8 @@ fn multiply_add(g: &mut Generator, ty: Type) -> Option<Value> {
         let factor = shuffles::splat(g, ty)?;
         product = g.matrix_binary("mul", &product, &factor);
     }
-    let (mut terms, op) = ([product, g.variable(ty)], g.word("add add sub"));
+    let mut terms = [product, g.variable(ty)];
+    let op = g.word("add add sub");
     g.rng.shuffle(&mut terms);
     Some(g.matrix_binary(op, &terms[0], &terms[1]))
 }
@@ -126,13 +129,16 @@ fn transpose(g: &mut Generator, ty: Type) -> Option<Value> {
 }
 
 fn elementwise(g: &mut Generator, ty: Type) -> Option<Value> {
-    let (op, [a, b]) = (g.word("add sub mul"), g.operands(ty));
+    let op = g.word("add sub mul");
+    let [a, b] = g.operands(ty);
     Some(g.matrix_binary(op, &a, &b))
 }
 
 /// By one number, or by one for each row or column.
 fn scale(g: &mut Generator, ty: Type) -> Option<Value> {
-    let ([rows, columns], matrix, op) = (g.shape(ty)?, g.variable(ty), g.word("mul mul add"));
+    let [rows, columns] = g.shape(ty)?;
+    let matrix = g.variable(ty);
+    let op = g.word("mul mul add");
     let other = match g.rng.u8(0..5) {
         0 => {
             let column = g.leaf(with_lanes(ty, rows));

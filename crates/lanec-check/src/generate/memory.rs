@@ -60,7 +60,8 @@ impl Generator {
             _ => [("singles", Float), ("doubles", Double), ("halves", Half)],
         };
         for (name, element) in [("out", Int(8)), ("ints", Int(8))].into_iter().chain(others) {
-            let (pointer, data) = (format!("%{name}"), self.data_for(element));
+            let pointer = format!("%{name}");
+            let data = self.data_for(element);
             self.buffers.push(Buffer { pointer, data, size: 0, is_parameter: true, is_constant: false });
         }
     }
@@ -71,19 +72,24 @@ impl Generator {
         if !is_plain(ty) {
             return;
         }
-        let (count, data) = (ty.lanes() * self.rng.u32(1..=3), self.data_for(element(ty)));
-        let (array, size) = (format!("[{count} x {}]", spell(scalar(ty))), count * bytes(scalar(ty)));
-        let (is_global, is_constant) = (count < 100 && self.chance(25), self.chance(70));
+        let count = ty.lanes() * self.rng.u32(1..=3);
+        let data = self.data_for(element(ty));
+        let array = format!("[{count} x {}]", spell(scalar(ty)));
+        let size = count * bytes(scalar(ty));
+        let is_global = count < 100 && self.chance(25);
+        let is_constant = self.chance(70);
         let pointer = if is_global {
             let members = list((0..count).map(|_| Value::splat(scalar(ty), self.some_bits(ty))).collect::<Vec<_>>());
-            let (name, linkage) = (self.name("@g"), self.pick(&["internal ", "private ", "hidden ", ""]));
+            let name = self.name("@g");
+            let linkage = self.pick(&["internal ", "private ", "hidden ", ""]);
             let kind = if is_constant { "constant" } else { "global" };
             self.globals += &format!("{name} = {linkage}{kind} {array} [{members}], align {LOCAL_ALIGN}\n");
             name
         } else {
             let align = self.pick(&[LOCAL_ALIGN, LOCAL_ALIGN, 32, 64, 128]);
             let slot = Value::new(Type::PTR, self.named(format_args!("alloca {array}, align {align}")));
-            let (length, plain) = (Value::new(Type::I64, size), Value::new(Type::I1, false));
+            let length = Value::new(Type::I64, size);
+            let plain = Value::new(Type::I1, false);
             match self.rng.u8(0..3) {
                 0 => self.effect("memset", &[slot.clone(), Value::new(Type::I8, 0), length, plain]),
                 1 => {
@@ -108,7 +114,9 @@ impl Generator {
     /// `size` bytes at `offset`, moved on by a multiple of `step` if there is room and a reason.
     fn address_in(&mut self, buffer: usize, offset: u32, size: u32, step: u32) -> Address {
         let Buffer { pointer, size: room, is_parameter, .. } = self.buffers[buffer].clone();
-        let (mut pointer, mut end, mut alignment) = (Value::new(Type::PTR, pointer), offset + size, offset);
+        let mut pointer = Value::new(Type::PTR, pointer);
+        let mut end = offset + size;
+        let mut alignment = offset;
         alignment |= if is_parameter { 64 } else { LOCAL_ALIGN };
         let mut index = self.body.counters.clone().into_iter().rev().find(|_| self.chance(70));
         if index.is_none() && buffer != OUT && self.depth > 0 && self.budget > 0 && self.chance(12) {
@@ -133,7 +141,8 @@ impl Generator {
 
     /// `size` bytes for elements of `ty`, where other accesses may go as well.
     pub(super) fn input_address(&mut self, ty: Type, size: u32, is_write: bool) -> Address {
-        let (data, unit) = (self.data_for(element(ty)), bytes(scalar(ty)).next_power_of_two());
+        let data = self.data_for(element(ty));
+        let unit = bytes(scalar(ty)).next_power_of_two();
         let fits = |buffer: &Buffer| {
             buffer.data == data && (buffer.is_parameter || buffer.size >= size) && !(is_write && buffer.is_constant)
         };
@@ -141,13 +150,15 @@ impl Generator {
         let buffer = if fitting.is_empty() { OUT + 1 } else { self.pick(&fitting) };
         let room = if self.buffers[buffer].is_parameter { size.max(128) } else { self.buffers[buffer].size - size };
         let grain = self.pick(&[unit, unit, 16, size.next_multiple_of(unit), u32::MAX]);
-        let (offset, step) = (self.rng.u32(0..=room / grain) * grain, self.pick(&[unit, size.next_multiple_of(unit)]));
+        let offset = self.rng.u32(0..=room / grain) * grain;
+        let step = self.pick(&[unit, size.next_multiple_of(unit)]);
         let address = self.address_in(buffer, offset, size, step);
         if self.depth == 0 || self.budget <= 0 || !self.chance(5) {
             return address;
         }
         self.depth -= 1;
-        let (other, condition) = (self.input_address(ty, size, is_write), self.firm(Type::I1));
+        let other = self.input_address(ty, size, is_write);
+        let condition = self.firm(Type::I1);
         self.depth += 1;
         let name = self.named(format_args!("select {condition}, {}, {}", address.pointer, other.pointer));
         Address { pointer: Value::new(Type::PTR, name), align: address.align.min(other.align) }
@@ -192,7 +203,8 @@ impl Generator {
                 _ => self.cast("trunc", &wide, ty),
             };
         }
-        let (address, volatility) = (self.input_address(ty, bytes(ty), false), self.volatility());
+        let address = self.input_address(ty, bytes(ty), false);
+        let volatility = self.volatility();
         self.emit(ty, format_args!("load{volatility} {}, {address}", spell(ty)))
     }
 
@@ -200,7 +212,8 @@ impl Generator {
         if self.theme == Theme::Matrices && self.chance(40) && super::matrices::strided_store(self, value).is_some() {
             return;
         }
-        let (address, volatility) = (self.store_address(value.ty, bytes(value.ty), !value.is_loose), self.volatility());
+        let address = self.store_address(value.ty, bytes(value.ty), !value.is_loose);
+        let volatility = self.volatility();
         self.line(format_args!("store{volatility} {value}, {address}"));
     }
 
@@ -217,7 +230,8 @@ impl Generator {
     }
 
     pub(super) fn lane_mask(&mut self, ty: Type) -> Value {
-        let (mask, first) = (integers_like(ty, 1), self.rng.u32(0..=ty.lanes()));
+        let mask = integers_like(ty, 1);
+        let first = self.rng.u32(0..=ty.lanes());
         match self.rng.u8(0..6) {
             0 => self.firmly(|g| g.constant(mask)),
             1 => Value::of_lanes(mask, (0..ty.lanes()).map(|lane| Some((lane < first).into()))),
@@ -229,7 +243,8 @@ impl Generator {
     pub(super) fn unusual_store(&mut self) {
         let ty = self.some_type();
         let ty = if is_plain(ty) { self.some_vector_of(ty) } else { with_lanes(Type::I8, 16) };
-        let (unit, plain) = (bytes(scalar(ty)), Value::new(Type::I1, false));
+        let unit = bytes(scalar(ty));
+        let plain = Value::new(Type::I1, false);
         match self.rng.u8(0..7) {
             0 | 1 => {
                 let (value, mask) = (self.variable(ty), self.lane_mask(ty));
@@ -250,7 +265,8 @@ impl Generator {
             }
             kind => {
                 let count = self.pick(&[4, 20, 80]);
-                let (size, fixed) = (count * unit, self.rng.u32(0..=count) * unit);
+                let size = count * unit;
+                let fixed = self.rng.u32(0..=count) * unit;
                 let length = if self.chance(20) {
                     let elements = self.below(Type::I64, count.into());
                     self.with_splat("mul", &elements, unit.into())
@@ -296,7 +312,8 @@ fn aggregate(g: &mut Generator, ty: Type) -> Option<Value> {
             g.named(format_args!("insertvalue {whole} {name}, {member}, {path}"))
         })
     });
-    let (condition, index) = (g.variable(Type::I1), g.rng.u8(0..2));
+    let condition = g.variable(Type::I1);
+    let index = g.rng.u8(0..2);
     let chosen = g.named(format_args!("select {condition}, {whole} {first}, {whole} {second}"));
     Some(g.emit(ty, format_args!("extractvalue {whole} {chosen}, 1, {index}")))
 }

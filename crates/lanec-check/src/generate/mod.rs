@@ -82,7 +82,7 @@ type Maker = fn(&mut Generator, Type) -> Option<Value>;
 
 /// The function that is being written.
 #[derive(Default)]
-struct Body {
+struct Draft {
     lines: Vec<String>,
     block: String,
     /// The values that dominate this place.
@@ -107,7 +107,7 @@ struct Generator {
     globals: String,
     functions: String,
     declarations: BTreeSet<String>,
-    body: Body,
+    body: Draft,
     names: u32,
     /// How many more levels the expression in progress may have.
     depth: u32,
@@ -135,7 +135,7 @@ impl Generator {
             globals: String::new(),
             functions: String::new(),
             declarations: BTreeSet::new(),
-            body: Body::default(),
+            body: Draft::default(),
             names: 0,
             must_be_firm: false,
             is_loose: false,

@@ -54,7 +54,8 @@ impl Generator {
         if depth == 0 {
             return self.wide_leaf(ty);
         }
-        let (a, b) = (self.wide(ty, depth - 1), self.wide_leaf(ty));
+        let a = self.wide(ty, depth - 1);
+        let b = self.wide_leaf(ty);
         let never_poison = Value::new(Type::I1, false);
         match self.rng.u8(0..14) {
             0..3 => {
@@ -62,7 +63,8 @@ impl Generator {
                 self.binary(op, &a, &b)
             }
             3 => {
-                let (count, op) = (self.below(integers_like(ty, 32), width(ty).into()), self.word("shl lshr ashr"));
+                let count = self.below(integers_like(ty, 32), width(ty).into());
+                let op = self.word("shl lshr ashr");
                 let count = self.cast("zext", &count, ty);
                 self.binary(op, &a, &count)
             }
@@ -71,8 +73,8 @@ impl Generator {
                 let even = self.with_splat("and", &b, !1);
                 let variable = self.with_splat("or", &even, 2);
                 let constant = Value::splat(ty, self.pick(&[1, 8, 10, 1 << 40, 1_000_000_007, -8i64 as u64]));
-                let (divisor, op) =
-                    (if self.chance(75) { variable } else { constant }, self.word("udiv urem sdiv srem"));
+                let divisor = if self.chance(75) { variable } else { constant };
+                let op = self.word("udiv urem sdiv srem");
                 self.binary(op, &a, &divisor)
             }
             7 | 8 => match self.word("smin umax sadd.sat usub.sat abs ctlz cttz ctpop bitreverse fshl fshr clmul") {
@@ -93,7 +95,8 @@ impl Generator {
                 self.select(&flag, &a, &result)
             }
             11 => {
-                let (floats, name) = (self.some_floats(ty), self.word("fptosi.sat fptoui.sat"));
+                let floats = self.some_floats(ty);
+                let name = self.word("fptosi.sat fptoui.sat");
                 let value = self.firm(floats);
                 self.intrinsic(name, ty, &[value])
             }
@@ -103,8 +106,8 @@ impl Generator {
             }
             _ if ty.is_vector() => {
                 let name = format!("vector.reduce.{}", self.word("add mul xor smin umax"));
-                let (total, index) =
-                    (self.intrinsic(&name, scalar(ty), &[a]), self.below(Type::I32, ty.lanes().into()));
+                let total = self.intrinsic(&name, scalar(ty), &[a]);
+                let index = self.below(Type::I32, ty.lanes().into());
                 self.emit(ty, format_args!("insertelement {b}, {total}, {index}"))
             }
             _ => self.emit(ty, format_args!("freeze {a}")),
@@ -127,11 +130,12 @@ impl Generator {
                 1 => ty.with_element(Scalar::Double),
                 _ => ty.with_element(Scalar::Float),
             };
-            let (value, op) =
-                (self.variable(from), if from.is_float() { "fptrunc" } else { self.word("sitofp uitofp") });
+            let value = self.variable(from);
+            let op = if from.is_float() { "fptrunc" } else { self.word("sitofp uitofp") };
             return self.cast(op, &value, ty);
         }
-        let (a, b) = (self.bfloat(ty, depth - 1), self.bfloat(ty, 0));
+        let a = self.bfloat(ty, depth - 1);
+        let b = self.bfloat(ty, 0);
         match self.word("fadd fsub fmul fdiv fneg fma fma sqrt fabs floor round copysign minnum maximum select") {
             op @ ("fadd" | "fsub" | "fmul" | "fdiv") => self.binary(op, &a, &b),
             "fneg" => self.emit(ty, format_args!("fneg {a}")),
@@ -170,7 +174,8 @@ impl Generator {
 
     fn atomic_accesses(&mut self, ty: Type) {
         let [start, operand] = [(); 2].map(|()| self.firm(ty));
-        let (size, scope) = (bytes(ty), self.pick(&["", "", "", " syncscope(\"singlethread\")"]));
+        let size = bytes(ty);
+        let scope = self.pick(&["", "", "", " syncscope(\"singlethread\")"]);
         let place = self.aligned_output(size);
         let ordering = self.word("unordered monotonic release seq_cst");
         self.line(format_args!("store atomic {start}, {place}{scope} {ordering}, align {size}"));
@@ -198,7 +203,8 @@ impl Generator {
     }
 
     fn variable_slot(&mut self, ty: Type) {
-        let (last, value) = (self.below(Type::I64, 2048), self.firm(ty));
+        let last = self.below(Type::I64, 2048);
+        let value = self.firm(ty);
         let count = self.with_splat("add", &last, 1);
         let call = self.intrinsic_text("", "stacksave", Type::PTR, "ptr", &[]);
         let saved = Value::new(Type::PTR, self.named(call));
@@ -216,7 +222,8 @@ impl Generator {
 
 /// All the words of a wide result, folded into one.
 fn wide_work(g: &mut Generator, ty: Type) -> Option<Value> {
-    let (wide, depth) = (g.some_wide_type(ty)?, g.rng.u8(1..=2));
+    let wide = g.some_wide_type(ty)?;
+    let depth = g.rng.u8(1..=2);
     let value = g.wide(wide, depth);
     let words = integers_like(ty, 64);
     let mut folded = g.cast("trunc", &value, words);
@@ -230,7 +237,8 @@ fn wide_work(g: &mut Generator, ty: Type) -> Option<Value> {
 }
 
 fn wide_to_floats(g: &mut Generator, ty: Type) -> Option<Value> {
-    let (wide, op) = (g.some_wide_type(ty)?, g.word("sitofp uitofp"));
+    let wide = g.some_wide_type(ty)?;
+    let op = g.word("sitofp uitofp");
     let value = g.wide_leaf(wide);
     (!g.is_whole).then(|| g.cast(op, &value, ty))
 }
@@ -241,7 +249,8 @@ fn bfloat_to_floats(g: &mut Generator, ty: Type) -> Option<Value> {
     }
     let depth = g.rng.u8(0..=2);
     let value = if !ty.is_vector() && g.chance(25) {
-        let (shape, name) = (with_lanes(ty, g.rng.u32(2..=5)), g.word("fadd fmul fmax fminimum"));
+        let shape = with_lanes(ty, g.rng.u32(2..=5));
+        let name = g.word("fadd fmul fmax fminimum");
         let lanes = g.bfloat(shape, 0);
         let start = matches!(name, "fadd" | "fmul").then(|| g.bfloat(ty, 0));
         let args: Vec<Value> = start.into_iter().chain([lanes]).collect();
@@ -253,7 +262,8 @@ fn bfloat_to_floats(g: &mut Generator, ty: Type) -> Option<Value> {
 }
 
 fn bfloat_to_integers(g: &mut Generator, ty: Type) -> Option<Value> {
-    let (value, name) = ((ty.lanes() <= 32).then(|| g.bfloat(ty, 1))?, g.word("fptosi.sat fptoui.sat"));
+    let value = (ty.lanes() <= 32).then(|| g.bfloat(ty, 1))?;
+    let name = g.word("fptosi.sat fptoui.sat");
     Some(g.intrinsic(name, ty, &[value]))
 }
 
@@ -328,7 +338,8 @@ fn grouped(g: &mut Generator, ty: Type) -> Option<Value> {
 }
 
 fn high_or_average(g: &mut Generator, ty: Type) -> Option<Value> {
-    let (args, name) = (is_plain(ty).then(|| g.operands::<2>(ty))?, g.word("smul.high umul.high saverage uaverage"));
+    let args = is_plain(ty).then(|| g.operands::<2>(ty))?;
+    let name = g.word("smul.high umul.high saverage uaverage");
     Some(g.intrinsic(name, ty, &args))
 }
 
@@ -342,7 +353,8 @@ fn byte_lookup(g: &mut Generator, ty: Type) -> Option<Value> {
 fn masked_division(g: &mut Generator, ty: Type) -> Option<Value> {
     let divisors = (ty.is_vector() && ty.lanes() <= 16 && width(ty) > 3).then(|| g.below(ty, 4))?;
     let mask = g.with_splat("icmp ne", &divisors, 0);
-    let (dividends, name) = (g.operand(ty), g.word("masked.udiv masked.sdiv masked.urem masked.srem"));
+    let dividends = g.operand(ty);
+    let name = g.word("masked.udiv masked.sdiv masked.urem masked.srem");
     let call = g.intrinsic_text("", name, ty, &spell(ty), &[dividends.clone(), divisors, mask.clone()]);
     let results = Value::new(ty, g.named(call));
     Some(g.select(&mask, &results, &dividends))

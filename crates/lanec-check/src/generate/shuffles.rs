@@ -55,7 +55,8 @@ impl Generator {
 
     /// A reduction as shuffles that halve the vector, or that pair neighbours.
     pub(super) fn ladder(&mut self, mut vector: Value, step: impl Fn(&mut Self, Value, Value) -> Value) -> Value {
-        let (lanes, in_pairs) = (vector.ty.lanes(), self.chance(25));
+        let lanes = vector.ty.lanes();
+        let in_pairs = self.chance(25);
         for half in (0..lanes.ilog2()).rev().map(|power| 1 << power) {
             vector = self.unlisted(|g| {
                 let mut part = |lane_of: &dyn Fn(u32) -> u32| {
@@ -80,15 +81,19 @@ impl Generator {
 
     /// Lanes of two sources of `from` lanes each, in a pattern that some instruction may have.
     fn pattern(&mut self, count: u32, from: u32) -> Vec<u32> {
-        let (both, block) = (from * 2, 1 << self.rng.u32(1..=from.next_power_of_two().ilog2().max(1)));
-        let (any, bit, factor) = (self.rng.u32(0..both), self.rng.u32(0..2), self.rng.u32(2..=4));
+        let both = from * 2;
+        let block = 1 << self.rng.u32(1..=from.next_power_of_two().ilog2().max(1));
+        let any = self.rng.u32(0..both);
+        let bit = self.rng.u32(0..2);
+        let factor = self.rng.u32(2..=4);
         if count.is_multiple_of(2) && from.is_multiple_of(2) && self.chance(20) {
             return self.pattern(count / 2, from / 2).into_iter().flat_map(|lane| [lane * 2, lane * 2 + 1]).collect();
         }
         let repeated: Vec<_> = (0..block).map(|_| self.rng.u32(0..block) + self.rng.u32(0..=bit) * from).collect();
         let kind = self.rng.u8(0..16);
         let each = |lane: u32| {
-            let (start, within) = (lane - lane % block, lane % block);
+            let start = lane - lane % block;
+            let within = lane % block;
             match kind {
                 0 => any,
                 1 => lane + any,
@@ -121,7 +126,8 @@ fn shuffle(g: &mut Generator, ty: Type) -> Option<Value> {
         2 | 3 => g.some_vector_of(ty),
         _ => ty,
     };
-    let (mut mask, a) = (g.pattern(lanes, from.lanes()), g.variable(from));
+    let mut mask = g.pattern(lanes, from.lanes());
+    let a = g.variable(from);
     let b = match g.rng.u8(0..10) {
         0 | 1 => {
             mask.iter_mut().for_each(|lane| *lane %= from.lanes());
@@ -134,7 +140,8 @@ fn shuffle(g: &mut Generator, ty: Type) -> Option<Value> {
     if g.chance(10) && b.name.starts_with('%') {
         mask[g.rng.usize(0..lanes as usize)] = g.rng.u32(0..from.lanes() * 2);
     }
-    let (holes, swaps) = (if g.loosens(25) { g.pick(&[10, 25, 50]) } else { 0 }, g.chance(25));
+    let holes = if g.loosens(25) { g.pick(&[10, 25, 50]) } else { 0 };
+    let swaps = g.chance(25);
     let turn = if swaps { from.lanes() } else { 0 };
     let mask = mask.into_iter().map(|lane| (!g.chance(holes)).then_some((lane + turn) % (from.lanes() * 2))).collect();
     Some(if swaps { g.shuffle(&b, &a, mask) } else { g.shuffle(&a, &b, mask) })
@@ -154,25 +161,30 @@ fn bitcast(g: &mut Generator, ty: Type) -> Option<Value> {
 
 pub(super) fn insert(g: &mut Generator, ty: Type) -> Option<Value> {
     let vector = ty.is_vector().then(|| g.operand(ty))?;
-    let (number, index) = (g.operand(scalar(ty)), g.lane_index(ty.lanes()));
+    let number = g.operand(scalar(ty));
+    let index = g.lane_index(ty.lanes());
     Some(g.emit(ty, format_args!("insertelement {vector}, {number}, {index}")))
 }
 
 fn extract(g: &mut Generator, ty: Type) -> Option<Value> {
     let from = (!ty.is_vector()).then(|| g.some_vector_of(ty))?;
-    let (vector, index) = (g.operand(from), g.lane_index(from.lanes()));
+    let vector = g.operand(from);
+    let index = g.lane_index(from.lanes());
     Some(g.lane(&vector, index))
 }
 
 /// Lane by lane, from scalars and from up to four vectors, whose lanes may be wider.
 fn rebuild(g: &mut Generator, ty: Type) -> Option<Value> {
-    (ty.is_vector() && ty.lanes() <= 16).then_some(())?;
+    if !ty.is_vector() || ty.lanes() > 16 {
+        return None;
+    }
     let source = |g: &mut Generator| {
         let is_wider = !ty.is_float() && width(ty) <= 32 && g.chance(20);
         let from = g.some_vector_of(if is_wider { Type::int(width(ty) as u16 * 2) } else { ty });
         g.variable(from)
     };
-    let (sources, scalars) = ((0..g.rng.u8(1..=4)).map(|_| source(g)).collect::<Vec<_>>(), g.pick(&[0, 0, 20, 100]));
+    let sources = (0..g.rng.u8(1..=4)).map(|_| source(g)).collect::<Vec<_>>();
+    let scalars = g.pick(&[0, 0, 20, 100]);
     let mut vector = Value::poison(ty);
     for at in 0..ty.lanes() {
         let number = if g.chance(scalars) {

@@ -26,7 +26,8 @@ pub fn garble(text: &str, seed: u64) -> String {
     let mut pieces = pieces(text);
     for _ in 0..rng.u8(1..=2) {
         let Some(at) = (0..20).filter_map(|_| rng.choice(0..pieces.len())).find(|&at| pieces[at] != " ") else { break };
-        let (old, other) = (pieces[at], rng.usize(0..pieces.len()));
+        let old = pieces[at];
+        let other = rng.usize(0..pieces.len());
         let is_alike = |piece: &&str| piece.bytes().next() == old.bytes().next() && *piece != old;
         let alike = pieces[other..].iter().copied().find(is_alike).unwrap_or_default();
         let kind = rng.u8(0..12);

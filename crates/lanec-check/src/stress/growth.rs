@@ -103,7 +103,8 @@ pub const SHAPES: &[Shape] = &[
     Shape {
         name: "switch",
         text: |count| {
-            let (cases, blocks) = (repeated(count, "i64 #, label %c#"), repeated(count, "c#:\nbr label %join"));
+            let cases = repeated(count, "i64 #, label %c#");
+            let blocks = repeated(count, "c#:\nbr label %join");
             let values = repeated(count, ", [#7, %c#]");
             let join = format!("join:\n%v = phi i64 [0, %entry]{values}store i64 %v, ptr %out");
             kernel(format!("switch i64 %n, label %join [{cases}]\n{blocks}{join}"))

@@ -70,7 +70,8 @@ pub fn measure<T: Send>(work: impl FnOnce() -> T + Send) -> (T, Cost) {
     let measured = || {
         let start = thread_time();
         let result = work();
-        let (time, [_, peak, total]) = (thread_time() - start, COUNTS.get());
+        let time = thread_time() - start;
+        let [_, peak, total] = COUNTS.get();
         assert!(total > 0, "the program must allocate through `Meter`");
         (result, Cost { time, peak_bytes: peak as usize, total_bytes: total as usize })
     };

@@ -37,8 +37,8 @@ pub fn survive(text: &str, platform: Platform) -> bool {
     let is_small = |body: &lanec_ir::Body| body.values.iter().all(|inst| inst.ty.lanes() <= 256);
     if module.functions.iter().filter_map(|function| function.body.as_ref()).all(is_small) {
         let [force_fusion, tile_loops, row_major, remarks] = [1, 2, 4, 8].map(|bit| (text.len() / 2) & bit != 0);
-        let (options, mut lowered) =
-            (lanec_opt::Options { force_fusion, tile_loops, row_major, remarks, ..Default::default() }, module.clone());
+        let options = lanec_opt::Options { force_fusion, tile_loops, row_major, remarks, ..Default::default() };
+        let mut lowered = module.clone();
         if lanec_opt::lower(&mut lowered, &options).map_err(assert_is_clear).is_ok() {
             lanec_ir::verify(&lowered).expect("what `lanec opt` writes verifies");
         }

@@ -112,7 +112,8 @@ pub fn check_calls(module: &Module) -> Result<()> {
                 && let Some(attributes) = module.function(symbol).map(|callee| &callee.signature.attributes)
                 && attributes.has("dontcall-error")
             {
-                let (name, why) = (module[symbol].display(), attributes.text("dontcall-error").unwrap_or_default());
+                let name = module[symbol].display();
+                let why = attributes.text("dontcall-error").unwrap_or_default();
                 return Err(Error::new(call.at, format!("this calls {name}, which is marked `dontcall-error`: {why}")));
             }
         }

@@ -14,7 +14,9 @@ const STRICT: Flags = Flags::empty();
 /// `ld3lane` as `ld`, 3 and `lane`; `st1x4` as `st`, 4 and `1x`.
 fn split_count(stem: &str) -> Option<(&str, usize, &str)> {
     let at = stem.rfind(['1', '2', '3', '4'])?;
-    let (head, count, tail) = (&stem[..at], stem[at..=at].parse().ok()?, &stem[at + 1..]);
+    let head = &stem[..at];
+    let count = stem[at..=at].parse().ok()?;
+    let tail = &stem[at + 1..];
     Some(head.strip_suffix("1x").map_or((head, count, tail), |head| (head, count, "1x")))
 }
 
@@ -53,7 +55,8 @@ impl Machine<'_> {
         else {
             return Ok(None);
         };
-        let (address, lane) = (address[0], rest[0][0].bits as usize);
+        let address = address[0];
+        let lane = rest[0][0].bits as usize;
         let [one_each, all] = [1, lanes].map(|lanes| Type::Vector(element, lanes * count as u32));
         let joined = || vectors.iter().flat_map(|vector| vector.iter().copied()).collect::<Vec<_>>();
         let stored = match (is_store, form) {
@@ -65,7 +68,8 @@ impl Machine<'_> {
                 return Ok(Some(loaded.into_iter().flat_map(|lane| vec![lane; lanes as usize]).collect()));
             }
             (false, "lane") => {
-                let (mut result, loaded) = (joined(), self.load(address, one_each, 1)?);
+                let mut result = joined();
+                let loaded = self.load(address, one_each, 1)?;
                 result.chunks_mut(lanes as usize).zip(loaded).for_each(|(vector, loaded)| vector[lane] = loaded);
                 return Ok(Some(result));
             }
@@ -124,7 +128,8 @@ fn on_floats(stem: &str, format: Format, args: &[Operand]) -> Option<Vec<Lane>> 
 
 fn on_integers(stem: &str, from: u32, to: u32, args: &[Operand]) -> Option<Vec<Lane>> {
     let is_signed = !stem.starts_with('u');
-    let (input, output) = (Integers { width: from, is_signed }, Integers { width: to, is_signed });
+    let input = Integers { width: from, is_signed };
+    let output = Integers { width: to, is_signed };
     let operation = if matches!(stem, "abs" | "addp") { stem } else { stem.strip_prefix(['s', 'u'])? };
     let wrapping = |operation: fn(i128, i128) -> i128| {
         move |a, b| output.wrapped(operation(input.read(a), input.read(b)), &[a, b])

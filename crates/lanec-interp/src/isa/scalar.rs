@@ -57,7 +57,8 @@ impl Machine<'_> {
                 )]
             }
             (Addcarry | Subborrow, [carry, a, b]) => {
-                let (inputs, width) = ([carry[0], a[0], b[0]], a.width()?);
+                let inputs = [carry[0], a[0], b[0]];
+                let width = a.width()?;
                 let change = i128::from(b[0].bits) + i128::from(carry[0].bits != 0);
                 let whole = i128::from(a[0].bits) + if op == Addcarry { change } else { -change };
                 [u64::from(whole >> width != 0), whole as u64 & mask(width)]

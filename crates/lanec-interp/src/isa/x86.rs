@@ -52,7 +52,9 @@ impl Machine<'_> {
             }
             MaskedStore => self.masked_store(&args[2], &args[0], &sign_bits(&args[1])?).map(|()| Vec::new()),
             Gather => {
-                let (base, index_width, count) = (args[1][0], args[2].width()?, args[0].len().min(args[2].len()));
+                let base = args[1][0];
+                let index_width = args[2].width()?;
+                let count = args[0].len().min(args[2].len());
                 let address = |&index: &Lane| {
                     let offset = signed(index.bits, index_width).wrapping_mul(args[4][0].bits as i64);
                     Lane::derived(base.bits.wrapping_add_signed(offset), &[base, index])
@@ -71,7 +73,8 @@ impl Machine<'_> {
 }
 
 fn on_bits(operation: Operation, args: &[Operand]) -> Result<Vec<Lane>> {
-    let (first, width) = (&args[0], args[0].width()?);
+    let first = &args[0];
+    let width = args[0].width()?;
     let piece = 128 / width as usize;
     let picked = |pick: &dyn Fn(usize, usize) -> Lane| {
         args[1].iter().enumerate().map(|(at, &index)| pick(at, index.bits as usize).chosen_by(index)).collect()
@@ -111,7 +114,9 @@ fn on_bits(operation: Operation, args: &[Operand]) -> Result<Vec<Lane>> {
 }
 
 fn on_floats(operation: Operation, ty: Type, args: &[Operand]) -> Result<Vec<Lane>> {
-    let (format, first, immediate) = (args[0].format()?, args[0].iter().copied(), args[args.len() - 1][0].bits);
+    let format = args[0].format()?;
+    let first = args[0].iter().copied();
+    let immediate = args[args.len() - 1][0].bits;
     let unary = |operation: fn(f64) -> f64| {
         first.clone().map(move |a| float::arithmetic(format, STRICT, [a], |[a]| operation(a)))
     };
@@ -158,7 +163,8 @@ fn on_floats(operation: Operation, ty: Type, args: &[Operand]) -> Result<Vec<Lan
             (0..args[0].len()).map(each).collect()
         }
         ToInteger { truncates } => {
-            let (width, round) = (width(ty)?, if truncates { f64::trunc } else { f64::round_ties_even });
+            let width = width(ty)?;
+            let round = if truncates { f64::trunc } else { f64::round_ties_even };
             padded(
                 first.map(|a| cast::to_integer(format, width, true, a, round, |_| Lane::exact(1 << (width - 1)))),
                 ty,
@@ -177,7 +183,10 @@ fn on_floats(operation: Operation, ty: Type, args: &[Operand]) -> Result<Vec<Lan
 }
 
 fn on_integers(operation: Operation, ty: Type, args: &[Operand]) -> Result<Vec<Lane>> {
-    let (first, last, from, to) = (&args[0], &args[args.len() - 1], args[0].width()?, width(ty)?);
+    let first = &args[0];
+    let last = &args[args.len() - 1];
+    let from = args[0].width()?;
+    let to = width(ty)?;
     let (signed, unsigned, result) = (Integers::signed(from), Integers::unsigned(from), Integers::signed(to));
     let lanewise = |read: Integers, operation: fn(i128, i128) -> i128| {
         zip(first, last, |a, b| result.wrapped(operation(read.read(a), read.read(b)), &[a, b]))

@@ -48,8 +48,8 @@ pub(super) fn intrinsics() -> Vec<X86Intrinsic> {
     for (family, masking, shapes) in families {
         for (shape, (stem, negates_product, subtracts)) in shapes.split(' ').flat_map(|s| SIGNS.map(|signs| (s, signs)))
         {
-            let (bits, is_packed) =
-                (shape.get(3..).and_then(|bits| bits.parse().ok()).unwrap_or(128), shape.starts_with('p'));
+            let bits = shape.get(3..).and_then(|bits| bits.parse().ok()).unwrap_or(128);
+            let is_packed = shape.starts_with('p');
             if !is_packed && subtracts[0] != subtracts[1] {
                 continue;
             }

@@ -33,7 +33,8 @@ impl Metadata {
 
     /// Whether, in some domain, all the scopes of `inside` are among those that `outside` stays clear of.
     fn is_excluded(&self, inside: &Inst, outside: &Inst) -> bool {
-        let (scopes, avoided) = (self.attached(inside, "alias.scope"), self.attached(outside, "noalias"));
+        let scopes = self.attached(inside, "alias.scope");
+        let avoided = self.attached(outside, "noalias");
         let domain = |scope: &Field| self.fields(scope.node()?).get(1)?.node();
         scopes.iter().all(|scope| domain(scope).is_some())
             && scopes.iter().any(|scope| {

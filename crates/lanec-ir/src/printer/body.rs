@@ -40,7 +40,9 @@ impl<'a> Names<'a> {
         let block_names = body.blocks.iter().filter_map(|block| block.name.as_deref());
         let all: FxHashSet<&str> =
             params.clone().chain(body.insts()).filter_map(|value| body[value].name()).chain(block_names).collect();
-        let (mut taken, mut next_number, mut next_suffix) = (FxHashSet::default(), 0, 0u32);
+        let mut taken = FxHashSet::default();
+        let mut next_number = 0;
+        let mut next_suffix = 0u32;
         let mut label = |name: Option<&'a str>| match name.filter(|name| !name.is_empty()) {
             None => {
                 next_number += 1;
@@ -55,7 +57,8 @@ impl<'a> Names<'a> {
                 }
             },
         };
-        let (mut values, mut blocks) = (vec![Label::None; body.values.len()], Vec::new());
+        let mut values = vec![Label::None; body.values.len()];
+        let mut blocks = Vec::new();
         for param in params {
             values[param.index()] = label(body[param].name());
         }
@@ -248,7 +251,8 @@ impl<'a> Printer<'a> {
     }
 
     fn call(&mut self, names: &Names<'a>, inst: &'a Inst) {
-        let (body, signature) = (names.body, inst.call_site().map(|site| &site.signature));
+        let body = names.body;
+        let signature = inst.call_site().map(|site| &site.signature);
         if let Some(signature) = signature {
             self.word(signature.convention.as_deref().unwrap_or(""));
             self.attributes(&signature.result_attributes);

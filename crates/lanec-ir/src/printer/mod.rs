@@ -220,7 +220,8 @@ impl<'a> Printer<'a> {
     }
 
     fn function(&mut self, function: &'a Function) {
-        let (symbol, signature) = (&self.module[function.symbol], &function.signature);
+        let symbol = &self.module[function.symbol];
+        let signature = &function.signature;
         let details = symbol.details();
         let names = function.body.as_ref().map(body::Names::new);
         self.out += if names.is_some() { "define" } else { "declare" };

@@ -199,7 +199,8 @@ impl Printer<'_> {
         const CHUNK: u128 = 10u128.pow(19);
         let mut words = words.to_vec();
         words.resize(bits.div_ceil(64) as usize, 0);
-        let (top, sign) = (words.len() - 1, 1 << ((bits - 1) % 64));
+        let top = words.len() - 1;
+        let sign = 1 << ((bits - 1) % 64);
         if words[top] & sign != 0 {
             self.out.push('-');
             words[top] |= !(sign - 1);

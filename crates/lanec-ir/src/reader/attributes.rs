@@ -92,7 +92,8 @@ impl Reader<'_> {
     }
 
     pub(super) fn convention(&mut self) -> Result<Option<Box<str>>> {
-        let (start, word) = (self.cursor.at, self.cursor.word());
+        let start = self.cursor.at;
+        let word = self.cursor.word();
         let is_numbered = word.strip_prefix("cc").is_some_and(|number| number.parse::<u32>().is_ok());
         let families = ["aarch64_", "amdgpu_", "ptx_", "spir_"];
         let is_named = word.ends_with("cc") || word.len() > 8 && families.iter().any(|prefix| word.starts_with(prefix));

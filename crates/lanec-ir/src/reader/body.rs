@@ -13,13 +13,13 @@ pub enum Local {
 }
 
 /// A value or a block that the current instruction names, and where.
-pub struct Operand {
+pub struct Mention {
     start: usize,
     end: usize,
     pub local: Local,
 }
 
-impl Operand {
+impl Mention {
     pub fn value(&self) -> Option<Value> {
         if let Local::Value(value) = self.local { Some(value) } else { None }
     }
@@ -35,7 +35,7 @@ pub struct Locals<'a> {
     next_number: u32,
     /// Each mentioned block's place in the text's order.
     block_places: Vec<Block>,
-    pub operands: Vec<Operand>,
+    pub operands: Vec<Mention>,
     pub records: Vec<DebugRecord>,
     /// The intrinsics that were called with no declaration so far.
     pub implied_declarations: Vec<Function>,
@@ -124,7 +124,8 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
-        let (start, at) = (self.cursor.at, self.cursor.position());
+        let start = self.cursor.at;
+        let at = self.cursor.position();
         let value = if self.cursor.peek() == b'%' {
             let name = self.cursor.name(b'%')?;
             match self.local.names.get(&name) {
@@ -150,7 +151,7 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub(super) fn note_operand(&mut self, start: usize, local: Local) {
-        self.local.operands.push(Operand { start, end: self.cursor.end, local });
+        self.local.operands.push(Mention { start, end: self.cursor.end, local });
     }
 
     pub(super) fn typed_value(&mut self) -> Result<(Type, Value)> {
@@ -159,7 +160,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn block_use(&mut self) -> Result<Block> {
-        let (start, at) = (self.cursor.at, self.cursor.position());
+        let start = self.cursor.at;
+        let at = self.cursor.position();
         let name = self.cursor.name(b'%')?;
         let local = &mut self.local;
         let &mut (found, _) = local.names.entry(name).or_insert_with(|| {

@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// What stands between a call's type and its arguments.
-enum Target<'a> {
+enum CallTarget<'a> {
     /// A name that starts with `llvm.`.
     Intrinsic(&'a str, Position),
     Symbol(SymbolId),
@@ -67,12 +67,13 @@ impl<'a> Reader<'a> {
             self.cursor.expect_word("call")?;
         }
         let flags = self.flags(Flags::FAST);
-        let (convention, result_attributes) = (self.convention()?, self.value_attributes()?);
+        let convention = self.convention()?;
+        let result_attributes = self.value_attributes()?;
         let space = self.address_space()?.unwrap_or(0);
         let (result, declared) = self.type_or_function()?;
         let at = self.cursor.position();
         let target = self.call_target(space)?;
-        if let Target::Intrinsic(name, _) = target
+        if let CallTarget::Intrinsic(name, _) = target
             && let Some(kind) = debug_kind(name)
         {
             return self.debug_call(kind).map(|()| None);
@@ -92,9 +93,9 @@ impl<'a> Reader<'a> {
         let successors = self.call_successors(opcode)?;
         let unusual = match &target {
             _ if opcode == "callbr" => Some("callbr"),
-            Target::Assembly(Some(barrier)) if !self.repeats_inputs(barrier, &signature) => Some("inline assembly"),
-            Target::Assembly(None) => Some("inline assembly"),
-            Target::Assembly(_) | Target::Intrinsic(..) if successors.is_some() => {
+            CallTarget::Assembly(Some(barrier)) if !self.repeats_inputs(barrier, &signature) => Some("inline assembly"),
+            CallTarget::Assembly(None) => Some("inline assembly"),
+            CallTarget::Assembly(_) | CallTarget::Intrinsic(..) if successors.is_some() => {
                 Some("an `invoke` of assembly or of an intrinsic")
             }
             _ if forwards => Some("a call that forwards its caller's variadic arguments"),
@@ -105,7 +106,7 @@ impl<'a> Reader<'a> {
 
         let call = |callee| successors.map_or(Op::Call(callee), |blocks| Op::Invoke(callee, blocks));
         let op = match &target {
-            &Target::Intrinsic(name, at) => {
+            &CallTarget::Intrinsic(name, at) => {
                 let known = intrinsic_named(name).map(Op::Intrinsic);
                 let known = known.or_else(|| Some(Op::Target(Box::new(TargetIntrinsic::named(name)?))));
                 let takes_bundles = |op: &Op| bundles.is_none() || *op == Op::Intrinsic(Intrinsic::Assume);
@@ -114,9 +115,9 @@ impl<'a> Reader<'a> {
                     None => call(Callee::Symbol(self.declare_intrinsic(name, &signature, at))),
                 }
             }
-            &Target::Symbol(symbol) => call(Callee::Symbol(symbol)),
-            Target::Assembly(Some(barrier)) => Op::Barrier(Box::new(barrier.clone())),
-            Target::Address | Target::Assembly(None) => call(Callee::Indirect),
+            &CallTarget::Symbol(symbol) => call(Callee::Symbol(symbol)),
+            CallTarget::Assembly(Some(barrier)) => Op::Barrier(Box::new(barrier.clone())),
+            CallTarget::Address | CallTarget::Assembly(None) => call(Callee::Indirect),
         };
         let has_bundles = bundles.is_some() && !matches!(op, Op::Intrinsic(_));
         if let Some(name) = unusual.or(has_bundles.then_some("a call with operand bundles")) {
@@ -124,12 +125,12 @@ impl<'a> Reader<'a> {
         }
         let mut inst = Inst { flags, ..self.with_operands(op, result) };
         match target {
-            Target::Address => inst.args.rotate_left(1),
-            Target::Symbol(_) => drop(inst.args.remove(0)),
-            Target::Intrinsic(name, _) if name.starts_with("llvm.vector.splice.right.") => {
+            CallTarget::Address => inst.args.rotate_left(1),
+            CallTarget::Symbol(_) => drop(inst.args.remove(0)),
+            CallTarget::Intrinsic(name, _) if name.starts_with("llvm.vector.splice.right.") => {
                 self.splice_from_right(&mut inst)
             }
-            Target::Intrinsic(name, _) if was_renamed(&inst.op) => inst.notes_mut().spelling = Some(name.into()),
+            CallTarget::Intrinsic(name, _) if was_renamed(&inst.op) => inst.notes_mut().spelling = Some(name.into()),
             _ => {}
         }
         if let Op::Intrinsic(intrinsic) = inst.op {
@@ -163,11 +164,12 @@ impl<'a> Reader<'a> {
             .all(|(index, &input)| call.params.get(input as usize).map(|param| param.0) == output(index))
     }
 
-    fn call_target(&mut self, space: u16) -> Result<Target<'a>> {
-        let (at, name) = (self.cursor.position(), self.cursor.word_at(1));
+    fn call_target(&mut self, space: u16) -> Result<CallTarget<'a>> {
+        let at = self.cursor.position();
+        let name = self.cursor.word_at(1);
         if self.cursor.peek() == b'@' && name.starts_with("llvm.") {
             self.cursor.advance(1 + name.len());
-            return Ok(Target::Intrinsic(name, at));
+            return Ok(CallTarget::Intrinsic(name, at));
         }
         let mut quoted = self.cursor;
         if quoted.eat(b'@')
@@ -176,7 +178,7 @@ impl<'a> Reader<'a> {
                 quoted.raw_string().ok().filter(|name| name.starts_with("llvm.") && !name.contains('\\'))
         {
             self.cursor = quoted;
-            return Ok(Target::Intrinsic(name, at));
+            return Ok(CallTarget::Intrinsic(name, at));
         }
         let start = self.cursor.at;
         if self.cursor.eat_word("asm") {
@@ -186,12 +188,12 @@ impl<'a> Reader<'a> {
             let code = super::cursor::unescape(self.cursor.raw_string()?);
             self.cursor.expect(b',')?;
             let constraints = self.cursor.raw_string()?;
-            return Ok(Target::Assembly(Barrier::new(self.cursor.since(start), &code, constraints)));
+            return Ok(CallTarget::Assembly(Barrier::new(self.cursor.since(start), &code, constraints)));
         }
         let address = self.value(Type::Scalar(Scalar::Ptr(space)))?;
         Ok(match self.local.get(address).op {
-            Op::Constant(Constant::Symbol(symbol)) => Target::Symbol(symbol),
-            _ => Target::Address,
+            Op::Constant(Constant::Symbol(symbol)) => CallTarget::Symbol(symbol),
+            _ => CallTarget::Address,
         })
     }
 

@@ -183,7 +183,8 @@ impl Reader<'_> {
         }
         if let Op::Cast(_) = op {
             self.cursor.expect_word("to")?;
-            let (at, to) = (self.cursor.position(), self.ty()?);
+            let at = self.cursor.position();
+            let to = self.ty()?;
             if to != ty {
                 return Err(self.mismatch(at, "this cast", to, ty));
             }

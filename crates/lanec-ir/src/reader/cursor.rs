@@ -262,7 +262,8 @@ impl<'a> Cursor<'a> {
 
     /// Passes a pair of brackets and all within. `visit` sees each `!` outside strings and comments.
     pub fn skip_brackets(&mut self, mut visit: impl FnMut(&Self)) -> Result<()> {
-        let (start, mut depth) = (self.position(), 0u32);
+        let start = self.position();
+        let mut depth = 0u32;
         if !matches!(self.peek(), b'(' | b'{' | b'[') {
             return Err(self.expected("'('"));
         }
@@ -318,7 +319,8 @@ impl<'a> Cursor<'a> {
 
 /// The bytes that the inside of a string stands for.
 pub fn unescape(raw: &str) -> Vec<u8> {
-    let (mut rest, mut bytes) = (raw.as_bytes(), Vec::with_capacity(raw.len()));
+    let mut rest = raw.as_bytes();
+    let mut bytes = Vec::with_capacity(raw.len());
     let digit = |byte: u8| (byte as char).to_digit(16).unwrap_or(0) as u8;
     loop {
         let (byte, length) = match *rest {

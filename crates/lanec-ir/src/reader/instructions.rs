@@ -234,7 +234,8 @@ impl Reader<'_> {
     }
 
     fn access(&mut self, is_store: bool) -> Result<Reading> {
-        let (is_atomic, volatile) = (self.cursor.eat_word("atomic"), self.cursor.eat_word("volatile"));
+        let is_atomic = self.cursor.eat_word("atomic");
+        let volatile = self.cursor.eat_word("volatile");
         let ty = if is_store { self.typed_value().map(|_| Type::Void)? } else { self.ty()? };
         self.cursor.expect(b',')?;
         self.typed_value()?;
@@ -259,7 +260,9 @@ impl Reader<'_> {
 
     fn alloca(&mut self) -> Result<Reading> {
         let is_special = self.cursor.eat_word("inalloca") | self.cursor.eat_word("swifterror");
-        let (allocated, mut align, mut space) = (self.ty()?, None, 0);
+        let allocated = self.ty()?;
+        let mut align = None;
+        let mut space = 0;
         while self.cursor.eat_operand_comma() {
             if self.cursor.eat_word("align") {
                 align = self.alignment()?;

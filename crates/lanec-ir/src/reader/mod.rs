@@ -205,7 +205,8 @@ impl Reader<'_> {
     }
 
     fn mismatch(&self, at: Position, what: &str, found: Type, wanted: Type) -> Error {
-        let (found, wanted) = (self.module.types.display(found), self.module.types.display(wanted));
+        let found = self.module.types.display(found);
+        let wanted = self.module.types.display(wanted);
         Error::new(at, format!("{what} has type '{found}', but '{wanted}' is expected"))
     }
 

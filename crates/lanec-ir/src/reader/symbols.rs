@@ -77,7 +77,9 @@ impl<'a> Reader<'a> {
         let name = self.cursor.name(b'@')?;
         self.cursor.expect(b'=')?;
         let binding = self.binding();
-        let (mut details, mut is_thread_local, start) = (Details::default(), false, self.cursor.at);
+        let mut details = Details::default();
+        let mut is_thread_local = false;
+        let start = self.cursor.at;
         let kind = loop {
             let before = self.cursor;
             match self.cursor.take_word() {
@@ -111,7 +113,9 @@ impl<'a> Reader<'a> {
         let is_declaration = matches!(binding.linkage, Some(Linkage::External | Linkage::ExternWeak));
         let initializer = if is_declaration { None } else { Some(self.constant(ty)?) };
         self.global_clauses(&mut details)?;
-        let (align, section, is_constant) = (details.align.take(), details.section.take(), kind == "constant");
+        let align = details.align.take();
+        let section = details.section.take();
+        let is_constant = kind == "constant";
         let symbol = self.define(name, at, binding, details)?;
         self.module.symbols[symbol.index()].definition = Definition::Global(self.module.globals.len());
         self.module.globals.push(Global { symbol, ty, initializer, is_constant, is_thread_local, align, section });
@@ -185,7 +189,8 @@ impl<'a> Reader<'a> {
         if matches!(self.cursor.word(), "dllimport" | "dllexport") {
             details.qualifiers = self.cursor.take_word().into();
         }
-        let (convention, result_attributes) = (self.convention()?, self.value_attributes()?);
+        let convention = self.convention()?;
+        let result_attributes = self.value_attributes()?;
         let mut signature = Signature { convention, result_attributes, ..Signature::new(self.ty()?, []) };
         let at = self.cursor.position();
         let name = self.cursor.name(b'@')?;

@@ -44,7 +44,8 @@ fn lay_out(body: &Body) -> Result<(Vec<Place>, Vec<Edge>)> {
     if body.blocks.is_empty() {
         return Err(nowhere("a function's body needs a block"));
     }
-    let (mut places, mut edges) = (vec![NOWHERE; body.values.len()], Vec::new());
+    let mut places = vec![NOWHERE; body.values.len()];
+    let mut edges = Vec::new();
     let is_phi = |value: &Value| body.values.get(value.index()).is_some_and(|inst| matches!(inst.op, Op::Phi(_)));
     let first_op = |block: Block| {
         let first = body[block].insts.iter().find(|value| !is_phi(value))?;

@@ -54,7 +54,8 @@ pub fn check(module: &Module, signature: &Signature, body: &Body, inst: &Inst) -
     let operation = Operation { types: &module.types, ty: inst.ty, args: &args };
     match inst.op {
         Op::Return => {
-            let (found, wanted) = (args.first().map_or(Type::Void, |arg| arg.0), signature.result);
+            let found = args.first().map_or(Type::Void, |arg| arg.0);
+            let wanted = signature.result;
             let [found_name, wanted_name] = [found, wanted].map(|ty| module.types.display(ty));
             require!(
                 found == wanted && args.len() <= 1,
@@ -239,7 +240,8 @@ impl Operation<'_> {
 
     fn gep(&self, source: Type) -> Check {
         check_type(source)?;
-        let (base, indices) = (self.args[0].0, &self.args[1..]);
+        let base = self.args[0].0;
+        let indices = &self.args[1..];
         let shape = self.args.iter().map(|arg| arg.0).find(|ty| ty.is_vector()).unwrap_or(base);
         let holds = base.is_pointer()
             && base.element() == self.ty.element()
@@ -273,7 +275,8 @@ fn is_atomic(atomic: &Atomic, address: Type, value: Type) -> bool {
 }
 
 fn cast(op: CastOp, from: Type, to: Type) -> (bool, &'static str) {
-    let (ints, floats) = (is_int(from) && is_int(to), from.is_float() && to.is_float());
+    let ints = is_int(from) && is_int(to);
+    let floats = from.is_float() && to.is_float();
     let (holds, needs) = match op {
         CastOp::Trunc => (ints && from.bits() > to.bits(), "integers, and a narrower result of as many lanes"),
         CastOp::ZExt | CastOp::SExt => {

@@ -182,7 +182,8 @@ impl Operation<'_> {
             }
             Deinterleave2 | Deinterleave3 | Deinterleave4 | Deinterleave5 | Deinterleave6 | Deinterleave7
             | Deinterleave8 => {
-                let (count, parts) = (intrinsic.deinterleave_factor().map_or(0, usize::from), self.result_fields());
+                let count = intrinsic.deinterleave_factor().map_or(0, usize::from);
+                let parts = self.result_fields();
                 takes!(
                     [a] if parts.len() == count && parts.iter().all(|&part| is_repeated(a, part, count)),
                     "a vector, to give a struct of that many equal parts"
@@ -294,7 +295,9 @@ impl Operation<'_> {
     }
 
     fn matrix(&self, what: &str, ty: Type, rows: usize, columns: usize) -> Check {
-        let (rows, columns, lanes) = (self.immediate(rows)?, self.immediate(columns)?, ty.lanes());
+        let rows = self.immediate(rows)?;
+        let columns = self.immediate(columns)?;
+        let lanes = ty.lanes();
         require!(rows * columns == lanes.into(), "{what} has {lanes} elements, which is not {rows} x {columns}");
         Ok(())
     }
@@ -319,7 +322,8 @@ impl Operation<'_> {
                 "an argument is out of range"
             ),
             Splice => {
-                let (offset, lanes) = (i64::from(self.immediate(2)? as i32), lanes as i64);
+                let offset = i64::from(self.immediate(2)? as i32);
+                let lanes = lanes as i64;
                 require!((-lanes..lanes).contains(&offset), "the offset must be from -{lanes} to {}", lanes - 1);
             }
             VectorInsert | VectorExtract => {

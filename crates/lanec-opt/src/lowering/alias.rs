@@ -17,13 +17,13 @@ enum Object {
 
 /// Some bytes of an object.
 #[derive(Clone, Copy)]
-pub struct Span {
+pub struct ByteRange {
     object: Object,
     /// From the object's start.
     range: Option<(i64, i64)>,
 }
 
-impl Span {
+impl ByteRange {
     pub fn may_overlap(self, other: Self) -> bool {
         use Object::*;
         match (self.object, other.object) {
@@ -37,7 +37,7 @@ impl Span {
 
 impl Lowering<'_> {
     /// `None` for the size stands for all that can be reached from the address.
-    pub(super) fn span(&self, mut address: Value, size: Option<u64>) -> Span {
+    pub(super) fn span(&self, mut address: Value, size: Option<u64>) -> ByteRange {
         let editor = &self.editor;
         let mut offset = Some(0i64);
         for _ in 0..DEPTH {
@@ -78,7 +78,7 @@ impl Lowering<'_> {
             }
             _ => Object::Unknown(address),
         };
-        Span {
+        ByteRange {
             object,
             range: offset.zip(size).and_then(|(start, size)| Some((start, start.checked_add_unsigned(size)?))),
         }
@@ -86,7 +86,8 @@ impl Lowering<'_> {
 
     /// The bytes that a `getelementptr` adds. Data layouts differ on padding, so only types without any are known.
     fn offset<'c>(&self, mut ty: Type, indices: impl Iterator<Item = (Type, Option<&'c Constant>)>) -> Option<i64> {
-        let (types, mut total) = (&self.context.module.types, 0i64);
+        let types = &self.context.module.types;
+        let mut total = 0i64;
         let inner = |ty| match ty {
             Type::Compound(id) => match types.get(id) {
                 Compound::Array { element, .. } => Some(*element),
@@ -113,14 +114,14 @@ impl Lowering<'_> {
     }
 
     /// What a plain load or store touches.
-    pub(super) fn accessed(&self, access: Value) -> Span {
+    pub(super) fn accessed(&self, access: Value) -> ByteRange {
         let editor = &self.editor;
         let (data, address) = if editor.ty(access) == Type::Void { (editor.arg(access, 0), 1) } else { (access, 0) };
         let size = self.context.module.types.store_size(editor.ty(data));
         self.span(editor.arg(access, address), Some(size))
     }
 
-    pub(super) fn may_write(&self, inst: Value, span: Span) -> bool {
+    pub(super) fn may_write(&self, inst: Value, span: ByteRange) -> bool {
         let through = |index: usize| self.span(self.editor.arg(inst, index), None).may_overlap(span);
         match self.editor[inst].op {
             Op::Store(_) => self.accessed(inst).may_overlap(span),

@@ -13,8 +13,10 @@ const MOST_VISITED: usize = 256;
 
 impl Lowering<'_> {
     pub(super) fn reduce_dot_product(&mut self, value: Value) -> Result<()> {
-        let (row, flags) = (self.editor.arg(value, 0), self.fast_math(value));
-        let (ty, scalar) = (self.editor.ty(row), Type::Scalar(self.editor.element(row)));
+        let row = self.editor.arg(value, 0);
+        let flags = self.fast_math(value);
+        let ty = self.editor.ty(row);
+        let scalar = Type::Scalar(self.editor.element(row));
         if ty.is_float() && !flags.contains(Flags::REASSOC) {
             return Ok(());
         }
@@ -51,7 +53,10 @@ impl Lowering<'_> {
 
     /// The instructions behind a row that are better left unsplit, and what that saves.
     fn cheaper_when_whole(&self, row: Value) -> (Vec<Value>, i64) {
-        let (mut work, mut seen, mut found, mut total) = (vec![row], FxHashSet::default(), Vec::new(), 0);
+        let mut work = vec![row];
+        let mut seen = FxHashSet::default();
+        let mut found = Vec::new();
+        let mut total = 0;
         while let Some(value) = work.pop().filter(|_| seen.len() < MOST_VISITED) {
             if let Some(saving) = self.saving(value).filter(|&saving| seen.insert(value) && saving > 0) {
                 total += saving;
@@ -65,7 +70,8 @@ impl Lowering<'_> {
     fn saving(&self, value: Value) -> Option<i64> {
         self.shapes.get(value)?;
         let editor = &self.editor;
-        let (ty, scalar) = (editor.ty(value), Type::Scalar(editor.element(value)));
+        let ty = editor.ty(value);
+        let scalar = Type::Scalar(editor.element(value));
         let lanes = i64::from(ty.lanes());
         let operation = match (Kind::of(&editor.body, value)?, &editor[value].op) {
             (_, Op::Binary(BinaryOp::Mul | BinaryOp::FMul)) => Operation::Multiply,

@@ -25,7 +25,9 @@ impl Flow {
         let reversed: Vec<Vec<Block>> =
             body.block_ids().map(|block| body.successors(block).iter().rev().copied().collect()).collect();
         let cfg = Cfg::new(body.blocks.len(), |block| &reversed[block.index()]);
-        let (mut places, mut lifetime_ends, mut may_repeat) = (FxHashMap::default(), BTreeSet::new(), Vec::new());
+        let mut places = FxHashMap::default();
+        let mut lifetime_ends = BTreeSet::new();
+        let mut may_repeat = Vec::new();
         let mut latest_source = None;
         for &block in &cfg.order {
             latest_source = latest_source.max(cfg.predecessors(block).iter().map(|&from| cfg.rank(from)).max());
@@ -51,13 +53,15 @@ impl Flow {
 
     /// An instruction that was moved has the place of the one that it now precedes.
     pub fn dominates(&self, first: Value, second: Value) -> bool {
-        let ((above, early), (below, late)) = (self.places[&first], self.places[&second]);
+        let (above, early) = self.places[&first];
+        let (below, late) = self.places[&second];
         if above == below { early <= late } else { self.cfg.dominates(above, below) }
     }
 
     /// The ends of lifetimes that might come between these loads and their store. `None` if there are too many.
     pub fn ends_near(&self, loads: [Value; 2], store: Value) -> Option<Vec<Value>> {
-        let ([first, second], last) = (loads.map(|load| self.places[&load]), self.places[&store]);
+        let [first, second] = loads.map(|load| self.places[&load]);
+        let last = self.places[&store];
         let ends = if first.0 == last.0 && second.0 == last.0 {
             self.lifetime_ends.range((first.min(second), Value(0))..=(last, Value(u32::MAX)))
         } else {
@@ -71,7 +75,9 @@ impl Flow {
     /// much to look at.
     pub fn between(&self, body: &Body, first: Value, second: Value) -> Option<Vec<Value>> {
         let (start, index) = self.places[&first];
-        let (mut work, mut seen, mut found) = (vec![self.places[&second]], FxHashSet::default(), Vec::new());
+        let mut work = vec![self.places[&second]];
+        let mut seen = FxHashSet::default();
+        let mut found = Vec::new();
         while let Some((block, end)) = work.pop() {
             let insts = &body[block].insts[if block == start { index + 1 } else { 0 }..end];
             if found.len() + insts.len() > LONGEST_WALK {

@@ -93,7 +93,9 @@ impl Lowering<'_> {
 
     /// Makes the store's address available at the multiply, and says whether that could be done.
     fn hoist_address(&mut self, Chain { multiply, store, .. }: Chain) -> Result<bool> {
-        let (mut work, mut seen, mut late) = (vec![self.editor.arg(store, 1)], FxHashSet::default(), Vec::new());
+        let mut work = vec![self.editor.arg(store, 1)];
+        let mut seen = FxHashSet::default();
+        let mut late = Vec::new();
         while let Some(value) = work.pop() {
             let op = &self.editor[value].op;
             if !seen.insert(value) || matches!(op, Op::Param(_) | Op::Constant(_)) {
@@ -166,7 +168,8 @@ impl Lowering<'_> {
 
     /// Whether a lifetime may start between this end of one and the store, in their block.
     fn is_restarted(&self, end: Value, store: Value) -> bool {
-        let ((block, first), (_, last)) = (self.flow.places[&end], self.flow.places[&store]);
+        let (block, first) = self.flow.places[&end];
+        let (_, last) = self.flow.places[&store];
         let object = self.span(self.editor.arg(end, self.editor[end].args.len() - 1), None);
         let is_start = |inst: Value| self.editor[inst].op == Op::Intrinsic(Intrinsic::LifetimeStart);
         self.editor.body[block].insts[first..last].iter().any(|&inst| is_start(inst) && self.may_write(inst, object))
@@ -174,8 +177,11 @@ impl Lowering<'_> {
 
     /// An operand's memory, or a copy of it where the store turns out to overlap it. The check goes before `site`.
     fn private_region(&mut self, chain: Chain, load: Value, shape: Shape, site: Value) -> Result<Region> {
-        let (mut region, store) = (self.region(load, shape)?, chain.store);
-        let (element, layout, source_align) = (Type::Scalar(region.element), self.context.layout, region.align);
+        let mut region = self.region(load, shape)?;
+        let store = chain.store;
+        let element = Type::Scalar(region.element);
+        let layout = self.context.layout;
+        let source_align = region.align;
         if self.loops_over_tiles(chain) {
             region.align = region.align.min(layout.align(element));
         }
@@ -194,7 +200,8 @@ impl Lowering<'_> {
 
         editor.write_before(site);
         let [second_check, copy, done] = ["alias_cont", "copy", "no_alias"].map(|name| editor.new_block(name));
-        let (integer, exact) = (Type::int(layout.pointer_bits), Flags::NUW | Flags::NSW);
+        let integer = Type::int(layout.pointer_bits);
+        let exact = Flags::NUW | Flags::NSW;
         let [read_size, written_size] = [editor.number(integer, read)?, editor.number(integer, written)?];
         let store_begin = editor.plain(Op::Cast(CastOp::PtrToInt), integer, &[editor.arg(store, 1)], "store.begin")?;
         let store_end = editor.sum(exact, [store_begin, written_size], "store.end")?;

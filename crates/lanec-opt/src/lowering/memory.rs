@@ -23,10 +23,12 @@ pub fn aligned_after(align: u32, offset: u64) -> u32 {
 impl Lowering<'_> {
     /// What a load or a store of a matrix with this shape reaches.
     pub(super) fn region(&mut self, value: Value, shape: Shape) -> Result<Region> {
-        let (editor, layout) = (&self.editor, self.context.layout);
+        let editor = &self.editor;
+        let layout = self.context.layout;
         let is_store = editor.ty(value) == Type::Void;
         let (matrix, address) = if is_store { (editor.arg(value, 0), 1) } else { (value, 0) };
-        let (base, element) = (editor.arg(value, address), editor.element(matrix));
+        let base = editor.arg(value, address);
+        let element = editor.element(matrix);
         if let Op::Load(access) | Op::Store(access) = editor[value].op {
             let align = access.align.unwrap_or_else(|| layout.align(editor.ty(matrix)));
             let stride = self.editor.number(Type::I64, self.extent(shape).0.into())?;

@@ -12,7 +12,7 @@ mod memory;
 mod multiply;
 mod tiles;
 
-pub use tiles::LoopHints;
+pub use tiles::UnrollNodes;
 
 use crate::Options;
 use crate::editor::Editor;
@@ -29,7 +29,7 @@ pub struct Context<'a> {
     pub index: usize,
     pub options: &'a Options,
     pub layout: &'a DataLayout,
-    pub hints: &'a mut LoopHints,
+    pub hints: &'a mut UnrollNodes,
 }
 
 /// Operations on whole registers, as remarks report them.
@@ -64,7 +64,9 @@ pub struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     pub fn new(context: Context<'a>, editor: Editor, shapes: Shapes) -> Self {
         let target = Target::of(context.module, &context.module.functions[context.index]);
-        let (flow, lowered, flat) = (Flow::new(&editor.body), FxHashMap::default(), FxHashSet::default());
+        let flow = Flow::new(&editor.body);
+        let lowered = FxHashMap::default();
+        let flat = FxHashSet::default();
         Self { context, editor, lowered, order: Vec::new(), shapes, target, flow, flat }
     }
 
@@ -157,7 +159,8 @@ impl<'a> Lowering<'a> {
     fn lower_element_wise(&mut self, value: Value, shape: Shape) -> Result<()> {
         let args: Vec<Value> = self.editor.args(value).collect();
         let operands = args.into_iter().map(|arg| self.lines(arg, shape)).collect::<Result<Vec<_>>>()?;
-        let (op, flags) = (self.editor[value].op.clone(), self.fast_math(value));
+        let op = self.editor[value].op.clone();
+        let flags = self.fast_math(value);
         let mut lines = Vec::new();
         for line in 0..operands[0].len() {
             let args: Vec<Value> = operands.iter().map(|lines| lines[line]).collect();

@@ -38,10 +38,12 @@ impl Lowering<'_> {
             operands[scalar_side] = (transposed, operands[scalar_side].1.transposed());
         }
         let shape = Shape::new(left.rows, right.columns);
-        let ((length, count), element) = (self.extent(shape), self.editor.element(value));
+        let (length, count) = self.extent(shape);
+        let element = self.editor.element(value);
         self.require_room_for_multiply(length, left.columns, count, self.target.lanes(element))?;
         let lines = [self.lines(operands[0].0, operands[0].1)?, self.lines(operands[1].0, operands[1].1)?];
-        let (blocks, scalars) = (&lines[1 - scalar_side], &lines[scalar_side]);
+        let blocks = &lines[1 - scalar_side];
+        let scalars = &lines[scalar_side];
         let factors = Factors { blocks, scalars, is_transposed: transposed.is_some(), flags: self.fast_math(value) };
         let mut result = vec![self.editor.poison(Type::Vector(element, length))?; count as usize];
         let compute = self.multiply(&mut result, Before::Poison, &factors)?;
@@ -56,9 +58,11 @@ impl Lowering<'_> {
 
     /// Overwrites the lines of `result` with the product, or adds it to them. Gives the count of operations.
     pub(super) fn multiply(&mut self, result: &mut [Value], before: Before, factors: &Factors) -> Result<u64> {
-        let (length, mut operations) = (self.editor.ty(result[0]).lanes(), 0);
+        let length = self.editor.ty(result[0]).lanes();
+        let mut operations = 0;
         for (index, line) in result.iter_mut().enumerate() {
-            let (mut start, mut width) = (0, self.target.lanes(self.editor.element(*line)));
+            let mut start = 0;
+            let mut width = self.target.lanes(self.editor.element(*line));
             while start < length {
                 while start + width > length {
                     width /= 2;
@@ -85,7 +89,8 @@ impl Lowering<'_> {
 
     /// Gives the new sum, and how many instructions it took.
     fn multiply_add(&mut self, args: [Value; 2], sum: Option<Value>, flags: Flags) -> Result<(Value, u64)> {
-        let (ty, editor) = (self.editor.ty(args[0]), &mut self.editor);
+        let ty = self.editor.ty(args[0]);
+        let editor = &mut self.editor;
         Ok(match sum {
             None => (editor.product(flags, args, "")?, 1),
             Some(sum) if ty.is_float() && flags.contains(Flags::CONTRACT) => {

@@ -13,12 +13,12 @@ use rustc_hash::FxHashMap;
 const MOST_UNROLLED: u32 = 10;
 
 /// The metadata that asks for loops to be unrolled.
-pub struct LoopHints {
+pub struct UnrollNodes {
     next_number: u64,
     by_count: FxHashMap<u32, u64>,
 }
 
-impl LoopHints {
+impl UnrollNodes {
     pub fn new(module: &Module) -> Self {
         let last = module.metadata.iter().filter_map(|(name, _)| name.parse::<u32>().ok()).max();
         Self { next_number: last.map_or(0, |last| u64::from(last) + 1), by_count: FxHashMap::default() }
@@ -59,7 +59,8 @@ impl Loop {
     /// Ends in the header, where more phis may follow.
     fn open(editor: &mut Editor, name: &'static str, bound: u32, step: u32) -> Result<Self> {
         let [header, body, latch] = ["header", "body", "latch"].map(|part| editor.new_block(&format!("{name}.{part}")));
-        let (before, zero) = (editor.here(), editor.number(Type::I64, 0)?);
+        let before = editor.here();
+        let zero = editor.number(Type::I64, 0)?;
         editor.fall_into(header)?;
         let value = editor.phi(&[(before, zero)], &format!("{name}.iv"))?;
         Ok(Self {
@@ -135,7 +136,8 @@ impl Lowering<'_> {
 
     fn unrolled_tiles(&mut self, chain: Chain, [a, b, c]: [Region; 3], tile: u32) -> Result<()> {
         let flags = self.fast_math(chain.multiply);
-        let (rows, depths) = (self.steps(chain.left.rows, tile)?, self.steps(chain.left.columns, tile)?);
+        let rows = self.steps(chain.left.rows, tile)?;
+        let depths = self.steps(chain.left.columns, tile)?;
         for (column, width) in self.steps(chain.right.columns, tile)? {
             for &(row, height) in &rows {
                 let mut sums = vec![self.editor.number(Type::Vector(a.element, height), 0)?; width as usize];

@@ -13,7 +13,7 @@ pub struct Location {
     pub column: u32,
 }
 
-pub struct Metadata(FxHashMap<Box<str>, Box<str>>);
+pub struct DebugNodes(FxHashMap<Box<str>, Box<str>>);
 
 /// The value of `name: ...` in a node such as `!DILocation(line: 3, scope: !7)`.
 fn field<'a>(node: &'a str, name: &str) -> Option<&'a str> {
@@ -28,7 +28,7 @@ fn field<'a>(node: &'a str, name: &str) -> Option<&'a str> {
     fields.filter_map(|field| field.split_once(':')).find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim())
 }
 
-impl Metadata {
+impl DebugNodes {
     pub fn new(module: &Module) -> Self {
         Self(module.metadata.iter().cloned().collect())
     }

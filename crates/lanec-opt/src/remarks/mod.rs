@@ -9,7 +9,7 @@ mod yaml;
 
 use crate::lowering::{Counts, Lowering};
 use lanec_ir::{Error, Module, Position, Result, Value};
-use locations::{Location, Metadata};
+use locations::{DebugNodes, Location};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The text of a module's remarks, in bytes. A tree repeats what is reused, so it can be far larger than the IR.
@@ -59,7 +59,7 @@ impl std::fmt::Display for Remark {
 }
 
 pub struct Writer {
-    metadata: Metadata,
+    metadata: DebugNodes,
     room: Room,
 }
 
@@ -88,7 +88,9 @@ impl Scope<'_> {
 
     /// The root and all that it is made of, each once.
     fn expression(&self, root: Value) -> Vec<Value> {
-        let (mut found, mut seen, mut next) = (vec![root], FxHashSet::default(), 0);
+        let mut found = vec![root];
+        let mut seen = FxHashSet::default();
+        let mut next = 0;
         while let Some(&value) = found.get(next) {
             found.extend(self.operands(value).filter(|&operand| seen.insert(operand)));
             next += 1;
@@ -99,7 +101,7 @@ impl Scope<'_> {
 
 impl Writer {
     pub fn new(module: &Module) -> Self {
-        Self { metadata: Metadata::new(module), room: Room(LIMIT) }
+        Self { metadata: DebugNodes::new(module), room: Room(LIMIT) }
     }
 
     pub fn describe(&mut self, lowering: &Lowering) -> Result<Vec<Remark>> {
@@ -147,10 +149,8 @@ impl Writer {
         for (root, location) in members {
             let [mut own, mut shared] = [Counts::default(); 2];
             for value in scope.expression(root) {
-                let (sum, counts) = (
-                    if scope.roots[&value].len() == 1 { &mut own } else { &mut shared },
-                    lowering.lowered[&value].counts,
-                );
+                let sum = if scope.roots[&value].len() == 1 { &mut own } else { &mut shared };
+                let counts = lowering.lowered[&value].counts;
                 sum.stores += counts.stores;
                 sum.loads += counts.loads;
                 sum.compute += counts.compute;

@@ -1,7 +1,7 @@
 //! An expression as text. Tests match it letter for letter, so it keeps LLVM's oddities: the brackets after
 //! "shared with" are never closed, and no comma follows an operand that equals the last one.
 
-use super::locations::Metadata;
+use super::locations::DebugNodes;
 use super::{Room, Scope};
 use crate::shapes::Kind;
 use lanec_ir::{CastOp, Constant, Op, Result, Scalar, Type, Value};
@@ -11,21 +11,23 @@ use rustc_hash::FxHashSet;
 const LINE_LENGTH: usize = 100;
 
 /// What is still to be written. The tree is as deep as the input makes it, so this takes the place of recursion.
-enum Step {
+enum TreeStep {
     Operand { value: Value, depth: usize, is_on_own_line: bool, in_reused: bool, in_shared: bool },
     Text(&'static str),
 }
 
-pub(super) fn write(scope: &Scope, root: Value, metadata: &Metadata, room: &mut Room) -> Result<String> {
+pub(super) fn write(scope: &Scope, root: Value, metadata: &DebugNodes, room: &mut Room) -> Result<String> {
     let editor = &scope.lowering.editor;
-    let (mut text, mut line_start, mut seen) = (String::new(), 0, FxHashSet::default());
+    let mut text = String::new();
+    let mut line_start = 0;
+    let mut seen = FxHashSet::default();
     let mut steps =
-        vec![Step::Operand { value: root, depth: 0, is_on_own_line: false, in_reused: false, in_shared: false }];
+        vec![TreeStep::Operand { value: root, depth: 0, is_on_own_line: false, in_reused: false, in_shared: false }];
     let mut paid = 0;
     while let Some(step) = steps.pop() {
         room.spend(text.len() - std::mem::replace(&mut paid, text.len()), editor[root].at)?;
-        let Step::Operand { value, depth, is_on_own_line, in_reused, in_shared } = step else {
-            if let Step::Text(piece) = step {
+        let TreeStep::Operand { value, depth, is_on_own_line, in_reused, in_shared } = step else {
+            if let TreeStep::Text(piece) = step {
                 text += piece;
             }
             continue;
@@ -51,15 +53,16 @@ pub(super) fn write(scope: &Scope, root: Value, metadata: &Metadata, room: &mut 
         let (name, count, fit_on_a_line) = head(scope, value);
         text += &name;
         text.push('(');
-        steps.push(Step::Text(")"));
+        steps.push(TreeStep::Text(")"));
         let last = editor.arg(value, count - 1);
         for operand in (0..count).rev().map(|index| editor.arg(value, index)) {
             let is_same_constant = editor.body.constant(operand).is_some() && editor[operand].op == editor[last].op;
             if operand != last && !(is_same_constant && editor.ty(operand) == editor.ty(last)) {
-                steps.push(Step::Text(", "));
+                steps.push(TreeStep::Text(", "));
             }
-            let (is_on_own_line, in_shared) = (count > fit_on_a_line, !in_shared && roots.len() > 1);
-            steps.push(Step::Operand {
+            let is_on_own_line = count > fit_on_a_line;
+            let in_shared = !in_shared && roots.len() > 1;
+            steps.push(TreeStep::Operand {
                 value: operand,
                 depth: depth + 1,
                 is_on_own_line,
@@ -89,7 +92,8 @@ fn head(scope: &Scope, value: Value) -> (String, usize, usize) {
 
 /// An operand from outside the expression. Whatever was loaded is described by the object that it came from.
 fn leaf(scope: &Scope, mut value: Value) -> String {
-    let (editor, module) = (&scope.lowering.editor, &*scope.lowering.context.module);
+    let editor = &scope.lowering.editor;
+    let module = &*scope.lowering.context.module;
     for _ in 0..LINE_LENGTH {
         match editor[value].op {
             Op::Load(_) | Op::Gep(_) => {}

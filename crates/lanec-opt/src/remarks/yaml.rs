@@ -36,7 +36,9 @@ impl Remark {
     pub fn yaml(&self) -> String {
         let mut text = format!("--- !Passed\n{}{}", entry("Pass", PASS), entry("Name", "matrix-lowered"));
         if let Some(location) = &self.location {
-            let (file, line, column) = (scalar(&location.file), location.line, location.column);
+            let file = scalar(&location.file);
+            let line = location.line;
+            let column = location.column;
             text += &entry("DebugLoc", &format!("{{ File: {file}, Line: {line}, Column: {column} }}"));
         }
         text += &entry("Function", &scalar(&self.function));

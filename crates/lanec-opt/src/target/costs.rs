@@ -49,7 +49,8 @@ impl Vector {
     }
 
     fn on_aarch64(self, operation: Operation, computes_halves: bool) -> i64 {
-        let (registers, is_float) = (self.registers(128), self.element.is_float());
+        let registers = self.registers(128);
+        let is_float = self.element.is_float();
         match (operation, self.width(), self.lanes) {
             (Operation::Add, 16, _) if is_float && !computes_halves => 2 * registers,
             (Operation::Multiply, ..) if is_float => 2 * registers,
@@ -79,7 +80,8 @@ impl Vector {
     }
 
     fn on_x86(self, operation: Operation, level: Level, converts_halves: bool) -> i64 {
-        let (registers, is_wide) = (self.registers(level.bits()), self.padded_bits() > 128);
+        let registers = self.registers(level.bits());
+        let is_wide = self.padded_bits() > 128;
         let add = match level {
             Level::Sse2 if self.element.is_float() => 2,
             Level::Avx if is_wide && !self.element.is_float() => 4,
@@ -129,7 +131,8 @@ impl Vector {
 
     /// Whole registers are one load each. The rest comes in pieces, and all but the first must be inserted.
     fn x86_load(self, level: Level) -> i64 {
-        let (bits, register) = (self.lanes * self.width(), i64::from(level.bits()));
+        let bits = self.lanes * self.width();
+        let register = i64::from(level.bits());
         let mut pieces = (3..9).rev().map(|power| 1 << power).filter(|piece| (bits % register) & piece != 0);
         let first = pieces.next().map_or(0, |piece| 1 + i64::from(piece == 16 && self.width() == 8));
         let inserted = pieces.map(|piece| match (piece, level) {

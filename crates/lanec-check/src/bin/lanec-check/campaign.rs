@@ -47,7 +47,8 @@ struct Progress {
 
 impl Run {
     fn work(&self, campaign: &Campaign, progress: &Progress, job: usize) -> Tally {
-        let (mut tally, end) = (Tally::default(), self.from + self.count);
+        let mut tally = Tally::default();
+        let end = self.from + self.count;
         loop {
             let seed = progress.next.fetch_add(1, Ordering::Relaxed);
             if seed >= end {

@@ -57,8 +57,10 @@ pub fn growth(Selection { filter, on }: Selection) -> Outcome<bool> {
     let mut holds = true;
     for name in SHAPES.iter().map(|shape| shape.name).filter(|name| name.contains(&filter)) {
         let (small, large) = typical_round(name, on)?;
-        let (time, memory, millis, megabytes) =
-            (large[0] / small[0], large[1] / small[1], large[0] / 1e6, large[1] / 1e6);
+        let time = large[0] / small[0];
+        let memory = large[1] / small[1];
+        let millis = large[0] / 1e6;
+        let megabytes = large[1] / 1e6;
         let verdict = if time.max(memory) > GROWTH_BOUND { "  TOO STEEP" } else { "" };
         println!("{name:20} time x{time:5.1} to {millis:5.0} ms, memory x{memory:5.1} to {megabytes:4.0} MB{verdict}");
         holds &= verdict.is_empty();
