@@ -56,7 +56,6 @@ const AVX2_TILES: TileTuning = TileTuning {
     loop_multiplies: 8,
     short_loop_multiplies: 8,
     brief_depth: 12,
-    prefers_addend: true,
     straight_multiplies: 32,
     costly_starts: Some(1),
     port_wait_percent: 12,
@@ -206,7 +205,7 @@ pub const ZEN_3: Tuning = Tuning {
     issue_width: 6,
     fma_latency: 4,
     // As many sums as ports times latency keep every port busy, with none to spare.
-    tiles: &TileTuning { port_wait_percent: 0, ..AVX2_TILES },
+    tiles: &TileTuning { port_wait_percent: 0, prefers_addend: true, ..AVX2_TILES },
     irregular: irregular([1.1, 1.5], [0.5, 12.0]),
     ..ZEN_2
 };

@@ -1,13 +1,14 @@
 //! Matrix expressions. A vector has no shape of its own, so one value may well be used in two shapes.
 
 use super::memory::{bytes, is_plain};
-use super::values::{Value, scalar, spell, width, with_lanes};
+use super::values::{Value, integers_like, scalar, spell, width, with_lanes};
 use super::{Generator, Maker, floats, integers, shuffles};
 use lanec_ir::Type;
 
 pub(super) const MAKERS: &[(u32, Maker)] = &[
     (14, multiply),
     (6, multiply_add),
+    (10, multiply_narrow),
     (7, transpose),
     (6, elementwise),
     (2, scale),
@@ -108,6 +109,21 @@ fn multiply(g: &mut Generator, ty: Type) -> Option<Value> {
     let operands = [rows * depth, depth * columns].map(|lanes| g.variable(with_lanes(ty, lanes)));
     let flags = g.matrix_flags(ty);
     Some(g.flagged_intrinsic(flags, "matrix.multiply", ty, &[&operands[..], &numbers([rows, depth, columns])].concat()))
+}
+
+/// Of extended integers, one of which may be a constant.
+fn multiply_narrow(g: &mut Generator, ty: Type) -> Option<Value> {
+    let [rows, columns] = g.shape(ty).filter(|_| scalar(ty) == Type::I32)?;
+    let depth = g.some_length();
+    let constant_side = g.rng.usize(0..8);
+    let operands = [(0, rows * depth), (1, depth * columns)].map(|(side, lanes)| {
+        let wide = with_lanes(ty, lanes);
+        let narrow = integers_like(wide, g.pick(&[8, 8, 16]));
+        let operand = if side == constant_side { g.constant(narrow) } else { g.variable(narrow) };
+        let extension = g.word("sext sext zext");
+        g.cast(extension, &operand, wide)
+    });
+    Some(g.intrinsic("matrix.multiply", ty, &[&operands[..], &numbers([rows, depth, columns])].concat()))
 }
 
 fn multiply_add(g: &mut Generator, ty: Type) -> Option<Value> {

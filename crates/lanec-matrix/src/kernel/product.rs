@@ -7,7 +7,7 @@ use crate::emitter::Emitter;
 use crate::plan::{Band, Method, Panel, Plan};
 
 /// Room for this many new values spares most products any copy of the function as it grows.
-const USUAL_VALUES: usize = 384;
+const USUAL_VALUES: usize = 192;
 
 pub fn run(out: &mut Emitter, plan: &Plan, left: &Matrix, right: &Matrix, output: &mut Output) {
     let left = if plan.is_straight { left.clone() } else { indexable(out, left) };

@@ -100,8 +100,7 @@ fn add_packed_terms(
         let terms = tile.staged.min(depth - first);
         let mut staged: SmallVec<[Option<Value>; 16]> = smallvec![None; groups];
         for term in first..first + terms {
-            let repeated: SmallVec<[_; 16]> = (0..rows * tile.pack).map(|lane| (lane % rows, term)).collect();
-            let vector = left_reader.gather(out, &repeated, width);
+            let vector = repeated_column(out, &mut left_reader, left, term, tile);
             for (group, staged) in staged.iter_mut().enumerate() {
                 let column = group as u32 * tile.pack;
                 let columns = tile.pack.min(right.columns - column);
@@ -122,6 +121,19 @@ fn add_packed_terms(
             }
         }
     }
+}
+
+/// A column of the left operand, once for each of a register's columns.
+fn repeated_column(out: &mut Emitter, reader: &mut Reader, left: &Matrix, term: u32, tile: &Tile) -> Value {
+    let rows = left.rows;
+    let filled = rows * tile.pack;
+    if left.is_in_memory() && rows.is_power_of_two() {
+        let column = reader.cell(out, Cell::strip(0, rows, term), rows);
+        return out
+            .permute(column, (0..tile.width(0)).map(|lane| if lane < filled { (lane % rows) as i32 } else { -1 }));
+    }
+    let positions: SmallVec<[_; 16]> = (0..filled).map(|lane| (lane % rows, term)).collect();
+    reader.gather(out, &positions, tile.width(0))
 }
 
 /// Gathers positions that come in groups of `rows` equal ones.

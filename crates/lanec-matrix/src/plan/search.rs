@@ -26,7 +26,9 @@ const PANEL_READERS: u32 = 8;
 /// 10 to 20% if the operand is unaligned or another thread shares the core.
 const NEAR_PANEL_COLUMNS: u32 = 96;
 /// What one more kind of tile must gain, as a share of the time, to be worth its code.
-const VARIETY: f32 = 0.03;
+const VARIETY: f32 = 0.02;
+/// What the second kind must gain on top of that, since it doubles the code.
+const SECOND_KIND: f32 = 0.01;
 
 /// Some bands, and what the model makes of them.
 #[derive(Clone, Default)]
@@ -59,7 +61,7 @@ impl Cover {
 }
 
 fn with_variety(cycles: f32, kinds: u32) -> f32 {
-    cycles * (1.0 + VARIETY * kinds as f32)
+    cycles * (1.0 + VARIETY * kinds as f32 + if kinds > 1 { SECOND_KIND } else { 0.0 })
 }
 
 pub fn choose(target: &Target, problem: &Problem) -> Plan {
@@ -230,7 +232,7 @@ impl Model<'_> {
         let narrowest = columns.narrowest();
         let room = (self.usable_registers() - self.operand_registers(height, widest)) * narrowest / widest;
         let sets = self.sets(height * narrowest, room, self.problem.depth);
-        let tile = Tile { strips, pack: 1, staged: 1, walk: self.walk(height * widest, sets), holds_left: false, sets };
+        let tile = Tile { strips, pack: 1, staged: 1, walk: self.walk(height, widest, sets), holds_left: false, sets };
         let evicts_itself = columns.tiles() >= PANEL_READERS && self.panel_leaves_cache(rows.step);
         let is_crowded = self.tiles.copies_crowded_panels
             && self.problem.columns >= NEAR_PANEL_COLUMNS
@@ -264,12 +266,15 @@ impl Model<'_> {
         self.problem.depth <= self.tiles.brief_depth.into()
     }
 
-    fn walk(&self, sums: u32, sets: u32) -> Walk {
+    fn walk(&self, height: u32, width: u32, sets: u32) -> Walk {
+        let sums = height * width;
         let problem = self.problem;
         let is_short = problem.depth <= self.tiles.short_depth.into();
         let multiplies = if is_short { self.tiles.short_loop_multiplies } else { self.tiles.loop_multiplies };
         let most = self.stride_multiples(problem.left.has_dynamic_stride || problem.right.has_dynamic_stride) / 2;
-        let mut unroll = u32::from(multiplies).div_ceil(sums).min(most).next_multiple_of(sets);
+        // With a load for each multiply, there are no slots to spare for the upkeep of each term.
+        let least = if width == 1 && !is_short { 2 } else { 1 };
+        let mut unroll = u32::from(multiplies).div_ceil(sums).max(least).min(most).next_multiple_of(sets);
         if self.target.multiplies_by_lane() && problem.right.has_contiguous_columns {
             unroll = unroll.next_multiple_of(self.lanes.min(4));
         }
