@@ -1,5 +1,6 @@
 //! Measures lanec beside its peers, in one process, and prints Markdown tables. `../run` builds and starts it.
 
+mod arrays;
 mod compiling;
 mod formulas;
 mod gemm;
@@ -14,7 +15,7 @@ mod tools;
 use anyhow::{Context, Result, bail, ensure};
 use tools::Tools;
 
-const SECTIONS: [&str; 6] = ["gemm", "large", "narrow", "formulas", "loops", "compiling"];
+const SECTIONS: [&str; 7] = ["gemm", "large", "arrays", "narrow", "formulas", "loops", "compiling"];
 
 fn main() -> Result<()> {
     let (mut cpu, mut plot, mut chosen) = ("native".to_string(), None, Vec::new());
@@ -33,6 +34,7 @@ fn main() -> Result<()> {
         match section {
             "gemm" => gemm::measure(&tools, plot.as_deref())?,
             "large" => ensure!(large::measure(&tools)?, "large products are behind their peers"),
+            "arrays" => ensure!(arrays::measure(&tools)?, "array programs miss their bounds"),
             "narrow" => narrow::measure(&tools)?,
             "formulas" => formulas::measure(&tools)?,
             "loops" => loops::measure(&tools)?,

@@ -25,7 +25,7 @@ pub fn add_entry(module: &mut Module, name: &str, work: usize) {
         args.push(ir.load(ty, address, Access::aligned(8)));
     }
     let call = ir.emit(Op::Call(Callee::Symbol(symbol)), result, Flags::empty(), &args);
-    ir.ret((result != Type::Void).then_some(call));
+    ir.ret(Some(call));
     let site = CallSite { signature, tail: Some("tail") };
     body[call].notes = Some(Arc::new(Notes { call: Some(Box::new(site)), ..Notes::default() }));
     module.add_function(name, Signature::new(result, [Type::PTR]), Some(body));

@@ -1,5 +1,6 @@
 //! What a caller must know of a program: its arguments, the numbers that come with each call, and how it can fail.
 
+use crate::poly::Symbol;
 use crate::{DType, Extent};
 use std::fmt;
 
@@ -130,14 +131,8 @@ impl Interface {
 
     #[cold]
     fn unmet(&self, requirement: &Requirement, given: &[i64]) -> Box<Failure> {
-        let mut reason = requirement.message.clone();
-        for (number, (kind, value)) in (0..).zip(self.given.iter().zip(given)) {
-            if let Given::Size(name) = kind
-                && requirement.not_negative.mentions(crate::poly::Symbol::Given(number))
-            {
-                reason += &format!(", where {name} is {value}");
-            }
-        }
+        let reason =
+            requirement.message.clone() + &self.spell_sizes(std::slice::from_ref(&requirement.not_negative), given);
         Box::new(Failure { kind: FailureKind::Sizes(reason), index: Vec::new(), origin: Some(requirement.origin) })
     }
 
@@ -164,7 +159,7 @@ impl Interface {
         let mut text = String::new();
         for term in &extent.terms {
             text += if term.factor < 0 { " - " } else { " + " };
-            let name = |symbol: &crate::poly::Symbol| match Extent::from(*symbol).as_given().map(|n| &self.given[n]) {
+            let name = |symbol: &Symbol| match Extent::from(*symbol).as_given().map(|n| &self.given[n]) {
                 Some(Given::Size(name)) => name.to_string(),
                 _ => "stride".into(),
             };
@@ -177,6 +172,17 @@ impl Interface {
             constant => text += &format!(" {} {}", if constant < 0 { '-' } else { '+' }, constant.unsigned_abs()),
         }
         text.strip_prefix(" + ").unwrap_or(text.trim_start()).to_owned()
+    }
+
+    /// Such as `, where n is 3 and m is 2`, for the sizes that these mention.
+    pub fn spell_sizes(&self, extents: &[Extent], given: &[i64]) -> String {
+        let is_mentioned = |number: usize| extents.iter().any(|extent| extent.mentions(Symbol::Given(number as u32)));
+        let value = |(number, kind): (usize, &Given)| match kind {
+            Given::Size(name) if is_mentioned(number) => Some(format!("{name} is {}", given[number])),
+            _ => None,
+        };
+        let values: Vec<_> = self.given.iter().enumerate().filter_map(value).collect();
+        if values.is_empty() { String::new() } else { format!(", where {}", values.join(" and ")) }
     }
 
     /// A shape such as `(n, 3, 3)`.

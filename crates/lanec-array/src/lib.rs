@@ -14,7 +14,7 @@ mod schedule;
 mod stages;
 
 pub use dtype::DType;
-pub use entry::add_entry;
+pub use emit::mark_as_scheduled;
 pub use graph::{Binary, Graph, Layout, Mode, Node, Outcome, Reduction, Slice, Triangle, Unary};
 pub use interface::{Argument, Failure, FailureKind, Given, Interface, Role};
 pub use poly::Poly;

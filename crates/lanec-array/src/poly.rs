@@ -72,6 +72,25 @@ impl Poly {
         Some(sum)
     }
 
+    /// Where just one of its numbers is still `unknown`, sets that so that it has this value, if a whole one does.
+    pub fn solve(&self, value: i64, given: &mut [i64], unknown: i64) {
+        let numbers =
+            self.symbols().filter_map(|symbol| if let Symbol::Given(x) = symbol { Some(x as usize) } else { None });
+        let mut open = numbers.filter(|&number| given[number] == unknown);
+        let Some(number) = open.next().filter(|&first| open.all(|other| other == first)) else { return };
+        let mut with = |guess: i64| {
+            given[number] = guess;
+            self.evaluate(given)
+        };
+        let found = (|| {
+            let at_zero = with(0)?;
+            let quotient = value.checked_sub(at_zero)?.checked_div(with(1)?.checked_sub(at_zero)?)?;
+            // A square matrix has its size twice.
+            [quotient, quotient.max(0).isqrt()].into_iter().find(|&guess| guess >= 0 && with(guess) == Some(value))
+        })();
+        given[number] = found.unwrap_or(unknown);
+    }
+
     /// The number of the size or stride that this is, if it is nothing more.
     #[inline]
     pub fn as_given(&self) -> Option<usize> {

@@ -2,31 +2,29 @@
 //!
 //! `cargo run --release --example network`
 
-use lanec::{Kernel, Result};
+use lanec::{Keep, Kernel, Result};
 
 const WIDTHS: [usize; 4] = [64, 48, 32, 10];
-const BATCH: usize = 12;
+const BATCH: usize = 50;
 
 struct Layer {
-    /// Outputs by inputs, column-major.
+    /// Inputs by outputs, row-major.
     weights: Vec<f32>,
     bias: Vec<f32>,
 }
 
-/// It takes the batch, one sample to a column, and then each layer's weights and bias.
-fn compile(widths: &[usize], batch: usize) -> Result<Kernel<f32>> {
+/// It takes any number of samples, one to a row, and then each layer's weights and bias.
+fn compile(widths: &[usize]) -> Result<Kernel<f32>> {
     Kernel::new(|k| {
-        let mut x = k.input(widths[0], batch);
+        let mut x = k.array((k.size("samples"), widths[0]));
         for (index, &width) in widths.iter().enumerate().skip(1) {
-            let (weights, bias) = (k.input(width, widths[index - 1]), k.input(width, 1));
-            x = weights * x + bias.broadcast(width, batch);
+            x = x.matmul(k.array((widths[index - 1], width))) + k.array([width]);
             if index + 1 < widths.len() {
                 x = x.max(0.0);
             }
         }
-        let (odds, classes) = (x.exp(), x.shape().0);
-        let totals = k.scalar(1.0).fill(1, classes) * odds;
-        k.output(odds / totals.broadcast(classes, batch));
+        let odds = (x - x.max_along(Keep(1))).exp();
+        k.output(odds / odds.sum(Keep(1)));
     })
 }
 
@@ -51,7 +49,7 @@ fn main() -> Result<()> {
     let layers: Vec<_> = WIDTHS.windows(2).map(layer).collect();
     let (samples, classes) = (noise(WIDTHS[0] * BATCH), WIDTHS[3]);
 
-    let forward = compile(&WIDTHS, BATCH)?;
+    let forward = compile(&WIDTHS)?;
     let mut inputs = vec![&samples[..]];
     inputs.extend(layers.iter().flat_map(|layer| [&layer.weights[..], &layer.bias]));
     let mut probabilities = vec![0.0; classes * BATCH];

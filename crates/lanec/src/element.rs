@@ -1,16 +1,24 @@
 //! The Rust types that a matrix can hold.
 
+use lanec_array::DType;
 use lanec_ir::Scalar;
 
-pub trait Representation: Copy {
-    const SCALAR: Scalar;
-    const IS_SIGNED: bool;
-    const ZERO: Self;
-    const ONE: Self;
+pub trait Stored: Copy {
+    const DTYPE: DType;
 
-    /// Zero-extended or sign-extended; the builder drops the spare bits.
+    /// Zero-extended.
     fn bits(self) -> u64;
 }
+
+pub trait Representation: Item {
+    const SCALAR: Scalar = Self::DTYPE.scalar();
+    const IS_SIGNED: bool = Self::DTYPE.is_signed();
+    const ZERO: Self;
+    const ONE: Self;
+}
+
+/// An [`Element`], or the `bool` that a comparison gives.
+pub trait Item: Stored + PartialEq + std::fmt::Debug + Send + Sync + 'static {}
 
 /// What a matrix can hold: `f32`, `f64`, and the integers of 8 to 64 bits. Integer arithmetic wraps.
 ///
@@ -26,9 +34,9 @@ pub trait Representation: Copy {
 /// assert_eq!(out, [144]);
 /// # Ok::<(), lanec::Error>(())
 /// ```
-pub trait Element: Representation + PartialEq + std::fmt::Debug + Send + Sync + 'static {}
+pub trait Element: Representation {}
 
-/// `f32` and `f64`, which also have division and the math functions.
+/// `f32` and `f64`, which also have the math functions.
 ///
 /// ```
 /// fn sigmoid<T: lanec::Float>(x: lanec::Matrix<T>, half: T) -> lanec::Matrix<T> {
@@ -41,35 +49,46 @@ pub trait Element: Representation + PartialEq + std::fmt::Debug + Send + Sync + 
 /// ```
 pub trait Float: Element {}
 
-macro_rules! elements {
-    ($($ty:ty: $scalar:expr, $is_signed:expr, $bits:expr;)*) => {$(
-        impl Representation for $ty {
-            const SCALAR: Scalar = $scalar;
-            const IS_SIGNED: bool = $is_signed;
-            const ZERO: Self = 0 as Self;
-            const ONE: Self = 1 as Self;
+macro_rules! items {
+    ($($ty:ty: $dtype:ident, $bits:expr;)*) => {$(
+        impl Stored for $ty {
+            const DTYPE: DType = DType::$dtype;
 
             fn bits(self) -> u64 {
                 $bits(self) as u64
             }
         }
 
+        impl Item for $ty {}
+    )*};
+}
+
+items! {
+    bool: Bool, std::convert::identity;
+    f32: F32, f32::to_bits;
+    f64: F64, f64::to_bits;
+    i8: I8, i8::cast_unsigned;
+    i16: I16, i16::cast_unsigned;
+    i32: I32, i32::cast_unsigned;
+    i64: I64, i64::cast_unsigned;
+    u8: U8, std::convert::identity;
+    u16: U16, std::convert::identity;
+    u32: U32, std::convert::identity;
+    u64: U64, std::convert::identity;
+}
+
+macro_rules! elements {
+    ($($ty:ty)*) => {$(
+        impl Representation for $ty {
+            const ZERO: Self = 0 as Self;
+            const ONE: Self = 1 as Self;
+        }
+
         impl Element for $ty {}
     )*};
 }
 
-elements! {
-    f32: Scalar::Float, true, f32::to_bits;
-    f64: Scalar::Double, true, f64::to_bits;
-    i8: Scalar::Int(8), true, i8::cast_unsigned;
-    i16: Scalar::Int(16), true, i16::cast_unsigned;
-    i32: Scalar::Int(32), true, i32::cast_unsigned;
-    i64: Scalar::Int(64), true, i64::cast_unsigned;
-    u8: Scalar::Int(8), false, std::convert::identity;
-    u16: Scalar::Int(16), false, std::convert::identity;
-    u32: Scalar::Int(32), false, std::convert::identity;
-    u64: Scalar::Int(64), false, std::convert::identity;
-}
+elements!(f32 f64 i8 i16 i32 i64 u8 u16 u32 u64);
 
 impl Float for f32 {}
 impl Float for f64 {}

@@ -1,8 +1,10 @@
 //! The one error type.
 
+use lanec_array::Failure;
 use lanec_driver::Excerpt;
 use std::fmt;
 use std::ops::Range;
+use std::panic::Location;
 
 /// A result whose error is an [`Error`].
 ///
@@ -30,6 +32,7 @@ struct Details {
     message: String,
     span: Option<Span>,
     excerpt: Option<Excerpt>,
+    failure: Option<Box<Failure>>,
 }
 
 /// The step that failed.
@@ -75,10 +78,16 @@ pub struct Span {
     pub bytes: Option<Range<usize>>,
 }
 
+impl Span {
+    fn of(at: &'static Location<'static>) -> Self {
+        Self { file: Some(at.file()), line: at.line() as usize, column: at.column() as usize, bytes: None }
+    }
+}
+
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), span: None, excerpt: None }))
+        Self(Box::new(Details { kind, message: message.into(), span: None, excerpt: None, failure: None }))
     }
 
     pub(crate) fn in_text(kind: ErrorKind, error: lanec_ir::Error, text: &str) -> Self {
@@ -89,14 +98,31 @@ impl Error {
             column: at.column,
             bytes: Some(at.bytes.clone()),
         });
-        Self(Box::new(Details { kind, message: error.message, span, excerpt }))
+        Self(Box::new(Details { kind, message: error.message, span, excerpt, failure: None }))
     }
 
     #[track_caller]
     pub(crate) fn at_caller(message: String) -> Self {
-        let at = std::panic::Location::caller();
-        let span = Span { file: Some(at.file()), line: at.line() as usize, column: at.column() as usize, bytes: None };
-        Self(Box::new(Details { kind: ErrorKind::Build, message, span: Some(span), excerpt: None }))
+        let span = Some(Span::of(Location::caller()));
+        Self(Box::new(Details { kind: ErrorKind::Build, message, span, excerpt: None, failure: None }))
+    }
+
+    pub(crate) fn from_failure(failure: Box<Failure>, at: Option<&'static Location<'static>>) -> Self {
+        let (message, span) = (failure.to_string(), at.map(Span::of));
+        Self(Box::new(Details { kind: ErrorKind::Call, message, span, excerpt: None, failure: Some(failure) }))
+    }
+
+    /// What went wrong in a kernel's call, and at which index, if its arguments were in order.
+    ///
+    /// ```
+    /// let invert = lanec::Kernel::<f32>::new(|k| k.output(k.array((3, 1, 1)).inverse()))?;
+    /// let error = invert.run(&[&[2.0, 4.0, 0.0]], &mut [&mut [0.0; 3]]).unwrap_err();
+    /// let failure = error.failure().unwrap();
+    /// assert_eq!((&failure.kind, &failure.index[..]), (&lanec::FailureKind::Singular, &[2][..]));
+    /// # Ok::<(), lanec::Error>(())
+    /// ```
+    pub fn failure(&self) -> Option<&Failure> {
+        self.0.failure.as_deref()
     }
 
     /// The step that failed.

@@ -17,7 +17,7 @@
 //!
 //! | To | Start from |
 //! |---|---|
-//! | Run a formula on slices, safely | [`Kernel`] |
+//! | Run a formula or a whole program on [`Array`]s, safely | [`Kernel`] |
 //! | Multiply matrices as BLAS does | [`Gemm`] |
 //! | Compile LLVM IR | [`Module::parse`] or [`Module::read`], then [`Compiler::jit`] |
 //! | Build a function with pointers, loops and calls | [`Module::define`] |
@@ -26,7 +26,8 @@
 //! | See the plans, and what holds them back | [`Compiler::explain`] |
 //! | Call a function whose signature is known only at run time | [`dynamic`] |
 //!
-//! Matrices are column-major everywhere. A row-major matrix is the column-major form of its transpose.
+//! A [`Matrix`] is column-major and an [`Array`] row-major, unless a [`Layout`] says otherwise. The features `ndarray`,
+//! `nalgebra` and `faer` let those crates' arrays be a kernel's [`View`]s.
 //!
 //! The feature `interpreter` adds the reference interpreter to [`dynamic`], and `opt` adds the module of that name.
 //!
@@ -51,15 +52,19 @@ pub mod opt;
 mod target;
 mod usage;
 
-pub use builder::{Builder, FloatMode, FunctionBuilder, Mask, Matrix, Operand, Pointer, Scalar, Values};
+pub use builder::{
+    Array, Axes, Builder, Dimension, Dimensions, FloatMode, FunctionBuilder, Keep, Mask, Matrix, Operand, Pointer,
+    Scalar, Size, Value, Values,
+};
 pub use code::{Code, Function, Signature};
 pub use compiler::Compiler;
-pub use element::{Element, Float};
+pub use element::{Element, Float, Item};
 pub use error::{Error, ErrorKind, Result, Span};
 pub use explain::{Explanation, ExpressionPlan, FunctionPlan, LoopPlan};
-pub use gemm::{Gemm, GemmOptions};
+pub use gemm::{Gemm, GemmCall, GemmOptions};
 pub use header::Header;
-pub use kernel::{Kernel, KernelBuilder, graph};
+pub use kernel::{Kernel, KernelBuilder, Layout, View, ViewMut, Views, graph};
+pub use lanec_array::{Failure, FailureKind, Triangle};
 pub use lanec_driver::{Contraction, Observer};
 pub use module::Module;
 pub use target::Target;

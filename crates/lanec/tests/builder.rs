@@ -46,7 +46,7 @@ fn each_mistake_is_named() {
 fn a_value_stays_in_its_loop_and_its_builder() {
     let leaked = refusal(|k| {
         let mut inside = None;
-        k.repeat(2, (), |_, ()| inside = Some(k.input(1, 1) + 1.0));
+        k.repeat(2, (), |trip, ()| inside = Some(k.input(1, 1) + trip.cast::<f32>()));
         k.output(inside.unwrap());
     });
     assert!(leaked.contains("used after it"), "{leaked}");

@@ -71,5 +71,59 @@ fn nothing_outside_the_slices_is_reached() {
     let fixed = Gemm::<f32>::new(2, 2, 2).unwrap();
     assert!(fixed.run_strided(&[0.0; 9], &[0.0; 9], &mut [0.0; 9], [3; 3]).is_err());
     assert!(Gemm::<f32>::new(usize::MAX, 2, 2).is_err());
-    assert!(Gemm::<f32>::new(4096, 4096, 1).unwrap_err().message().contains("limit"));
+    assert!(
+        fixed
+            .with()
+            .sizes(1, 1, 1)
+            .run(&[0.0; 4], &[0.0; 4], &mut [0.0; 4])
+            .unwrap_err()
+            .message()
+            .contains("sizes_per_call")
+    );
+    assert!(
+        fixed
+            .with()
+            .beta(1.0)
+            .run(&[0.0; 4], &[0.0; 4], &mut [0.0; 4])
+            .unwrap_err()
+            .message()
+            .contains("factors_per_call")
+    );
+}
+
+#[test]
+fn sizes_and_factors_come_with_the_call() {
+    let mut random = Random(2);
+    let options = Gemm::<f64>::options(3, 4, 5).transpose_b(true).factors_per_call(true);
+    for (gemm, has_sizes) in
+        [(options.compile().unwrap(), false), (options.sizes_per_call(true).compile().unwrap(), true)]
+    {
+        for _ in 0..30 {
+            let [m, n, k] = if has_sizes { [(); 3].map(|()| random.below(30)) } else { [3, 4, 5] };
+            let (alpha, beta) = (random.small::<f64>(), random.small::<f64>());
+            let [a, b, mut c] = [m * k, n * k, m * n].map(|len| (0..len).map(|_| random.small()).collect::<Vec<f64>>());
+            let element =
+                |at: usize| alpha * (0..k).map(|l| a[at % m + l * m] * b[at / m + l * n]).sum::<f64>() + beta * c[at];
+            let expected: Vec<_> = (0..m * n).map(element).collect();
+            if beta == 0.0 {
+                c.fill(f64::NAN);
+            }
+            gemm.with().sizes(m, n, k).alpha(alpha).beta(beta).run(&a, &b, &mut c).unwrap();
+            assert_eq!(c, expected, "{m} {n} {k} {alpha} {beta}");
+        }
+    }
+}
+
+#[test]
+fn a_side_has_no_limit() {
+    let n = 4096;
+    let mut weights = vec![0.0; n * n];
+    (0..n).for_each(|at| weights[at * (n + 1)] = 1.0);
+    let x: Vec<f32> = (0..2 * n).map(|at| at as f32).collect();
+    let mut y = vec![0.0; 2 * n];
+    Gemm::new(n, 2, n).unwrap().run(&weights, &x, &mut y).unwrap();
+    assert!(y == x);
+    let layer = lanec::Kernel::<f32>::new(|k| k.output(-(k.input(n, n) * k.input(n, 2)))).unwrap();
+    layer.run(&[&weights, &x], &mut [&mut y]).unwrap();
+    assert!(y.iter().zip(&x).all(|(y, x)| *y == -x));
 }

@@ -65,7 +65,7 @@ impl Emitter<'_> {
         &mut self,
         size: &Poly,
         state: Vec<Value>,
-        pair: &mut dyn FnMut(&mut Self, &Poly, &Poly, Vec<Value>) -> Vec<Value>,
+        pair: &mut impl FnMut(&mut Self, &Poly, &Poly, Vec<Value>) -> Vec<Value>,
     ) -> Vec<Value> {
         self.fold(FIRST..size, 1, state, &mut |this, p, state| {
             this.fold(&(p + 1)..size, 1, state, &mut |this, q, state| pair(this, p, q, state))

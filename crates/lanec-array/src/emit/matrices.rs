@@ -172,7 +172,8 @@ impl Emitter<'_> {
             beta: None,
         };
         let mut ir = self.ir.raw();
-        lanec_matrix::emit_gemm(&mut ir, self.target, &gemm);
+        let latches = lanec_matrix::emit_gemm(&mut ir, self.target, &gemm);
         self.ir.block = ir.block;
+        self.ir.latches.extend(latches);
     }
 }

@@ -99,7 +99,7 @@ pub(crate) fn write(
     emitter.ir.raw().ret(Some(status));
 
     interface.scratch_bytes = emitter.memory.scratch_bytes;
-    mark_as_scheduled(&mut module, &mut emitter.ir);
+    mark_as_scheduled(&mut module, &mut emitter.ir.body, &emitter.ir.latches);
     module.functions[function].body = Some(emitter.ir.finish());
     module
 }
@@ -120,15 +120,15 @@ fn add_constant(module: &mut Module, number: usize, bytes: &[u8]) -> lanec_ir::S
     symbol
 }
 
-/// Tells the loop passes to leave these loops as they are.
-fn mark_as_scheduled(module: &mut Module, ir: &mut Writer) {
-    if ir.latches.is_empty() {
+/// Tells the loop passes to leave the loops that end in these branches as they are.
+pub fn mark_as_scheduled(module: &mut Module, body: &mut Body, latches: &[Value]) {
+    if latches.is_empty() {
         return;
     }
     let hint = module.metadata.add(|_| "!{!\"llvm.loop.isvectorized\", i32 1}".into());
     let hints = module.metadata.add(|own| format!("distinct !{{!{own}, !{hint}}}"));
-    for &latch in &ir.latches {
-        ir.body[latch].attach("llvm.loop", hints);
+    for &latch in latches {
+        body[latch].attach("llvm.loop", hints);
     }
 }
 

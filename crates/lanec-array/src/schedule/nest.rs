@@ -180,7 +180,11 @@ pub(crate) fn scalar_cost(program: &Program, stage: &Stage) -> f64 {
 fn natural_lanes(stage: &Stage, target: &Target) -> u32 {
     let is_data = |expr: &&crate::stages::Expr| expr.dtype != DType::Bool;
     let sizes = || stage.exprs.iter().filter(is_data).map(|expr| expr.dtype.bytes() as u32);
-    target.vector_bytes() / sizes().min().unwrap_or(1).max(sizes().max().unwrap_or(1) / 4)
+    let lanes = target.vector_bytes() / sizes().min().unwrap_or(1).max(sizes().max().unwrap_or(1) / 4);
+    // A math function is a long chain, and two registers of it run side by side.
+    let has_math =
+        stage.exprs.iter().any(|expr| matches!(&expr.formula, Formula::Map { op, .. } if crate::is_math(op)));
+    if has_math { 2 * lanes } else { lanes }
 }
 
 impl Reduce {
@@ -258,10 +262,11 @@ impl Nest {
         let weight = weight_within(stage, None);
         match &mut loops[..] {
             _ if folded.is_some() => {
-                let across = loops.iter_mut().find(|(var, _)| Some(*var) == across_lanes);
-                across
-                    .filter(|(var, _)| program[*var].estimate() <= 3.0 * f64::from(lanes))
-                    .map(|x| x.1 = tile(x.0, 3));
+                let is_short =
+                    |var: Var| Some(var) == across_lanes && program[var].estimate() <= 3.0 * f64::from(lanes);
+                if let Some((var, vectors)) = loops.iter_mut().find(|(var, _)| is_short(*var)) {
+                    *vectors = tile(*var, 3);
+                }
                 nest.bundle = 1;
             }
             _ if weight > 16.0 => {}

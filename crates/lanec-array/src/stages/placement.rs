@@ -4,7 +4,7 @@
 //! backward pass finds how each is used.
 
 use super::{SHARED_OPERAND_BYTES, is_broadcast};
-use crate::graph::Operation;
+use crate::graph::{Factorisation, Operation};
 use crate::{Graph, Node, Poly};
 use lanec_ir::{BinaryOp, CastOp, Intrinsic, Op};
 
@@ -143,7 +143,10 @@ impl Placement<'_> {
 
     fn decide(&mut self, node: Node) -> Fate {
         let data = self.graph.data(node);
-        let is_check = matches!(data.operation, Operation::Check(_));
+        let is_check = match data.operation {
+            Operation::Factor(kind, _) => !matches!(kind, Factorisation::Pivots | Factorisation::Qr),
+            _ => matches!(data.operation, Operation::Check(_)),
+        };
         let used = match self.uses[node.index()] {
             Some(used) => used,
             // A check in a loop counts only if the loop runs, and its end has been seen by now.

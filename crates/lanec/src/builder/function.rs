@@ -1,9 +1,10 @@
 //! A function's parameters, calls and result, and its place in a module.
 
 use super::node::{Node, Shape};
-use super::{Builder, Pointer, Scalar, Values};
+use super::{Builder, Draft, Pointer, Scalar, Values};
 use crate::code::{Passing, passing};
 use crate::{Element, Error, Result};
+use lanec_array::DType;
 use lanec_ir::{
     Attribute, Attributes, Body, CallSite, Callee, Definition, Flags, Inst, Module, Notes, Op, Signature, Type, Value,
 };
@@ -41,6 +42,7 @@ struct Interface {
     result: Option<(Value, Attributes)>,
     /// Each call, with the name that it calls.
     calls: Vec<(Value, Box<str>)>,
+    latches: Vec<Value>,
 }
 
 impl Deref for FunctionBuilder {
@@ -57,24 +59,36 @@ fn words(word: Option<&str>) -> Attributes {
 
 impl FunctionBuilder {
     pub(crate) fn new() -> Self {
-        Self { builder: Builder::new(), interface: RefCell::default() }
+        Self { builder: Builder::for_function(), interface: RefCell::default() }
     }
 
-    fn param(&self, (ty, attribute): Passing) -> Node<'_> {
-        self.make(&[], |draft| {
+    fn param(&self, dtype: DType, (ty, attribute): Passing) -> Node<'_> {
+        self.make(&[], dtype, |draft| {
             let params = &mut self.interface.borrow_mut().params;
-            let value = draft.body.add(Inst::new(Op::Param(params.len() as u32), ty, &[]));
+            let value = draft.function().body.add(Inst::new(Op::Param(params.len() as u32), ty, &[]));
             params.push((value, words(attribute)));
-            Ok((value, Shape::Scalar))
+            Ok((value.0, Shape::Scalar))
         })
     }
 
     /// The next parameter, the memory that large temporaries move to.
     pub(crate) fn workspace_param(&self) {
-        self.param((Type::PTR, Some("noalias")));
+        self.param(DType::U8, (Type::PTR, Some("noalias")));
         if let Some((_, attributes)) = self.interface.borrow_mut().params.last_mut() {
             attributes.0.push(Attribute::Text(lanec_driver::WORKSPACE.into(), None));
         }
+    }
+
+    /// Lets `write` add to the function, and go on in another block. It gives the latches of its loops,
+    /// which are final.
+    pub(crate) fn write_ir(&self, write: impl FnOnce(&mut lanec_ir::Builder) -> Vec<Value>) {
+        self.attempt(&[], |draft| {
+            let form = draft.function();
+            let mut ir = form.ir();
+            self.interface.borrow_mut().latches.extend(write(&mut ir));
+            form.block = ir.block;
+            Ok(())
+        });
     }
 
     /// The next parameter, a number.
@@ -86,7 +100,7 @@ impl FunctionBuilder {
     /// # Ok::<(), lanec::Error>(())
     /// ```
     pub fn scalar_param<T: Element>(&self) -> Scalar<'_, T> {
-        Scalar::new(self.param(passing::<T>()))
+        Scalar::new(self.param(T::DTYPE, passing::<T>()))
     }
 
     /// The next parameter, a pointer whose memory may overlap any other's.
@@ -98,7 +112,7 @@ impl FunctionBuilder {
     /// # Ok::<(), lanec::Error>(())
     /// ```
     pub fn pointer_param<T: Element>(&self) -> Pointer<'_, T> {
-        Pointer::new(self.param((Type::PTR, None)))
+        Pointer::new(self.param(T::DTYPE, (Type::PTR, None)))
     }
 
     /// The next parameter, a pointer as C's `restrict`: during a call, memory that is used through it and is written
@@ -111,7 +125,7 @@ impl FunctionBuilder {
     /// # Ok::<(), lanec::Error>(())
     /// ```
     pub fn noalias_param<T: Element>(&self) -> Pointer<'_, T> {
-        Pointer::new(self.param((Type::PTR, Some("noalias"))))
+        Pointer::new(self.param(T::DTYPE, (Type::PTR, Some("noalias"))))
     }
 
     /// Makes the function return this number when it ends.
@@ -125,9 +139,11 @@ impl FunctionBuilder {
     /// ```
     #[track_caller]
     pub fn set_result<T: Element>(&self, result: Scalar<'_, T>) {
-        self.refuse_in_loop("set_result");
-        self.attempt(&[result.node], |_| {
-            self.interface.borrow_mut().result = Some((result.node.value, words(passing::<T>().1)));
+        self.attempt(&[result.node], |draft| {
+            if draft.function().is_in_loop() {
+                return Err("`set_result` can't stand in the body of `repeat`".into());
+            }
+            self.interface.borrow_mut().result = Some((result.node.built.value(), words(passing::<T>().1)));
             Ok(())
         });
     }
@@ -144,7 +160,7 @@ impl FunctionBuilder {
     /// ```
     #[track_caller]
     pub fn call<'b, T: Element>(&'b self, name: &str, arguments: impl Values<'b>) -> Scalar<'b, T> {
-        Scalar::new(self.add_call(name, passing::<T>(), arguments))
+        Scalar::new(self.add_call(name, T::DTYPE, passing::<T>(), arguments))
     }
 
     /// As [`FunctionBuilder::call`], for a function that returns nothing.
@@ -163,38 +179,47 @@ impl FunctionBuilder {
     /// ```
     #[track_caller]
     pub fn call_void<'b>(&'b self, name: &str, arguments: impl Values<'b>) {
-        self.add_call(name, (Type::Void, None), arguments);
+        self.add_call(name, DType::U8, (Type::Void, None), arguments);
     }
 
     #[track_caller]
-    fn add_call<'b>(&'b self, name: &str, (result, extension): Passing, arguments: impl Values<'b>) -> Node<'b> {
-        self.make(&arguments.nodes(), |draft| {
+    fn add_call<'b>(
+        &'b self,
+        name: &str,
+        dtype: DType,
+        (result, extension): Passing,
+        arguments: impl Values<'b>,
+    ) -> Node<'b> {
+        self.make(&arguments.nodes(), dtype, |draft| {
+            let draft = draft.function();
             let (mut signature, mut args) = (Signature::new(result, []), Vec::new());
             signature.result_attributes = words(extension);
             arguments.for_each(&mut |node, (_, extension)| {
-                signature.params.push((draft.body[node.value].ty, words(extension)));
-                args.push(node.value);
+                signature.params.push((draft.body[node.built.value()].ty, words(extension)));
+                args.push(node.built.value());
             });
             // The callee is looked up when the function joins its module.
             let value = draft.ir().emit(Op::Call(Callee::Indirect), result, Flags::empty(), &args);
             let call = Some(Box::new(CallSite { signature, tail: None }));
             draft.body[value].notes = Some(Notes { call, ..Notes::default() }.into());
             self.interface.borrow_mut().calls.push((value, name.into()));
-            Ok((value, Shape::Scalar))
+            Ok((value.0, Shape::Scalar))
         })
     }
 
     /// Adds the function to a module, or leaves the module as it was.
     #[track_caller]
     pub(crate) fn finish(self, module: &mut Module, name: &str) -> Result<()> {
-        let (mut draft, Interface { params, result, calls }) =
-            (self.builder.draft.into_inner(), self.interface.into_inner());
-        if let Some(error) = draft.error {
-            return Err(error);
-        }
+        let Interface { params, result, calls, latches } = self.interface.into_inner();
+        let mut draft = match self.builder.draft.into_inner() {
+            Draft::Function(form) => form,
+            Draft::Failed(error) => return Err(error),
+            Draft::Kernel(_) => unreachable!("it is a function's builder"),
+        };
         let (result, result_attributes) = result.unzip();
         draft.ir().ret(result);
         let mut body = draft.body;
+        lanec_array::mark_as_scheduled(module, &mut body, &latches);
         let mut signature = Signature::new(result.map_or(Type::Void, |value| body[value].ty), []);
         signature.result_attributes = result_attributes.unwrap_or_default();
         let values: Vec<_>;

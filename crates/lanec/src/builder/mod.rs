@@ -3,20 +3,29 @@
 //! Operators can't return errors and still read like a formula. So the builder keeps the first error, with the place
 //! in the caller's code, and hands out placeholders until the function is finished.
 
+mod array;
+mod elementwise;
 mod function;
+mod graph_form;
+mod ir_form;
 mod matrix;
 mod node;
 mod operands;
 mod pointer;
 
+pub use array::{Array, Axes, Dimension, Dimensions, Keep, Size};
 pub use function::FunctionBuilder;
 pub use matrix::{Mask, Matrix};
-pub use operands::{Operand, Scalar, Values};
+pub use operands::{Operand, Scalar, Value, Values};
 pub use pointer::Pointer;
 
-use crate::{Element, Error};
-use lanec_ir::{BinaryOp, Block, Body, Constant, Flags, IntPredicate, Type, Value};
-use node::{Draft, Node, Outcome, Shape};
+pub(crate) use node::{Node, Shape};
+
+use crate::{Element, Error, Item, Result};
+use graph_form::GraphForm;
+use ir_form::IrForm;
+use lanec_array::{DType, Mode};
+use node::{Built, Form, Outcome};
 use operands::Parts;
 use std::cell::RefCell;
 
@@ -35,9 +44,10 @@ use std::cell::RefCell;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FloatMode {
-    /// Every operation is rounded and sums run in ascending order, so results are the same on every CPU.
+    /// Every operation is rounded, sums run in ascending order, and math functions are the C library's.
     Strict,
-    /// A product and a sum may become one FMA: LLVM's `contract`.
+    /// A product and a sum may become one FMA, a reduction or a matrix product picks its own order of summing, and
+    /// math functions are in line.
     #[default]
     Fused,
     /// Sums and chains of products may also be regrouped: LLVM's `contract reassoc`.
@@ -45,12 +55,42 @@ pub enum FloatMode {
 }
 
 impl FloatMode {
-    fn flags(self) -> Flags {
+    pub(crate) fn mode(self) -> Mode {
         match self {
-            Self::Strict => Flags::empty(),
-            Self::Fused => Flags::CONTRACT,
-            Self::Reordered => Flags::CONTRACT | Flags::REASSOC,
+            Self::Strict => Mode::Strict,
+            Self::Fused => Mode::Fused,
+            Self::Reordered => Mode::Reordered,
         }
+    }
+}
+
+/// What has been built so far.
+pub(crate) enum Draft {
+    Function(IrForm),
+    Kernel(Box<GraphForm>),
+    /// The first mistake. After it nothing more is built.
+    Failed(Error),
+}
+
+impl Draft {
+    fn form(&mut self) -> &mut dyn Form {
+        match self {
+            Self::Function(form) => form,
+            Self::Kernel(form) => &mut **form,
+            Self::Failed(_) => unreachable!("no step runs after a mistake"),
+        }
+    }
+
+    pub(crate) fn graph(&mut self) -> Outcome<&mut GraphForm> {
+        if let Self::Kernel(form) = self {
+            Ok(form)
+        } else {
+            Err("only a `Kernel` has arrays and factorisations".into())
+        }
+    }
+
+    pub(crate) fn function(&mut self) -> &mut IrForm {
+        if let Self::Function(form) = self { form } else { unreachable!("only a function has pointers and calls") }
     }
 }
 
@@ -79,62 +119,65 @@ impl std::fmt::Debug for Builder {
 }
 
 impl Builder {
-    fn new() -> Self {
-        let mut body = Body::new([]);
-        body.values.reserve(32);
-        let float_flags = FloatMode::default().flags();
-        Self {
-            draft: RefCell::new(Draft {
-                body,
-                block: Block(0),
-                float_flags,
-                open_loops: 0,
-                is_out_of_scope: Vec::new(),
-                error: None,
-            }),
+    fn for_function() -> Self {
+        Self { draft: RefCell::new(Draft::Function(IrForm::new())) }
+    }
+
+    pub(crate) fn for_kernel() -> Self {
+        Self { draft: RefCell::new(Draft::Kernel(Box::default())) }
+    }
+
+    pub(crate) fn into_graph(self) -> Result<Box<GraphForm>> {
+        match self.draft.into_inner() {
+            Draft::Kernel(form) => Ok(form),
+            Draft::Failed(error) => Err(error),
+            Draft::Function(_) => unreachable!("it is a kernel's builder"),
         }
+    }
+
+    /// For what can't go wrong, and so needs no place.
+    pub(crate) fn with_graph<T>(&self, step: impl FnOnce(&mut GraphForm) -> T) -> Option<T> {
+        self.draft.borrow_mut().graph().ok().map(step)
     }
 
     /// Runs `step` if nothing has gone wrong yet and the nodes that it uses are this builder's to use.
     #[track_caller]
-    fn attempt<T>(&self, used: &[Node], step: impl FnOnce(&mut Draft) -> Outcome<T>) -> Option<T> {
+    pub(crate) fn attempt<T>(&self, used: &[Node], step: impl FnOnce(&mut Draft) -> Outcome<T>) -> Option<T> {
         let draft = &mut *self.draft.borrow_mut();
-        if draft.error.is_some() {
-            return None;
+        match draft {
+            Draft::Failed(_) => return None,
+            Draft::Kernel(form) => form.set_origin(std::panic::Location::caller()),
+            Draft::Function(_) => {}
         }
         let outcome = if used.iter().any(|node| !std::ptr::eq(node.builder, self)) {
             Err("a value from another builder is used".into())
-        } else if used.iter().any(|node| draft.is_out_of_scope.get(node.value.index()) == Some(&true)) {
+        } else if used.iter().any(|node| !draft.form().is_in_scope(node.built.id)) {
             Err("a value from the body of `repeat` is used after it; return it as part of the loop's state".into())
         } else {
             step(draft)
         };
         match outcome {
             Ok(made) => return Some(made),
-            Err(message) => draft.error = Some(Error::at_caller(message)),
+            Err(message) => *draft = Draft::Failed(Error::at_caller(message)),
         }
         None
     }
 
+    /// `step` gives the new value's number and shape.
     #[track_caller]
-    fn make(&self, used: &[Node], step: impl FnOnce(&mut Draft) -> Outcome<(Value, Shape)>) -> Node<'_> {
-        let (value, shape) = self.attempt(used, step).unwrap_or((Value(0), Shape::Scalar));
-        Node { builder: self, value, shape }
+    pub(crate) fn make(
+        &self,
+        used: &[Node],
+        dtype: DType,
+        step: impl FnOnce(&mut Draft) -> Outcome<(u32, Shape)>,
+    ) -> Node<'_> {
+        let (id, shape) = self.attempt(used, step).unwrap_or((0, Shape::Scalar));
+        Node { builder: self, built: Built { id, shape, dtype } }
     }
 
     #[track_caller]
     pub(crate) fn refuse(&self, message: String) {
         self.attempt::<()>(&[], |_| Err(message));
-    }
-
-    /// For what must happen exactly once, however many trips a loop makes.
-    #[track_caller]
-    pub(crate) fn refuse_in_loop(&self, method: &str) {
-        if self.draft.borrow().open_loops > 0 {
-            self.refuse(format!(
-                "`{method}` can't stand in the body of `repeat`; return the value in the loop's state"
-            ));
-        }
     }
 
     /// Sets the mode of the operations that follow. At first it is [`FloatMode::Fused`].
@@ -150,7 +193,10 @@ impl Builder {
     /// # Ok::<(), lanec::Error>(())
     /// ```
     pub fn set_float_mode(&self, mode: FloatMode) {
-        self.draft.borrow_mut().float_flags = mode.flags();
+        self.attempt(&[], |draft| {
+            draft.form().set_mode(mode.mode());
+            Ok(())
+        });
     }
 
     /// A constant. Most operations also take a plain number.
@@ -161,9 +207,9 @@ impl Builder {
     /// assert_eq!(out, [9, 8]);
     /// # Ok::<(), lanec::Error>(())
     /// ```
-    pub fn scalar<T: Element>(&self, number: T) -> Scalar<'_, T> {
+    pub fn scalar<T: Item>(&self, number: T) -> Scalar<'_, T> {
         Scalar::new(
-            self.make(&[], |draft| Ok((draft.ir().bits(Type::Scalar(T::SCALAR), number.bits()), Shape::Scalar))),
+            self.make(&[], T::DTYPE, |draft| Ok((draft.form().literal(T::DTYPE, number.bits()), Shape::Scalar))),
         )
     }
 
@@ -178,13 +224,13 @@ impl Builder {
     /// ```
     #[track_caller]
     pub fn matrix<T: Element>(&self, rows: usize, columns: usize, elements: &[T]) -> Matrix<'_, T> {
-        Matrix::new(self.make(&[], |draft| {
+        Matrix::new(self.make(&[], T::DTYPE, |draft| {
             let shape = Shape::matrix(rows, columns)?;
             if elements.len() != rows * columns {
                 return Err(format!("{shape} has {} elements, not {}", shape.len(), elements.len()));
             }
-            let lanes = elements.iter().map(|element| Constant::Bits(element.bits())).collect();
-            Ok((draft.body.add_constant(shape.of(T::SCALAR), Constant::Members(lanes)), shape))
+            let bits: Vec<_> = elements.iter().map(|element| element.bits()).collect();
+            Ok((draft.form().constant(T::DTYPE, shape, &bits)?, shape))
         }))
     }
 
@@ -210,65 +256,25 @@ impl Builder {
         state: S,
         body: impl FnOnce(Scalar<'b, i64>, S) -> S,
     ) -> S {
-        // The index is carried as the first part of the state, and the count follows the rest.
-        let mut nodes = (self.scalar(0i64), state).nodes();
-        let carried = nodes.len();
-        nodes.push(count.node(self));
-        let Some(open) = self.attempt(&nodes, |draft| OpenLoop::begin(draft, &nodes[..carried], nodes[carried])) else {
-            return state;
+        let first = state.nodes();
+        let count = count.node(self);
+        let built = |nodes: &[Node]| nodes.iter().map(|node| node.built).collect::<Vec<_>>();
+        let renumbered = |like: &[Node<'b>], ids: Vec<u32>| {
+            let nodes = like.iter().zip(ids).map(|(&node, id)| Node { built: Built { id, ..node.built }, ..node });
+            nodes.collect::<Vec<_>>().into_iter()
         };
-        let mut phis = open.phis.iter().zip(&nodes).map(|(&value, &node)| Node { value, ..node });
-        let (index, current) = <(Scalar<i64>, S) as Parts>::from_nodes(&mut phis);
-        let next = (index, body(index, current)).nodes();
-        self.attempt(&next, |draft| open.end(draft, &nodes, &next));
-        current
-    }
-}
-
-/// A loop whose body is being built.
-struct OpenLoop {
-    header: Block,
-    exit: Block,
-    phis: Vec<Value>,
-    first_of_body: usize,
-}
-
-impl OpenLoop {
-    fn begin(draft: &mut Draft, state: &[Node], count: Node) -> Outcome<Self> {
-        let count = count.scalar("a loop's count")?;
-        let (before, [header, body, exit]) = (draft.block, [(); 3].map(|()| draft.body.add_block()));
-        let mut ir = draft.ir();
-        ir.jump(header);
-        ir.block = header;
-        let mut phis = Vec::new();
-        for node in state {
-            phis.push(ir.phi(ir.ty(node.value)));
-            ir.add_incoming(phis[phis.len() - 1], before, node.value);
-        }
-        let goes_on = ir.icmp(IntPredicate::Slt, phis[0], count);
-        ir.branch(goes_on, body, exit);
-        draft.block = body;
-        draft.open_loops += 1;
-        Ok(Self { header, exit, phis, first_of_body: draft.body.values.len() })
-    }
-
-    fn end(&self, draft: &mut Draft, first: &[Node], next: &[Node]) -> Outcome<()> {
-        if let Some((first, next)) = first.iter().zip(next).find(|(first, next)| first.shape != next.shape) {
-            return Err(format!("a loop's state starts as {} and can't become {}", first.shape, next.shape));
-        }
-        let mut ir = draft.ir();
-        let one = ir.bits(Type::I64, 1);
-        let index = ir.binary(BinaryOp::Add, Flags::NUW | Flags::NSW, self.phis[0], one);
-        for (&phi, value) in self.phis.iter().zip([index].into_iter().chain(next[1..].iter().map(|node| node.value))) {
-            ir.add_incoming(phi, ir.block, value);
-        }
-        ir.jump(self.header);
-        draft.block = self.exit;
-        draft.open_loops -= 1;
-        draft.is_out_of_scope.resize(draft.body.values.len(), false);
-        for (is_out, inst) in draft.is_out_of_scope.iter_mut().zip(&draft.body.values).skip(self.first_of_body) {
-            *is_out = !matches!(inst.op, lanec_ir::Op::Param(_) | lanec_ir::Op::Constant(_));
-        }
-        Ok(())
+        let used = [&[count], &*first].concat();
+        let begin = |draft: &mut Draft| draft.form().begin_repeat(count.scalar("a loop's count")?, &built(&first));
+        let Some(ids) = self.attempt(&used, begin) else { return state };
+        let (index, current) = <(Scalar<i64>, S) as Parts>::from_nodes(&mut renumbered(&used, ids));
+        let next = body(index, current).nodes();
+        let end = |draft: &mut Draft| match first.iter().zip(&next).find(|(first, next)| first.shape() != next.shape())
+        {
+            Some((first, next)) => {
+                Err(format!("a loop's state starts as {} and can't become {}", first.shape(), next.shape()))
+            }
+            None => draft.form().end_repeat(&built(&next)),
+        };
+        self.attempt(&next, end).map_or(state, |ids| S::from_nodes(&mut renumbered(&first, ids)))
     }
 }

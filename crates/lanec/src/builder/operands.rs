@@ -1,14 +1,15 @@
 //! Scalars, what operations accept, and the arithmetic operators.
 
-use super::node::Node;
-use super::{Builder, Matrix, Pointer};
+use super::node::{Node, Shape};
+use super::{Array, Builder, Matrix, Pointer};
 use crate::code::{Passing, passing};
-use crate::{Element, Float};
-use lanec_ir::{BinaryOp, Type};
+use crate::{Element, Item};
+use lanec_array::{Binary, Unary};
+use lanec_ir::Type;
 use std::marker::PhantomData;
-use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Rem, Shl, Shr, Sub};
 
-/// One number in a function that is being built. It has `+`, `-`, `*` and, for floats, `/`.
+/// One number in a kernel or a function that is being built. It has all that a matrix has for each element.
 ///
 /// ```
 /// let mut out = [0.0; 2];
@@ -27,23 +28,23 @@ pub struct Scalar<'b, T> {
     element: PhantomData<T>,
 }
 
-impl<'b, T: Element> Scalar<'b, T> {
+impl<'b, T: Item> Scalar<'b, T> {
+    #[track_caller]
     pub(super) fn new(node: Node<'b>) -> Self {
+        if node.shape() != Shape::Scalar {
+            node.builder.refuse(format!("a scalar's method can't take {}; use `fill` or `array` first", node.shape()));
+        }
         Self { node, element: PhantomData }
     }
 
-    /// Converts as Rust's `as` does.
-    ///
-    /// ```
-    /// let mut out = [0];
-    /// let first = lanec::Kernel::<f32, u8>::new(|k| k.output(k.input(1, 1).get(0, 0).cast().fill(1, 1)))?;
-    /// first.run(&[&[300.0]], &mut [&mut out])?;
-    /// assert_eq!(out, [255]);
-    /// # Ok::<(), lanec::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn cast<U: Element>(self) -> Scalar<'b, U> {
-        Scalar::new(self.node.cast((T::SCALAR, T::IS_SIGNED), (U::SCALAR, U::IS_SIGNED)))
+    /// In a function.
+    pub(crate) fn value(self) -> lanec_ir::Value {
+        self.node.built.value()
+    }
+
+    /// As an [`Array`] with no axes. Only a kernel has arrays.
+    pub fn array(self) -> Array<'b, T> {
+        Array::new(self.node)
     }
 
     /// A matrix with this number in every element.
@@ -64,7 +65,7 @@ pub trait IntoNode<'b, T>: Copy {
     fn node(self, builder: &'b Builder) -> Node<'b>;
 }
 
-/// A [`Matrix`], a [`Scalar`] or a plain number. Beside a matrix, the last two stand for each of its elements.
+/// A [`Value`] or a plain number. Beside a matrix or an array, a scalar or a number stands for each element.
 ///
 /// ```
 /// let mut out = [0; 2];
@@ -78,13 +79,16 @@ pub trait IntoNode<'b, T>: Copy {
 /// ```
 pub trait Operand<'b, T>: IntoNode<'b, T> {}
 
-impl<'b, T: Element> IntoNode<'b, T> for T {
+/// A [`Scalar`], a [`Matrix`] or an [`Array`].
+pub trait Value<'b, T>: Operand<'b, T> {}
+
+impl<'b, T: Item> IntoNode<'b, T> for T {
     fn node(self, builder: &'b Builder) -> Node<'b> {
         builder.scalar(self).node
     }
 }
 
-impl<'b, T: Element> Operand<'b, T> for T {}
+impl<'b, T: Item> Operand<'b, T> for T {}
 
 pub trait Parts<'b>: Copy {
     fn for_each(self, visit: &mut dyn FnMut(Node<'b>, Passing));
@@ -97,8 +101,8 @@ pub trait Parts<'b>: Copy {
     }
 }
 
-/// A loop's state or a call's arguments: a [`Matrix`], a [`Scalar`], a [`Pointer`], or a tuple of up to eight of
-/// these or of such tuples.
+/// A loop's state or a call's arguments: a [`Value`], a [`Pointer`], or a tuple of up to eight of these or of such
+/// tuples.
 ///
 /// ```
 /// let mut out = [0];
@@ -131,6 +135,7 @@ macro_rules! single_values {
 single_values! {
     Scalar: passing::<T>();
     Matrix: (Type::Scalar(T::SCALAR), None);
+    Array: (Type::Scalar(T::SCALAR), None);
     Pointer: (Type::PTR, None);
 }
 
@@ -158,82 +163,99 @@ macro_rules! tuples {
 
 tuples!(A B C D E F G H);
 
-/// Gives an operator to each pair of a matrix, a scalar and a number that holds a built value.
+/// What has `&`, `|`, `^` and `!`.
+pub trait Bits: Item {}
+/// What has `<<` and `>>`.
+pub trait Integer: Bits {}
+
+macro_rules! integers {
+    ($($ty:ty)*) => {$(
+        impl Bits for $ty {}
+        impl Integer for $ty {}
+    )*};
+}
+
+integers!(i8 i16 i32 i64 u8 u16 u32 u64);
+impl Bits for bool {}
+
+/// Gives an operator to each pair of an array, a matrix, a scalar and a number that holds a built value.
 macro_rules! operator {
-    ($Trait:ident $method:ident, $Bound:ident, $apply:ident, $($Number:ty)*) => {
-        operator!(@impl $Trait $method $apply [T: $Bound, R: Operand<'b, T>] Matrix<'b, T>, R => Matrix<T>);
-        operator!(@impl $Trait $method $apply [T: $Bound] Scalar<'b, T>, Matrix<'b, T> => Matrix<T>);
-        operator!(@impl $Trait $method $apply [T: $Bound] Scalar<'b, T>, Scalar<'b, T> => Scalar<T>);
-        operator!(@impl $Trait $method $apply [T: $Bound] Scalar<'b, T>, T => Scalar<T>);
-        $(operator!(@number $Trait $method $apply $Number, Matrix);)*
-        $(operator!(@number $Trait $method $apply $Number, Scalar);)*
+    ($Trait:ident $method:ident, $Bound:ident, $operation:ident $(, $($Number:ty)*)?) => {
+        operator!(@impl $Trait $method $operation [T: $Bound, R: Operand<'b, T>] Array<'b, T>, R => Array<T>);
+        operator!(@impl $Trait $method $operation [T: $Bound, R: Operand<'b, T>] Matrix<'b, T>, R => Matrix<T>);
+        operator!(@impl $Trait $method $operation [T: $Bound] Scalar<'b, T>, Array<'b, T> => Array<T>);
+        operator!(@impl $Trait $method $operation [T: $Bound] Scalar<'b, T>, Matrix<'b, T> => Matrix<T>);
+        operator!(@impl $Trait $method $operation [T: $Bound] Scalar<'b, T>, Scalar<'b, T> => Scalar<T>);
+        operator!(@impl $Trait $method $operation [T: $Bound] Scalar<'b, T>, T => Scalar<T>);
+        $($(operator!(@number $Trait $method $operation $Number, Array Matrix Scalar);)*)?
     };
-    (@impl $Trait:ident $method:ident $apply:ident [$($generics:tt)*] $Left:ty, $Right:ty => $Kind:ident<$T:ty>) => {
+    (@impl $Trait:ident $method:ident $operation:ident [$($generics:tt)*] $Left:ty, $Right:ty => $Kind:ident<$T:ty>) => {
         impl<'b, $($generics)*> $Trait<$Right> for $Left {
             type Output = $Kind<'b, $T>;
 
             #[track_caller]
             fn $method(self, right: $Right) -> Self::Output {
-                $Kind::new($apply(self.node, IntoNode::<$T>::node(right, self.node.builder)))
+                $Kind::new(apply(Binary::$operation, self.node, IntoNode::<$T>::node(right, self.node.builder)))
             }
         }
     };
-    (@number $Trait:ident $method:ident $apply:ident $Number:ty, $Kind:ident) => {
+    (@number $Trait:ident $method:ident $operation:ident $Number:ty, $($Kind:ident)*) => {$(
         impl<'b> $Trait<$Kind<'b, $Number>> for $Number {
             type Output = $Kind<'b, $Number>;
 
             #[track_caller]
             fn $method(self, right: Self::Output) -> Self::Output {
-                $Kind::new($apply(self.node(right.node.builder), right.node))
+                $Kind::new(apply(Binary::$operation, self.node(right.node.builder), right.node))
             }
         }
-    };
+    )*};
 }
 
 #[track_caller]
-fn add<'b>(left: Node<'b>, right: Node<'b>) -> Node<'b> {
-    left.binary(right, (BinaryOp::FAdd, BinaryOp::Add), "add")
+fn apply<'b>(operation: Binary, left: Node<'b>, right: Node<'b>) -> Node<'b> {
+    if operation == Binary::Multiply { left.multiply(right) } else { left.binary(operation, right) }
 }
 
-#[track_caller]
-fn subtract<'b>(left: Node<'b>, right: Node<'b>) -> Node<'b> {
-    left.binary(right, (BinaryOp::FSub, BinaryOp::Sub), "subtract")
-}
-
-#[track_caller]
-fn multiply<'b>(left: Node<'b>, right: Node<'b>) -> Node<'b> {
-    left.multiply(right)
-}
-
-#[track_caller]
-fn divide<'b>(left: Node<'b>, right: Node<'b>) -> Node<'b> {
-    left.binary(right, (BinaryOp::FDiv, BinaryOp::FDiv), "divide")
-}
-
-operator!(Add add, Element, add, f32 f64 i8 i16 i32 i64 u8 u16 u32 u64);
-operator!(Sub sub, Element, subtract, f32 f64 i8 i16 i32 i64 u8 u16 u32 u64);
-operator!(Mul mul, Element, multiply, f32 f64 i8 i16 i32 i64 u8 u16 u32 u64);
-operator!(Div div, Float, divide, f32 f64);
+operator!(Add add, Element, Add, f32 f64 i8 i16 i32 i64 u8 u16 u32 u64);
+operator!(Sub sub, Element, Subtract, f32 f64 i8 i16 i32 i64 u8 u16 u32 u64);
+operator!(Mul mul, Element, Multiply, f32 f64 i8 i16 i32 i64 u8 u16 u32 u64);
+operator!(Div div, Element, Divide, f32 f64 i8 i16 i32 i64 u8 u16 u32 u64);
+operator!(Rem rem, Element, Remainder);
+operator!(BitAnd bitand, Bits, And);
+operator!(BitOr bitor, Bits, Or);
+operator!(BitXor bitxor, Bits, Xor);
+operator!(Shl shl, Integer, ShiftLeft);
+operator!(Shr shr, Integer, ShiftRight);
 
 macro_rules! built_operands {
     ($($Kind:ident)*) => {$(
-        impl<'b, T: Element> IntoNode<'b, T> for $Kind<'b, T> {
+        impl<'b, T: Item> IntoNode<'b, T> for $Kind<'b, T> {
             fn node(self, _: &'b Builder) -> Node<'b> {
                 self.node
             }
         }
 
-        impl<'b, T: Element> Operand<'b, T> for $Kind<'b, T> {}
+        impl<'b, T: Item> Operand<'b, T> for $Kind<'b, T> {}
+        impl<'b, T: Item> Value<'b, T> for $Kind<'b, T> {}
+
+        impl<T: Bits> Not for $Kind<'_, T> {
+            type Output = Self;
+
+            #[track_caller]
+            fn not(self) -> Self {
+                Self::new(self.node.unary(Unary::Not))
+            }
+        }
 
         impl<T: Element> Neg for $Kind<'_, T> {
             type Output = Self;
 
             #[track_caller]
             fn neg(self) -> Self {
-                Self::new(self.node.negate())
+                Self::new(self.node.unary(Unary::Negate))
             }
         }
     )*};
 }
 
-built_operands!(Matrix Scalar);
+built_operands!(Array Matrix Scalar);

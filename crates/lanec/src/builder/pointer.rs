@@ -1,8 +1,9 @@
 //! Addresses in a function that is being built.
 
-use super::node::Node;
+use super::node::{Node, Shape};
 use super::{Matrix, Operand};
 use crate::Element;
+use lanec_ir::{Flags, Op, Type};
 use std::marker::PhantomData;
 
 /// The address of an element, in a function that is being built. It needs only the element's alignment.
@@ -32,6 +33,21 @@ impl<'b, T: Element> Pointer<'b, T> {
         Self { node, element: PhantomData }
     }
 
+    pub(crate) fn value(self) -> lanec_ir::Value {
+        self.node.built.value()
+    }
+
+    pub(crate) fn cast<U: Element>(self) -> Pointer<'b, U> {
+        Pointer::new(self.node)
+    }
+
+    pub(crate) fn read(self) -> super::Scalar<'b, T> {
+        super::Scalar::new(self.node.builder.make(&[self.node], T::DTYPE, |draft| {
+            let access = lanec_ir::Access::aligned(T::DTYPE.bytes() as u32);
+            Ok((draft.function().ir().load(Type::Scalar(T::SCALAR), self.value(), access).0, Shape::Scalar))
+        }))
+    }
+
     /// The address that is `count` elements further.
     ///
     /// ```
@@ -49,7 +65,13 @@ impl<'b, T: Element> Pointer<'b, T> {
     /// ```
     #[track_caller]
     pub fn offset(self, count: impl Operand<'b, i64>) -> Self {
-        Self::new(self.node.offset(T::SCALAR, count.node(self.node.builder)))
+        let count = count.node(self.node.builder);
+        Self::new(self.node.builder.make(&[self.node, count], T::DTYPE, |draft| {
+            let args = [self.node.built.value(), count.scalar("an offset")?.value()];
+            let address =
+                draft.function().ir().emit(Op::Gep(Type::Scalar(T::SCALAR)), Type::PTR, Flags::empty(), &args);
+            Ok((address.0, Shape::Scalar))
+        }))
     }
 
     /// The column-major matrix that starts here. It is a value: a later store doesn't change it.
@@ -89,7 +111,12 @@ impl<'b, T: Element> Pointer<'b, T> {
     /// ```
     #[track_caller]
     pub fn load_strided(self, rows: usize, columns: usize, stride: impl Operand<'b, i64>) -> Matrix<'b, T> {
-        Matrix::new(self.node.load(T::SCALAR, rows, columns, stride.node(self.node.builder)))
+        let stride = stride.node(self.node.builder);
+        Matrix::new(self.node.builder.make(&[self.node, stride], T::DTYPE, |draft| {
+            let shape = Shape::matrix(rows, columns)?;
+            let stride = stride.scalar("a stride")?.value();
+            Ok((draft.function().load(self.node.built.value(), T::DTYPE, shape, stride)?.0, shape))
+        }))
     }
 
     /// Writes a matrix here, column after column.
@@ -129,6 +156,9 @@ impl<'b, T: Element> Pointer<'b, T> {
     /// ```
     #[track_caller]
     pub fn store_strided(self, matrix: Matrix<'b, T>, stride: impl Operand<'b, i64>) {
-        self.node.store(matrix.node, stride.node(self.node.builder));
+        let stride = stride.node(self.node.builder);
+        self.node.builder.attempt(&[self.node, matrix.node, stride], |draft| {
+            draft.function().store(self.node.built.value(), matrix.node.built, stride.scalar("a stride")?.value())
+        });
     }
 }

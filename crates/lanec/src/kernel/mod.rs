@@ -1,132 +1,30 @@
-//! Formulas that run on slices.
+//! Programs on arrays that are safe to call.
 //!
-//! They are safe because their builder offers no pointer, no call and no operation with undefined behaviour. Each
-//! access covers exactly one buffer, whose length `run` checks, and Rust's borrows keep the promise of `noalias`.
+//! Their builder offers no pointer, no call and no operation with undefined behaviour. Each access stays within one
+//! argument's shape and strides, which every call checks, and Rust's borrows keep the promise of `noalias`.
 
 #![allow(unsafe_code)]
 
+mod binding;
+mod builder;
 pub mod graph;
+#[cfg(any(feature = "ndarray", feature = "nalgebra", feature = "faer"))]
+mod libraries;
+mod view;
 pub(crate) mod workspace;
 
-use crate::{Builder, Code, Compiler, Element, Error, ErrorKind, FunctionBuilder, Matrix, Module, Result};
-use std::cell::RefCell;
+pub use builder::{KernelBuilder, Layout};
+pub use view::{View, ViewMut, Views};
+
+use crate::{Compiler, Element, Error, ErrorKind, Result};
+use binding::{Passed, Slot};
+use graph::{Failure, Program, Role};
+use std::borrow::Borrow;
 use std::marker::PhantomData;
-use std::ops::Deref;
+use std::panic::Location;
+use view::RawView;
 
-const NAME: &str = "kernel";
-const WORK: &str = "work";
-
-#[derive(Clone, Copy, Debug)]
-struct Buffer {
-    param: usize,
-    shape: (usize, usize),
-}
-
-#[derive(Debug, Default)]
-struct Buffers {
-    inputs: Vec<Buffer>,
-    outputs: Vec<Buffer>,
-}
-
-impl Buffers {
-    fn len(&self) -> usize {
-        self.inputs.len() + self.outputs.len()
-    }
-}
-
-/// Builds a [`Kernel`] that reads slices of `I` and writes slices of `O`. [`Kernel::run`] expects each kind
-/// in the order in which they are named here.
-///
-/// ```
-/// let kernel = lanec::Kernel::<i32>::new(|k| {
-///     let (a, b) = (k.input(1, 1), k.input(1, 1));
-///     k.output(a + b);
-///     k.output(a - b);
-/// })?;
-/// let (mut sum, mut difference) = ([0], [0]);
-/// kernel.run(&[&[5], &[3]], &mut [&mut sum, &mut difference])?;
-/// assert_eq!((sum, difference), ([8], [2]));
-/// # Ok::<(), lanec::Error>(())
-/// ```
-#[derive(Debug)]
-pub struct KernelBuilder<I, O = I> {
-    function: FunctionBuilder,
-    buffers: RefCell<Buffers>,
-    elements: PhantomData<(I, O)>,
-}
-
-impl<I, O> Deref for KernelBuilder<I, O> {
-    type Target = Builder;
-
-    fn deref(&self) -> &Builder {
-        &self.function
-    }
-}
-
-impl<I: Element, O: Element> KernelBuilder<I, O> {
-    #[track_caller]
-    fn add<T: Element>(
-        &self,
-        list: fn(&mut Buffers) -> &mut Vec<Buffer>,
-        shape: (usize, usize),
-    ) -> crate::Pointer<'_, T> {
-        let buffers = &mut *self.buffers.borrow_mut();
-        let param = buffers.len();
-        list(buffers).push(Buffer { param, shape });
-        self.function.noalias_param()
-    }
-
-    /// The next input. A number that changes between runs is a 1x1 input.
-    ///
-    /// ```
-    /// let scale = lanec::Kernel::<f32>::new(|k| k.output(k.input(2, 1) * k.input(1, 1).get(0, 0)))?;
-    /// let mut out = [0.0; 2];
-    /// scale.run(&[&[1.0, 2.0], &[10.0]], &mut [&mut out])?;
-    /// assert_eq!(out, [10.0, 20.0]);
-    /// # Ok::<(), lanec::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn input(&self, rows: usize, columns: usize) -> Matrix<'_, I> {
-        self.add(|buffers| &mut buffers.inputs, (rows, columns)).load(rows, columns)
-    }
-
-    /// Writes a matrix to the next output.
-    ///
-    /// ```
-    /// let mut out = [0; 2];
-    /// lanec::Kernel::<i32>::new(|k| k.output(-k.input(2, 1)))?.run(&[&[1, 2]], &mut [&mut out])?;
-    /// assert_eq!(out, [-1, -2]);
-    /// # Ok::<(), lanec::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn output<'b>(&'b self, matrix: Matrix<'b, O>) {
-        self.refuse_in_loop("output");
-        self.add(|buffers| &mut buffers.outputs, matrix.shape()).store(matrix);
-    }
-
-    /// Reads the next output, and replaces it with what `change` makes of it.
-    ///
-    /// ```
-    /// let accumulate = lanec::Kernel::<f32>::new(|k| k.update(1, 1, |c| c + k.input(1, 2) * k.input(2, 1)))?;
-    /// let mut c = [100.0];
-    /// accumulate.run(&[&[1.0, 2.0], &[3.0, 4.0]], &mut [&mut c])?;
-    /// assert_eq!(c, [111.0]);
-    /// # Ok::<(), lanec::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn update<'b>(&'b self, rows: usize, columns: usize, change: impl FnOnce(Matrix<'b, O>) -> Matrix<'b, O>) {
-        self.refuse_in_loop("update");
-        let pointer = self.add(|buffers| &mut buffers.outputs, (rows, columns));
-        let changed = change(pointer.load(rows, columns));
-        if changed.shape() != (rows, columns) {
-            let (new_rows, new_columns) = changed.shape();
-            self.refuse(format!("can't update a {rows}x{columns} matrix with a {new_rows}x{new_columns} matrix"));
-        }
-        pointer.store(changed);
-    }
-}
-
-/// A compiled formula over column-major matrices, which reads slices of `I` and writes slices of `O`.
+/// A compiled program on matrices and arrays. Its inputs hold `I` and its outputs `O`, unless they say otherwise.
 ///
 /// ```
 /// let layer = lanec::Kernel::<f32>::new(|k| {
@@ -140,10 +38,13 @@ impl<I: Element, O: Element> KernelBuilder<I, O> {
 /// ```
 #[derive(Debug)]
 pub struct Kernel<I, O = I> {
-    _code: Code,
-    entry: usize,
-    workspace_bytes: usize,
-    buffers: Buffers,
+    program: Program,
+    inputs: Vec<Slot>,
+    outputs: Vec<Slot>,
+    /// The places in the closure that a failure's origin stands for.
+    origins: Vec<&'static Location<'static>>,
+    /// If nothing comes with the call and the types are `I` and `O`: each slot's argument and length, inputs first.
+    plain_slices: Option<Vec<(usize, usize)>>,
     elements: PhantomData<(I, O)>,
 }
 
@@ -167,20 +68,40 @@ impl<I: Element, O: Element> Kernel<I, O> {
     /// ```
     #[track_caller]
     pub fn with_compiler(compiler: &Compiler, build: impl FnOnce(&KernelBuilder<I, O>)) -> Result<Self> {
-        let builder =
-            KernelBuilder { function: FunctionBuilder::new(), buffers: RefCell::default(), elements: PhantomData };
+        let builder = KernelBuilder::new();
         build(&builder);
-        let buffers = builder.buffers.into_inner();
-        builder.function.workspace_param();
-        let mut module = Module::new();
-        builder.function.finish(&mut module.ir, WORK)?;
-        lanec_array::add_entry(&mut module.ir, NAME, 0);
-        let code = compiler.jit_without_symbols(module)?;
-        let entry = code.address(NAME).expect("it was defined").expose_provenance();
-        Ok(Self { workspace_bytes: code.workspace_bytes(), _code: code, entry, buffers, elements: PhantomData })
+        let form = builder.builder.into_graph()?;
+        let program = Program::new(compiler, &form.graph)?;
+        let interface = program.interface();
+        let slots = (0..interface.arguments.len()).map(|number| Slot::new(interface, number));
+        let (inputs, outputs): (Vec<_>, Vec<_>) =
+            slots.partition(|slot| interface.arguments[slot.argument].role == Role::Input);
+        let plain = |slot: &Slot| {
+            let argument = &interface.arguments[slot.argument];
+            let dtype = if argument.role == Role::Input { I::DTYPE } else { O::DTYPE };
+            let len = slot.len.as_ref()?.fixed()? as usize;
+            (argument.dtype == dtype).then_some((slot.argument, len))
+        };
+        let plain_slices =
+            inputs.iter().chain(&outputs).map(plain).collect::<Option<_>>().filter(|_| interface.given.is_empty());
+        Ok(Self { program, inputs, outputs, origins: form.origins, plain_slices, elements: PhantomData })
     }
 
-    /// Runs the formula. Each slice must have exactly the elements of its matrix.
+    /// The loops that the kernel would get, in words.
+    ///
+    /// ```
+    /// let plan = lanec::Kernel::<f32>::explain(&lanec::Compiler::new(), |k| k.output(k.array((1000, 3, 3)).inverse()))?;
+    /// assert!(plan.starts_with("for 1000 records, "));
+    /// # Ok::<(), lanec::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn explain(compiler: &Compiler, build: impl FnOnce(&KernelBuilder<I, O>)) -> Result<String> {
+        let builder = KernelBuilder::new();
+        build(&builder);
+        Program::explain(compiler, &builder.builder.into_graph()?.graph)
+    }
+
+    /// Runs it on slices, each with exactly the elements of its argument. Named sizes follow from their lengths.
     ///
     /// ```
     /// let copy = lanec::Kernel::<u8>::new(|k| k.output(k.input(2, 2)))?;
@@ -190,53 +111,107 @@ impl<I: Element, O: Element> Kernel<I, O> {
     /// ```
     #[inline]
     pub fn run(&self, inputs: &[&[I]], outputs: &mut [&mut [O]]) -> Result<()> {
-        check("input", &self.buffers.inputs, inputs.iter().map(|slice| slice.len()))?;
-        check("output", &self.buffers.outputs, outputs.iter().map(|slice| slice.len()))?;
-        let call = |table: *mut usize, workspace: *mut u8| {
-            // SAFETY: the table has a word for each buffer and one for the workspace, and the module's comment gives
-            // the rest of the argument.
-            unsafe {
-                for (buffer, slice) in self.buffers.inputs.iter().zip(inputs) {
-                    table.add(buffer.param).write(slice.as_ptr().expose_provenance());
-                }
-                for (buffer, slice) in self.buffers.outputs.iter().zip(outputs) {
-                    table.add(buffer.param).write(slice.as_mut_ptr().expose_provenance());
-                }
-                table.add(self.buffers.len()).write(workspace.expose_provenance());
-                let entry = std::ptr::with_exposed_provenance(self.entry);
-                std::mem::transmute::<*const (), unsafe extern "C" fn(*mut usize)>(entry)(table);
+        let lens = inputs.iter().map(|slice| slice.len()).chain(outputs.iter().map(|slice| slice.len()));
+        let fits =
+            |plain: &&Vec<(usize, usize)>| inputs.len() == self.inputs.len() && plain.iter().map(|x| x.1).eq(lens);
+        let Some(plain) = self.plain_slices.as_ref().filter(fits) else { return self.run_checked(inputs, outputs) };
+        let fill = |addresses: &mut [*mut u8], _: &mut [i64]| {
+            let (plain_inputs, plain_outputs) = plain.split_at(inputs.len());
+            for (&(argument, _), slice) in plain_inputs.iter().zip(inputs) {
+                addresses[argument] = slice.as_ptr().cast_mut().cast();
             }
+            for (&(argument, _), slice) in plain_outputs.iter().zip(outputs) {
+                addresses[argument] = slice.as_mut_ptr().cast();
+            }
+            Ok(())
         };
-        let lend = |table: *mut i64| workspace::lend(self.workspace_bytes, |workspace| call(table.cast(), workspace));
-        workspace::lend_table(self.buffers.len() + 1, lend)
-            .flatten()
-            .ok_or_else(|| Error::new(ErrorKind::Call, "out of memory"))
+        // SAFETY: each slice has its argument's type and length, and the outputs are borrowed alone.
+        unsafe { self.program.call_with(fill, |failure| self.error(failure)) }
     }
-}
 
-#[inline]
-fn check(role: &str, buffers: &[Buffer], lens: impl ExactSizeIterator<Item = usize>) -> Result<()> {
-    if lens.len() != buffers.len() {
-        return Err(wrong_count(role, buffers.len(), lens.len()));
-    }
-    for (index, (&Buffer { shape, .. }, len)) in buffers.iter().zip(lens).enumerate() {
-        if len != shape.0 * shape.1 {
-            return Err(wrong_len(role, index, shape, len));
+    fn run_checked(&self, inputs: &[&[I]], outputs: &mut [&mut [O]]) -> Result<()> {
+        let counts = [inputs.len(), outputs.len()];
+        // SAFETY: the views are of borrowed slices, and those of the outputs are borrowed alone.
+        unsafe {
+            self.call_raw(counts, |number| match number.checked_sub(inputs.len()) {
+                None => RawView::flat(inputs[number].as_ptr(), inputs[number].len()),
+                Some(number) => RawView::flat(outputs[number].as_mut_ptr(), outputs[number].len()),
+            })
         }
     }
-    Ok(())
-}
 
-#[cold]
-fn wrong_count(role: &str, needed: usize, given: usize) -> Error {
-    Error::new(ErrorKind::Call, format!("the kernel's {role}s number {needed}, not {given}"))
-}
+    /// Runs it on [`View`]s, which may have any types, and whose shapes and strides are checked before anything runs.
+    ///
+    /// ```
+    /// use lanec::{Layout, View};
+    ///
+    /// // The brightest pixel in each row of part of an image.
+    /// let brightest = lanec::Kernel::<u8>::new(|k| {
+    ///     let image = k.array_as::<u8>(Layout::PaddedRows, (k.size("height"), k.size("width")));
+    ///     k.output_as(Layout::RowMajor, image.argmax(1));
+    /// })?;
+    /// let pixels: [u8; 8] = [1, 7, 3, 99, 8, 5, 6, 99];
+    /// let mut columns = [0i64; 2];
+    /// brightest.call([View::strided(&pixels, &[2, 3], &[4, 1])?], [&mut columns])?;
+    /// assert_eq!(columns, [1, 0]);
+    /// # Ok::<(), lanec::Error>(())
+    /// ```
+    pub fn call<'i, 'o>(&self, inputs: impl Views<View<'i>>, outputs: impl Views<ViewMut<'o>>) -> Result<()> {
+        let (inputs, outputs) = (inputs.into_list(), outputs.into_list());
+        let (inputs, outputs) = (inputs.as_ref(), outputs.as_ref());
+        let view =
+            |number: usize| number.checked_sub(inputs.len()).map_or_else(|| &inputs[number].0, |x| &outputs[x].0);
+        // SAFETY: each view borrows its elements, and a mutable one has them to itself.
+        unsafe { self.call_raw([inputs.len(), outputs.len()], view) }
+    }
 
-#[cold]
-fn wrong_len(role: &str, index: usize, (rows, columns): (usize, usize), len: usize) -> Error {
-    let needed = rows * columns;
-    Error::new(
-        ErrorKind::Call,
-        format!("{role} {index} is a {rows}x{columns} matrix, so it needs {needed} elements, not {len}"),
-    )
+    /// `view` gives the inputs and then the outputs, by number.
+    ///
+    /// # Safety
+    ///
+    /// Each view's elements can be read. Those of an output can be written, and are no other element.
+    unsafe fn call_raw<V: Borrow<RawView>>(&self, counts: [usize; 2], mut view: impl FnMut(usize) -> V) -> Result<()> {
+        let roles = [("input", &self.inputs), ("output", &self.outputs)];
+        if let Some(((role, slots), count)) = roles.iter().zip(counts).find(|((_, slots), count)| slots.len() != *count)
+        {
+            return Err(Error::new(
+                ErrorKind::Call,
+                format!("the kernel's {role}s number {}, not {count}", slots.len()),
+            ));
+        }
+        let mut for_each = |visit: &mut dyn FnMut(Passed) -> Result<()>| {
+            let slots = roles.iter().flat_map(|&(role, slots)| slots.iter().enumerate().map(move |slot| (role, slot)));
+            slots.enumerate().try_for_each(|(at, (role, (number, slot)))| {
+                visit(Passed { role, number, slot, view: view(at).borrow() })
+            })
+        };
+        let interface = self.program.interface();
+        let fill = |addresses: &mut [*mut u8], given: &mut [i64]| {
+            // One size can settle another, as `m` does `n` for a slice of `n m` elements.
+            let mut unknown = given.len();
+            while unknown > 0 {
+                for_each(&mut |passed| {
+                    passed.learn(interface, given);
+                    Ok(())
+                })?;
+                let before = std::mem::replace(&mut unknown, binding::count_unknown(given));
+                if before == unknown {
+                    break;
+                }
+            }
+            binding::check_sizes(interface, given)?;
+            for_each(&mut |passed| {
+                addresses[passed.slot.argument] = passed.view.address;
+                passed.check(interface, given)
+            })
+        };
+        // SAFETY: each view has its argument's type, shape and strides, and the caller answers for the rest.
+        unsafe { self.program.call_with(fill, |failure| self.error(failure)) }
+    }
+
+    #[cold]
+    fn error(&self, failure: Box<Failure>) -> Error {
+        let origin = failure.origin.map(|origin| self.origins[origin as usize]);
+        Error::from_failure(failure, origin)
+    }
 }

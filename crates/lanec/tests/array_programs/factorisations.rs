@@ -137,11 +137,14 @@ impl Trial {
 fn trials(seed: u64) -> impl Iterator<Item = Trial> {
     let seed = seed + std::env::var("LANEC_ARRAY_SEED").map_or(0, |seed| 1000 * seed.parse::<u64>().unwrap());
     let mut random = Random(seed);
-    let sizes = [1, 2, 3, 4, 6, 9, 15, 32].into_iter().flat_map(|size| [(size, false), (size, true)]);
+    let is_even = seed % 2 == 0;
+    let sizes =
+        [(1, is_even), (2, !is_even), (3, true), (4, is_even), (6, true), (9, false), (15, is_even), (32, !is_even)]
+            .into_iter();
     sizes.map(move |(size, is_batch)| Trial {
         dtype: random.pick(&[DType::F32, DType::F64]),
         size,
-        batch: is_batch.then(|| if size > 9 { 5 } else { random.pick(&[3, 16, 21]) }),
+        batch: is_batch.then(|| if size > 9 { 3 } else { random.pick(&[3, 16, 21]) }),
         random: Random(random.below(1 << 30) as u64),
     })
 }

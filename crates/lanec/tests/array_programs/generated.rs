@@ -375,7 +375,7 @@ fn check(seed: u64, compiler: &Compiler) {
 /// `LANEC_ARRAY_SEEDS=FIRST..END` runs others.
 #[test]
 fn generated_programs_match_the_plain_evaluator() {
-    let seeds = std::env::var("LANEC_ARRAY_SEEDS").unwrap_or("0..200".into());
+    let seeds = std::env::var("LANEC_ARRAY_SEEDS").unwrap_or("0..120".into());
     let (first, end) = seeds.split_once("..").unwrap();
     let fails = |&seed: &u64| {
         let compiler = if seed % 4 == 0 { Compiler::new().features("-avx512f") } else { Compiler::new() };

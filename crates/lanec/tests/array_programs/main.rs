@@ -1,5 +1,6 @@
-//! The array layer, through its graph.
+//! The array layer, through its graph and through `Kernel`.
 
+mod face;
 mod factorisations;
 mod generated;
 mod harness;
