@@ -80,7 +80,7 @@ impl<'a> Lowering<'a> {
                 let (shape, place) = (shape(), self.place(args[0], access.volatile));
                 self.ops
                     .memory()
-                    .interleaved_load(shape, place, facts.stride)
+                    .interleaved_load(shape, place, facts)
                     .unwrap_or_else(|| self.ops.memory().load(shape, place))
             }
             Op::Binary(op @ (BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul | BinaryOp::FDiv | BinaryOp::FRem)) => {

@@ -2,6 +2,7 @@
 //! follows what `llc` 22 does.
 
 use super::Convention;
+use crate::arithmetic::Fit;
 use crate::ops::Passing;
 use crate::shape::{Kind, Parts, Shape, Values, scalar_register};
 use lanec_ir::Attributes;
@@ -145,7 +146,7 @@ impl Passing<'_> {
                 };
                 match shape.kind {
                     Kind::Mask => self.ops.mask_from_low_bits(&lanes),
-                    _ => self.ops.narrowed(lanes, shape.lane(), false).viewed(shape),
+                    _ => self.ops.narrowed(lanes, shape.lane(), Fit::Unknown).viewed(shape),
                 }
             }
         }

@@ -6,6 +6,15 @@ use lanec_ir::{CastOp, Flags, Result};
 use lanec_lir::{Binary, Lane, Op, Origin, Ty, Value, low_bits, sign_extended};
 use lanec_target::Arch;
 
+/// What is known of the integers that a truncation is given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fit {
+    Unknown,
+    /// Each keeps its value as a signed number, as the lanes of a mask do.
+    Signed,
+    Unsigned,
+}
+
 /// The range of an integer of fewer than 64 bits.
 fn bounds(signed: bool, bits: u32) -> (i64, i64) {
     if signed { (-1 << (bits - 1), low_bits(bits - 1) as i64) } else { (0, low_bits(bits) as i64) }
@@ -17,6 +26,14 @@ impl Ops<'_> {
         let wide_bits = [operand.shape, to].into_iter().find(Shape::is_wide_int).map(|shape| shape.bits);
         Ok(match (op, wide_bits) {
             (Bitcast, _) => self.bitcast(operand, to),
+            (Trunc, None) if to.is_plain() && operand.shape.is_plain() => {
+                let fit = match (flags.contains(Flags::NUW), flags.contains(Flags::NSW)) {
+                    (true, _) => Fit::Unsigned,
+                    (_, true) => Fit::Signed,
+                    _ => Fit::Unknown,
+                };
+                self.narrowed(operand, to.lane(), fit).viewed(to)
+            }
             (Trunc | ZExt | PtrToInt | PtrToAddr | IntToPtr | AddrSpaceCast, _) => self.resized(false, operand, to),
             (SExt, _) => self.resized(true, operand, to),
             (_, Some(bits)) => return self.refuse(format_args!("`{}` on `i{bits}`, which is over 64 bits", op.name())),
@@ -51,7 +68,7 @@ impl Ops<'_> {
         }
         match to.bits {
             1 => self.mask_from_low_bits(&operand),
-            bits if bits < from.bits => self.narrowed(operand, to.lane(), false).viewed(to),
+            bits if bits < from.bits => self.narrowed(operand, to.lane(), Fit::Unknown).viewed(to),
             _ => self.extended(signed, self.exact(signed, &operand), to.lane()).viewed(to),
         }
     }
@@ -102,10 +119,10 @@ impl Ops<'_> {
         self.rearranged(self.registers.vector(lane, operand.shape.lanes), |lane| pieces.origin(lane))
     }
 
-    /// Truncates whole lanes. `is_mask` says that each is all ones or all zeros.
-    pub(crate) fn narrowed(&self, mut operand: Parts, lane: Lane, is_mask: bool) -> Parts {
+    /// Truncates whole lanes.
+    pub(crate) fn narrowed(&self, mut operand: Parts, lane: Lane, fit: Fit) -> Parts {
         while operand.shape.lane() != lane {
-            if let Some(packed) = self.packed(&operand, lane, is_mask) {
+            if let Some(packed) = self.packed(&operand, lane, fit) {
                 operand = packed;
                 continue;
             }
@@ -121,7 +138,7 @@ impl Ops<'_> {
     }
 
     /// Halves the lanes with saturation, where they were clamped, or where they fit and that is the shorter way.
-    fn packed(&self, operand: &Parts, last_lane: Lane, is_mask: bool) -> Option<Parts> {
+    fn packed(&self, operand: &Parts, last_lane: Lane, fit: Fit) -> Option<Parts> {
         let shape = operand.shape;
         let half = Lane::int(shape.lane_bytes() / 2);
         let to = self.registers.vector(half, shape.lanes);
@@ -146,9 +163,9 @@ impl Ops<'_> {
         // NEON and AVX-512 truncate in one instruction anyway.
         if self.arch != Arch::X86 || self.registers.has_masks && shape.parts == 1 {
             None
-        } else if is_mask || operand.all(|ty, part| self.b.sign_bits(part, ty) > half.bits()) {
+        } else if fit == Fit::Signed || operand.all(|ty, part| self.b.sign_bits(part, ty) > half.bits()) {
             pack(operand, true, true)
-        } else if operand.all(|ty, part| self.b.leading_zeros(part, ty) >= half.bits()) {
+        } else if fit == Fit::Unsigned || operand.all(|ty, part| self.b.leading_zeros(part, ty) >= half.bits()) {
             pack(operand, true, false)
         } else if shape.parts > 1 && !self.registers.has_masks {
             // Clearing the bits that the last round drops lets every round pack.

@@ -19,3 +19,5 @@ mod register;
 mod select;
 mod wide;
 mod wide_intrinsics;
+
+pub(crate) use casts::Fit;

@@ -1,6 +1,7 @@
 //! Bitcasts. Values whose lanes are packed otherwise than in memory pass through *words*: the value's bits in 64-bit
 //! integer registers, lowest first, with anything above the last bit.
 
+use crate::arithmetic::Fit;
 use crate::ops::Ops;
 use crate::shape::{Kind, Parts, Shape, Values, int_register, lane_for};
 use lanec_lir::{Class, IntPredicate, Lane, Op, Origin, Shift, Ty, Value};
@@ -43,7 +44,7 @@ impl Ops<'_> {
         for bits in [2, 4].into_iter().filter(|&bits| bits >= loose.shape.bits) {
             let pairs = fields.clone().viewed(self.registers.vector(Lane::I16, fields.shape.lanes / 2));
             let pairs = pairs.map(|ty, pair| self.or(ty, pair, self.shift_by(Shift::Logical, ty, pair, 8 - bits)));
-            fields = self.narrowed(pairs, Lane::I8, false);
+            fields = self.narrowed(pairs, Lane::I8, Fit::Unknown);
         }
         fields
     }

@@ -1,6 +1,7 @@
 //! Vectors of `i1`, and the changes of lane size between the compare that makes one and the select that uses it.
 
 use crate::Lowering;
+use crate::arithmetic::Fit;
 use crate::ops::Ops;
 use crate::shape::{Kind, Parts, Shape, as_ints};
 use lanec_ir as ir;
@@ -64,7 +65,7 @@ impl Ops<'_> {
         let lanes = mask.clone().viewed(self.registers.vector(mask.shape.lane(), to.lanes));
         match to.lane_bytes() > mask.shape.lane_bytes() {
             true => self.extended(true, lanes, to.lane()).viewed(to),
-            false => self.narrowed(lanes, to.lane(), true).viewed(to),
+            false => self.narrowed(lanes, to.lane(), Fit::Signed).viewed(to),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Reductions: whole registers are combined first, and then the lanes of the one that is left.
 
 use crate::Lowering;
+use crate::arithmetic::Fit;
 use crate::ops::Reductions;
 use crate::shape::{Kind, Parts, Shape, int_register, scalar_register};
 use lanec_ir::{self as ir, BinaryOp, CastOp, Flags, Inst, Intrinsic, Scalar};
@@ -192,7 +193,8 @@ impl Reductions<'_> {
             };
             let lanes = self.ops.mask_lanes(mask);
             // Either half of a 64-bit lane tells as much as the whole.
-            let lanes = if lanes.shape.lane() == Lane::I64 { self.ops.narrowed(lanes, Lane::I32, true) } else { lanes };
+            let lanes =
+                if lanes.shape.lane() == Lane::I64 { self.ops.narrowed(lanes, Lane::I32, Fit::Signed) } else { lanes };
             let whole = self.ops.registers.vector(lanes.shape.lane(), lanes.shape.lanes);
             return self.ops.masked(Ty::I32, self.reduce(across, Flags::empty(), &lanes.viewed(whole))[0], 1);
         }

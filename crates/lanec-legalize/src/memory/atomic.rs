@@ -45,14 +45,14 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn compare_exchange_instruction(&self, cell: AtomicPlace, inst: &Inst) -> Values {
-        let [expected, new] = [1, 2].map(|index| self.ops.atomics().to_cell(cell, self.get(inst.args[index])));
+        let [expected, new] = [1, 2].map(|index| self.ops.atomics().cell_bits(cell, self.get(inst.args[index])));
         let [old, is_replaced] = self.ops.atomics().compare_exchange(cell, expected, new);
         self.ops.atomics().read_cell(cell, old).values.into_iter().chain([is_replaced]).collect()
     }
 }
 
 impl Atomics<'_> {
-    fn to_cell(&self, cell: AtomicPlace, parts: Parts) -> Value {
+    fn cell_bits(&self, cell: AtomicPlace, parts: Parts) -> Value {
         self.ops.bitcast(parts, cell.ints)[0]
     }
 
@@ -75,7 +75,7 @@ impl Atomics<'_> {
     }
 
     pub(crate) fn atomic_store(&self, cell: AtomicPlace, ordering: Ordering, value: Parts) {
-        let bits = self.to_cell(cell, value);
+        let bits = self.cell_bits(cell, value);
         if ordering.releases() && self.ops.supports(cell.op(Atomic::Store), cell.ty()) {
             self.access(cell, Atomic::Store, &[bits]);
         } else if ordering == Ordering::SeqCst {
@@ -105,7 +105,7 @@ impl Atomics<'_> {
 
     /// Gives the old value, which is only right if it `is_wanted`.
     pub(crate) fn atomic_update(&self, cell: AtomicPlace, op: RmwOp, operand: Parts, is_wanted: bool) -> Parts {
-        let (ty, bits) = (cell.ty(), self.to_cell(cell, operand.clone()));
+        let (ty, bits) = (cell.ty(), self.cell_bits(cell, operand.clone()));
         let simple = match op {
             RmwOp::Xchg => return self.read_cell(cell, self.access(cell, Atomic::Exchange, &[bits])),
             _ if cell.shape.is_vector => None,
@@ -129,7 +129,7 @@ impl Atomics<'_> {
         self.ops.b.enter(again);
         let seen = self.ops.b.emit(Op::Phi, ty, &[first]);
         let new = self.updated(op, &self.read_cell(cell, seen), &operand);
-        let [old, is_replaced] = self.compare_exchange(cell, seen, self.to_cell(cell, new));
+        let [old, is_replaced] = self.compare_exchange(cell, seen, self.cell_bits(cell, new));
         self.ops.branch(is_replaced, [done, again]);
         self.ops.b.function_mut()[seen].args.push(old);
         self.ops.b.enter(done);

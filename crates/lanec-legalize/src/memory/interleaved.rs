@@ -2,7 +2,7 @@
 
 use super::Place;
 use crate::Lowering;
-use crate::facts::{Stride, splatted_scalar};
+use crate::facts::{Facts, Stride, splatted_scalar};
 use crate::lanes::picked;
 use crate::ops::Memory;
 use crate::shape::{Parts, Shape, Values};
@@ -32,8 +32,12 @@ impl Memory<'_> {
 
     /// The value is shuffled back together, which is right for any user; those that pick a field see through that.
     #[inline]
-    pub(crate) fn interleaved_load(&self, shape: Shape, place: Place, stride: Stride) -> Option<Parts> {
-        let (Stride::Every(factor @ ..=4), false) = (stride, place.volatile) else { return None };
+    pub(crate) fn interleaved_load(&self, shape: Shape, place: Place, facts: &Facts) -> Option<Parts> {
+        let (Stride::Every(factor @ ..=4), false) = (facts.stride, place.volatile) else { return None };
+        // With one field of two, a permute costs less than loading twice as many halves.
+        if factor == 2 && facts.uses == 1 && shape.lane_bytes() >= 4 && self.prefers_networks() {
+            return None;
+        }
         let (op, count) = (Op::LoadInterleaved(factor), u32::from(factor));
         let field = self.field_shape(shape, count, op)?;
         let mut results = Vec::new();
