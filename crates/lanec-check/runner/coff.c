@@ -38,8 +38,9 @@ static IMAGE_SYMBOL *fallback(const struct object *object, const IMAGE_SYMBOL *s
 
 static char *find_of_class(const char *name, int class) {
   for (struct object *object = objects; object < objects + object_count; object++)
-    for (size_t index = 0; index < object->header->NumberOfSymbols; index += 1 + object->symbols[index].NumberOfAuxSymbols) {
+    for (size_t index = 0; index < object->header->NumberOfSymbols; index++) {
       IMAGE_SYMBOL *symbol = object->symbols + index;
+      index += symbol->NumberOfAuxSymbols;
       if (symbol->StorageClass != class || strcmp(name_of(object, symbol), name)) continue;
       if (class == IMAGE_SYM_CLASS_WEAK_EXTERNAL) symbol = fallback(object, symbol);
       if (symbol->SectionNumber > 0) return defined_address(object, symbol);
@@ -85,7 +86,9 @@ static void relocate(char *place, unsigned type, char *target) {
   switch (type) {
   case IMAGE_REL_AMD64_ADDR64: value += (int64_t)target; break;
   case IMAGE_REL_AMD64_ADDR32NB: value += target - arena; break;
-  case IMAGE_REL_AMD64_REL32 ... IMAGE_REL_AMD64_REL32_5: value += target - place - 4 - (type - IMAGE_REL_AMD64_REL32); break;
+  case IMAGE_REL_AMD64_REL32 ... IMAGE_REL_AMD64_REL32_5:
+    value += target - place - 4 - (type - IMAGE_REL_AMD64_REL32);
+    break;
   default: fail("the runner knows no relocation of type %u", type);
   }
   memcpy(place, &value, type == IMAGE_REL_AMD64_ADDR64 ? 8 : 4);
@@ -93,8 +96,9 @@ static void relocate(char *place, unsigned type, char *target) {
 
 static void commit(size_t from, size_t to, DWORD protection) {
   DWORD earlier;
-  if (to > from && !(VirtualAlloc(arena + from, to - from, MEM_COMMIT, protection) && VirtualProtect(arena + from, to - from, protection, &earlier)))
-    abort();
+  if (to == from) return;
+  if (!VirtualAlloc(arena + from, to - from, MEM_COMMIT, protection)) abort();
+  if (!VirtualProtect(arena + from, to - from, protection, &earlier)) abort();
 }
 
 static int is_loaded(const IMAGE_SECTION_HEADER *section) {
@@ -103,7 +107,8 @@ static int is_loaded(const IMAGE_SECTION_HEADER *section) {
 
 /* A section gets no more alignment than it asks for. */
 static void place_sections(struct object *object) {
-  for (IMAGE_SECTION_HEADER *section = object->sections; section < object->sections + object->header->NumberOfSections; section++) {
+  for (size_t number = 0; number < object->header->NumberOfSections; number++) {
+    IMAGE_SECTION_HEADER *section = object->sections + number;
     if (!is_loaded(section)) continue;
     size_t *end = section->Characteristics & IMAGE_SCN_MEM_WRITE ? &data_end : &code_end;
     size_t align = 1 << ((section->Characteristics >> 20 & 15) - 1);
@@ -114,9 +119,11 @@ static void place_sections(struct object *object) {
 }
 
 static void fill_sections(const struct object *object) {
-  for (IMAGE_SECTION_HEADER *section = object->sections; section < object->sections + object->header->NumberOfSections; section++) {
+  for (size_t number = 0; number < object->header->NumberOfSections; number++) {
+    IMAGE_SECTION_HEADER *section = object->sections + number;
     if (!is_loaded(section) || !section->PointerToRawData) continue;
-    char *start = memcpy(arena + section->VirtualAddress, object->file + section->PointerToRawData, section->SizeOfRawData);
+    char *start = arena + section->VirtualAddress;
+    memcpy(start, object->file + section->PointerToRawData, section->SizeOfRawData);
     IMAGE_RELOCATION *first = (IMAGE_RELOCATION *)(object->file + section->PointerToRelocations);
     int overflows = !!(section->Characteristics & IMAGE_SCN_LNK_NRELOC_OVFL);
     for (size_t index = overflows; index < (overflows ? first->RelocCount : section->NumberOfRelocations); index++) {
@@ -135,7 +142,8 @@ void link_objects(char *const files[], size_t count) {
   for (; object_count < count; object_count++) {
     char *file = files[object_count];
     IMAGE_FILE_HEADER *header = (IMAGE_FILE_HEADER *)file;
-    objects[object_count] = (struct object){file, header, (void *)(header + 1), (void *)(file + header->PointerToSymbolTable)};
+    void *sections = header + 1, *symbols = file + header->PointerToSymbolTable;
+    objects[object_count] = (struct object){file, header, sections, symbols};
     place_sections(objects + object_count);
   }
   commit(CODE, code_end, PAGE_READWRITE);

@@ -66,7 +66,8 @@ static char *library_symbol(const struct library *library, const char *name) {
   const struct name_entry *first = (const struct name_entry *)(library->file + table[2]);
   for (const struct name_entry *entry = first; entry < first + table[3]; entry++) {
     const char *own = library->file + table[4] + entry->name;
-    if (entry->section && entry->type & 0x11 && *own == '_' && !strcmp(own + 1, name)) return library->base + entry->address;
+    if (entry->section && entry->type & 0x11 && *own == '_' && !strcmp(own + 1, name))
+      return library->base + entry->address;
   }
   return NULL;
 }

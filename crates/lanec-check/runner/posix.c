@@ -18,8 +18,8 @@ char *start_system(void) {
   if (!dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL) || !dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_GLOBAL)) abort();
   sigaltstack(&(stack_t){.ss_sp = between_guards(GUARD), .ss_size = GUARD}, NULL);
   static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGVTALRM};
-  for (size_t index = 0; index < sizeof signals / sizeof *signals; index++)
-    sigaction(signals[index], &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
+  struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+  for (size_t index = 0; index < sizeof signals / sizeof *signals; index++) sigaction(signals[index], &action, NULL);
   return between_guards(STACK) + STACK;
 }
 

@@ -155,7 +155,8 @@ fn variables_start_afresh_and_aligned() {
 #[cfg_attr(all(target_os = "macos", target_arch = "aarch64"), ignore = "Apple silicon has no variables among code")]
 fn a_constant_may_hold_its_distance_to_a_variable() {
     let code = jit("@variable = internal global i32 0
-        @distance = internal constant i32 trunc (i64 sub (i64 ptrtoint (ptr @variable to i64), i64 ptrtoint (ptr @distance to i64)) to i32)
+        @distance = internal constant i32
+          trunc (i64 sub (i64 ptrtoint (ptr @variable to i64), i64 ptrtoint (ptr @distance to i64)) to i32)
         define i32 @f() {
           store volatile i32 7, ptr @variable
           %distance = load volatile i32, ptr @distance
@@ -169,10 +170,10 @@ fn a_constant_may_hold_its_distance_to_a_variable() {
 #[test]
 fn every_function_of_libm_is_found_and_nothing_else() {
     let address_of = |name: &str| try_jit(&format!("declare void @{name}()\n@at = constant ptr @{name}"));
-    let standard = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2 expm1 fabs \
-        fdim floor fma fmax fmin fmod frexp hypot ilogb ldexp lgamma llrint llround log log10 log1p log2 logb lrint lround \
-        modf nan nearbyint nextafter pow remainder remquo rint round roundeven scalbln scalbn sin sincos sinh sqrt tan \
-        tanh tgamma trunc";
+    let standard = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2 expm1 \
+        fabs fdim floor fma fmax fmin fmod frexp hypot ilogb ldexp lgamma llrint llround log log10 log1p log2 logb \
+        lrint lround modf nan nearbyint nextafter pow remainder remquo rint round roundeven scalbln scalbn sin sincos \
+        sinh sqrt tan tanh tgamma trunc";
     let of_glibc =
         if cfg!(all(target_os = "linux", target_env = "gnu")) { "j0 yn nextup lgamma_r cexp fegetround" } else { "" };
     let names = standard.split(' ').flat_map(|name| [name.to_owned(), format!("{name}f")]);

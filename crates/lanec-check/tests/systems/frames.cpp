@@ -71,7 +71,8 @@ APART void mixed(int thrown) { sink = HOLDING(thrown + 2, if (other_convention(t
 APART void mixed(int thrown) { plain(thrown); }
 #endif
 
-static void (*const shapes[])(int) = {plain, aligned, large<3000>, large<4000>, large<9000>, large<70000>, growing, mixed};
+static void (*const shapes[])(int) = {plain, aligned, large<3000>, large<4000>, large<9000>,
+                                       large<70000>, growing, mixed};
 
 static void through_frames() {
   for (auto shape : shapes) {
@@ -131,7 +132,8 @@ extern "C" void run(const char *name) {
   case 'f': return through_frames();
   case 'l': return linking();
   case 'o': return overrun(24), say(1), overrun(64), say(2);
-  case 'v': return say(sum_of("idldidldidldd", 1, 2.0, 3ll << 32, 4.0, (signed char)-5, 6.f, 7ll, 8.0, 9, 10.0, 11ll, 12.0, 13.0));
+  case 'v':
+    return say(sum_of("idldidldidldd", 1, 2.0, 3ll << 32, 4.0, (signed char)-5, 6.f, 7ll, 8.0, 9, 10.0, 11ll, 12.0, 13.0));
 #ifdef __cpp_exceptions
   case 'e': return exceptions();
 #endif

@@ -12,7 +12,8 @@ static struct {
 enum { TRAP_FLAG = 0x100 };
 
 // Gives whether to go on stepping. `unwound` fills in the caller's registers, and says whether it reached the caller.
-template <class Registers, class Unwind> static bool on_step(uint64_t at, uint64_t stack, Registers current, Unwind unwound) {
+template <class Registers, class Unwind>
+static bool on_step(uint64_t at, uint64_t stack, Registers current, Unwind unwound) {
   if (!steps.is_inside && at == steps.function) {
     steps.is_inside = true, steps.stack = stack + 8, steps.return_address = *(uint64_t *)stack;
     current(steps.registers);

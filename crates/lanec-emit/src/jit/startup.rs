@@ -21,7 +21,7 @@ fn call(address: usize) {
     // SAFETY: the module lists this function to be called so, and is linked and still mapped. Whoever compiles a
     // module answers for what its constructors do. As from glibc, they get arguments and an environment, here empty.
     unsafe {
-        let function: extern "C" fn(c_int, *const *const c_char, *const *const c_char) =
+        let function: extern "C-unwind" fn(c_int, *const *const c_char, *const *const c_char) =
             std::mem::transmute(std::ptr::with_exposed_provenance::<()>(address));
         function(0, nothing.as_ptr(), nothing.as_ptr());
     }
