@@ -10,6 +10,7 @@ mod bounds;
 mod copies;
 mod dead;
 mod edit;
+mod estimates;
 mod flow;
 mod fuse;
 mod inline;
@@ -92,6 +93,9 @@ pub fn finish(module: &Module, signature: &Signature, body: &mut Body, target: &
     if body.blocks.len() > 1 {
         Simplifier::new(module, signature, body).finish_loops(target);
     }
+    if estimates::estimate_roots(body, target) {
+        dead::sweep(body);
+    }
     if fuse::fuse_multiply_adds(body) {
         dead::sweep(body);
     }
@@ -151,6 +155,10 @@ impl<'a> Simplifier<'a> {
             self.settle(Unrolling::Last);
         }
         self.nest.find_homes(self.body);
+        if loops::defer_totals(self.body, &self.nest) {
+            self.tidy();
+            dead::sweep(self.body);
+        }
         if loops::widen_counters(self.body, &self.nest) {
             self.fold();
             has_changed = true;

@@ -17,7 +17,7 @@ const VECTOR_TRIPS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unrolling {
-    /// Leaves the loops that the vectoriser may want.
+    /// Leaves the loops that the vectoriser may want, and those whose vector sums may be regrouped.
     BeforeVectors,
     Last,
 }
@@ -58,7 +58,9 @@ fn most_size(module: &Module, body: &Body, own: &Loop, trips: usize, unrolling: 
         0
     } else if hints.unroll == Some(true) || own.insts(body).any(|inst| indexes_local(body, inst)) {
         MAX_WANTED_SIZE
-    } else if !own.is_innermost() || is_early && trips >= VECTOR_TRIPS {
+    } else if !own.is_innermost()
+        || is_early && (trips >= VECTOR_TRIPS || own.phis(body).any(|phi| body[phi].ty.is_vector()))
+    {
         0
     } else {
         MAX_SIZE
