@@ -8,6 +8,7 @@ mod large;
 mod loops;
 mod narrow;
 mod number;
+mod plain;
 mod plot;
 mod race;
 mod tools;
@@ -15,7 +16,7 @@ mod tools;
 use anyhow::{Context, Result, bail, ensure};
 use tools::Tools;
 
-const SECTIONS: [&str; 7] = ["gemm", "large", "arrays", "narrow", "formulas", "loops", "compiling"];
+const SECTIONS: [&str; 8] = ["gemm", "large", "arrays", "narrow", "formulas", "plain", "loops", "compiling"];
 
 fn main() -> Result<()> {
     let (mut cpu, mut plot, mut chosen) = ("native".to_string(), None, Vec::new());
@@ -37,6 +38,7 @@ fn main() -> Result<()> {
             "arrays" => ensure!(arrays::measure(&tools)?, "array programs miss their bounds"),
             "narrow" => narrow::measure(&tools)?,
             "formulas" => formulas::measure(&tools)?,
+            "plain" => plain::measure(&tools)?,
             "loops" => loops::measure(&tools)?,
             _ => compiling::measure(&tools)?,
         }

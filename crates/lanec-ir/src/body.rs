@@ -18,6 +18,8 @@ pub struct BlockData {
     pub name: Option<Box<str>>,
     /// Phis first and one terminator last.
     pub insts: Vec<Value>,
+    /// It heads a copy of a loop that is there only for an unusual case, and isn't worth more code.
+    pub is_rare: bool,
 }
 
 /// An instruction is part of the program while a block lists it; taking it off the list deletes it.

@@ -215,6 +215,11 @@ impl Nest {
         std::iter::successors(from, |&id| self[id].parent)
     }
 
+    /// Whether the loop, or one around it, is there only for an unusual case.
+    pub fn is_rare(&self, body: &Body, id: LoopId) -> bool {
+        self.outward(Some(id)).any(|around| body[self[around].header].is_rare)
+    }
+
     /// Whether `inner` is `outer` or lies inside it.
     pub fn encloses(&self, outer: LoopId, inner: LoopId) -> bool {
         self.outward(Some(inner)).find(|&around| around <= outer) == Some(outer)

@@ -58,6 +58,15 @@ impl Evolution<'_> {
     }
 
     pub fn constant_trips(&mut self, id: LoopId) -> Option<u64> {
+        // Most bounds are parameters, which show at a glance that there is no such number.
+        let exit = self.nest[id].sole_exit()?;
+        let test = Test::on_edge(self.body, exit.from, exit.to)?;
+        if [test.left, test.right]
+            .iter()
+            .any(|&side| matches!(self.body[side].op, Op::Param(_)) && !self.body[side].ty.is_pointer())
+        {
+            return None;
+        }
         self.trips(id)?.as_constant().map(|trips| trips as u64).filter(|&trips| trips > 0)
     }
 

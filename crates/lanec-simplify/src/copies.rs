@@ -45,6 +45,7 @@ impl Copy {
         let mut copy = Self { blocks: FxHashMap::default(), values: FxHashMap::default() };
         for &block in blocks {
             let twin = body.add_block();
+            body[twin].is_rare = body[block].is_rare;
             copy.blocks.insert(block, twin);
             for position in 0..body[block].insts.len() {
                 let original = body[block].insts[position];

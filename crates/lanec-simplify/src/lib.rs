@@ -78,6 +78,15 @@ pub fn clean_up(module: &Module, signature: &Signature, body: &mut Body) -> Nest
     simplifier.nest
 }
 
+/// The same once no loop will be vectorised any more. It spares [`finish`] a round of its own.
+pub fn clean_up_finally(module: &Module, signature: &Signature, body: &mut Body) -> Nest {
+    let mut simplifier = Simplifier::new(module, signature, body);
+    loops::widen_counters(simplifier.body, &simplifier.nest);
+    simplifier.fold();
+    simplifier.hoist();
+    simplifier.nest
+}
+
 /// For a loop that was just cleaned up, and whose vectors are loaded one trip after they are stored.
 pub fn forward_stores(module: &Module, signature: &Signature, body: &mut Body, nest: &Nest) {
     if loops::forward_stores(module, signature, body, nest) {

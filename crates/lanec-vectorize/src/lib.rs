@@ -88,7 +88,7 @@ impl Vectorizer<'_> {
             self.nest.cfg.order.iter().copied().filter(is_scalar).chain(self.unrolled.iter().copied()).collect();
         let has_packed = pack::pack_blocks(self.setting, self.body, &scalar);
         if has_packed || !plans.is_empty() || !self.unrolled.is_empty() {
-            self.clean_up();
+            self.nest = lanec_simplify::clean_up_finally(self.setting.module, self.setting.signature, self.body);
         }
         if plans.iter().any(|plan| !plan.survey.dependences.rereads.is_empty()) {
             lanec_simplify::forward_stores(self.setting.module, self.setting.signature, self.body, &self.nest);
@@ -124,7 +124,9 @@ impl Vectorizer<'_> {
         let outcomes = plan::choose(&facts, &mut evolution, marks);
         let candidates = outcomes.iter().flatten().filter(|_| cuts_rings);
         let rings: Vec<_> = candidates.filter_map(|plan| wraps::ring(&mut evolution, plan)).collect();
-        let is_left = |id: &LoopId| outcomes[id.index()].as_ref().is_err_and(|why| !matches!(why, Refusal::Outer(_)));
+        let is_left = |id: &LoopId| {
+            outcomes[id.index()].as_ref().is_err_and(|why| !matches!(why, Refusal::Outer(_) | Refusal::Rare))
+        };
         let copyings: Vec<_> =
             self.nest.ids().filter(is_left).filter_map(|id| copied::plan(&facts, &mut evolution, id)).collect();
         if let Some(reports) = self.reports.as_mut().filter(|_| rings.is_empty()) {

@@ -8,6 +8,7 @@ use lanec_loops::{Conflict, LoopId};
 pub enum Refusal {
     Forbidden,
     AlreadyVectorized,
+    Rare,
     Tangled,
     TooLarge,
     Uncounted,
@@ -31,6 +32,7 @@ impl Refusal {
         match self {
             Self::Forbidden => "its `llvm.loop` metadata forbids vectors".into(),
             Self::AlreadyVectorized => "its `llvm.loop` metadata says that it is vectorised already".into(),
+            Self::Rare => "this copy runs only if a loop inside the nest has no trips".into(),
             Self::Tangled => "it has a way in or out that is no plain branch; avoid jumps across loops".into(),
             Self::TooLarge => "it has too many instructions or accesses to analyse; split it".into(),
             Self::Uncounted => "its number of trips isn't known when it starts; count up to a fixed bound".into(),

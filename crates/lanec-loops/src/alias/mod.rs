@@ -73,6 +73,7 @@ pub struct Aliases<'a> {
 
 /// How many `getelementptr`s one query looks through.
 const MAX_STEPS: usize = 16;
+const NO_EDGE: u32 = u32::MAX;
 
 impl<'a> Aliases<'a> {
     /// `signature` is that of the function whose `body` this is. Takes time linear in the body.
@@ -93,22 +94,25 @@ impl<'a> Aliases<'a> {
     /// Spreads each root along the pointers derived from it. A value changes at most twice: from nothing to one
     /// object, and from there to unknown.
     fn trace_objects(&mut self, body: &Body) {
-        let mut edges = Vec::new();
-        for value in body.insts() {
-            edges.extend(sources(body, value).iter().map(|&source| (source, value)));
-        }
-        edges.sort_unstable();
+        // The edges from each source, as a list through `edges`.
+        let mut latest = vec![NO_EDGE; body.values.len()];
+        let mut edges: Vec<(Value, u32)> = Vec::new();
         let mut work = Vec::new();
-        for &(source, _) in &edges {
-            if sources(body, source).is_empty() && work.last() != Some(&source) {
-                self.objects[source.index()] = Some(self.object(body, source));
-                work.push(source);
+        for value in body.insts() {
+            for &source in sources(body, value) {
+                let earlier = std::mem::replace(&mut latest[source.index()], edges.len() as u32);
+                edges.push((value, earlier));
+                if earlier == NO_EDGE && sources(body, source).is_empty() {
+                    self.objects[source.index()] = Some(self.object(body, source));
+                    work.push(source);
+                }
             }
         }
         while let Some(source) = work.pop() {
             let object = self.objects[source.index()];
-            let first = edges.partition_point(|edge| edge.0 < source);
-            for &(_, derived) in edges[first..].iter().take_while(|edge| edge.0 == source) {
+            let mut edge = latest[source.index()];
+            while let Some(&(derived, earlier)) = edges.get(edge as usize) {
+                edge = earlier;
                 let known = &mut self.objects[derived.index()];
                 if *known != object && *known != Some(Object::Unknown) {
                     *known = if known.is_none() { object } else { Some(Object::Unknown) };

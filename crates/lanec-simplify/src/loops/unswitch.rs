@@ -6,7 +6,7 @@
 use crate::copies::{Copy, NewSlots, demote_results, is_copyable};
 use crate::edit::{before_terminator, redefine, terminator};
 use lanec_ir::{Block, Body, Builder, Flags, IntPredicate, Module, Op, Type, Value};
-use lanec_loops::{LoopId, Nest};
+use lanec_loops::{LoopId, Nest, Test};
 
 /// The most instructions in a loop that is copied.
 const MAX_SIZE: usize = 400;
@@ -46,7 +46,11 @@ pub fn unswitch(module: &Module, body: &mut Body, nest: &Nest, budget: &mut usiz
     let mut chosen = Vec::new();
     for id in nest.ids() {
         let size = nest[id].size(body);
-        if regions[nest[id].header.index()].is_some() || nest[id].preheader.is_none() || size > MAX_SIZE.min(*budget) {
+        if regions[nest[id].header.index()].is_some()
+            || nest[id].preheader.is_none()
+            || size > MAX_SIZE.min(*budget)
+            || nest.is_rare(body, id)
+        {
             continue;
         }
         if let Some(condition) = best_condition(module, body, nest, id)
@@ -54,7 +58,7 @@ pub fn unswitch(module: &Module, body: &mut Body, nest: &Nest, budget: &mut usiz
         {
             *budget -= size;
             nest[id].blocks.iter().for_each(|block| regions[block.index()] = Some(nest[id].header));
-            chosen.push((id, condition));
+            chosen.push((id, condition, skipping_side(body, nest, id, condition)));
         }
     }
     if chosen.is_empty() {
@@ -63,11 +67,14 @@ pub fn unswitch(module: &Module, body: &mut Body, nest: &Nest, budget: &mut usiz
     let mut slots = NewSlots::default();
     demote_results(body, &regions, &mut slots);
     slots.place(body);
-    for (id, condition) in chosen {
+    for (id, condition, skipping) in chosen {
         let Some(preheader) = nest[id].preheader else { continue };
         let copy = Copy::of(body, &nest[id].blocks);
         copy.join_successors(body, &nest[id].blocks);
         let headers = [nest[id].header, copy.block(nest[id].header)];
+        if let Some(side) = skipping {
+            body[headers[side]].is_rare = true;
+        }
         // The loop may never have tested it.
         let condition = before_terminator(body, preheader, |builder| {
             builder.emit(Op::Freeze, Type::I1, Flags::empty(), &[condition])
@@ -80,6 +87,19 @@ pub fn unswitch(module: &Module, body: &mut Body, nest: &Nest, budget: &mut usiz
         }
     }
     true
+}
+
+/// If the condition guards an inner loop against having no trips, the side of its branch that skips that loop.
+fn skipping_side(body: &Body, nest: &Nest, id: LoopId, condition: Value) -> Option<usize> {
+    nest[id].blocks[1..].iter().filter_map(|&block| nest.headed_by(block)).find_map(|inner| {
+        let preheader = nest[inner].preheader?;
+        let &[guard] = nest.cfg.predecessors(preheader) else { return None };
+        let branch = &body[terminator(body, guard)];
+        let bound = Test::on_edge(body, nest[inner].latch?, nest[inner].header)?.right;
+        let is_guard =
+            branch.args[..] == [condition] && body.constant(bound).is_none() && body[condition].args.contains(&bound);
+        branch.op.successors().iter().position(|&side| is_guard && side != preheader)
+    })
 }
 
 /// The invariant condition that leaves the two copies least in common.

@@ -25,6 +25,13 @@ fn is_exact_arithmetic(body: &Body, value: Value) -> bool {
         }
 }
 
+fn reaches_phi(body: &Body, value: Value, depth: u32) -> bool {
+    matches!(body[value].op, Op::Phi(_))
+        || depth > 0
+            && is_exact_arithmetic(body, value)
+            && body[value].args.iter().any(|&arg| reaches_phi(body, arg, depth - 1))
+}
+
 /// Gives whether anything changed. Twins that prove useless are left unused.
 pub fn widen_counters(body: &mut Body, nest: &Nest) -> bool {
     let is_extension = |body: &Body, value: Value| {
@@ -32,7 +39,8 @@ pub fn widen_counters(body: &mut Body, nest: &Nest) -> bool {
             && body[value].ty == Type::I64
             && body[body[value].args[0]].ty == Type::I32
     };
-    if !body.insts().any(|inst| is_extension(body, inst)) {
+    let in_loops = || nest.ids().filter(|&id| nest[id].parent.is_none()).flat_map(|id| nest[id].insts(body));
+    if !in_loops().any(|inst| is_extension(body, inst) && reaches_phi(body, body[inst].args[0], MAX_DEPTH)) {
         return false;
     }
     let mut widener = Widener { twins: vec![None; body.values.len()] };

@@ -38,8 +38,10 @@ pub fn restructure(
             .insts(body)
             .any(|inst| matches!(body[inst].op, Op::Store(_)) && nest.is_invariant(id, body[inst].args[1]))
     };
-    let innermost: Vec<LoopId> =
-        nest.ids().filter(|&id| nest[id].is_innermost() && (nest[id].parent.is_some() || has_cell(id))).collect();
+    let innermost: Vec<LoopId> = nest
+        .ids()
+        .filter(|&id| nest[id].is_innermost() && !nest.is_rare(body, id) && (nest[id].parent.is_some() || has_cell(id)))
+        .collect();
     if innermost.is_empty() {
         return None;
     }

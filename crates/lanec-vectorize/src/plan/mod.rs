@@ -109,6 +109,9 @@ impl Chooser<'_, '_> {
         if hints.vectorize == Some(false) {
             return Err(Refusal::Forbidden);
         }
+        if self.facts.nest.is_rare(self.facts.body, id) {
+            return Err(Refusal::Rare);
+        }
         if !is_asked && (is_marked(&self.marks.fallbacks) || self.leaves_it_to_children(id)) {
             return Err(Refusal::Inner);
         }

@@ -216,7 +216,9 @@ impl<'a> Planner<'a> {
         let mut routes = vec![Route { main: (lanes < best).then_some(best), lanes, tail, has_last_apart }];
         let has_short_rows = tail == Tail::Overlapped || tail == Tail::Scalar && nest.parent.is_some();
         if has_short_rows && self.known_trips.is_none() {
-            let count = if is_small { 1 + usize::from(nest.parent.is_some()) } else { 0 };
+            let is_row = nest.parent.is_some() && self.narrow_lanes > 8;
+            let count =
+                if is_small && (nest.is_innermost() || nest.parent.is_none()) { 1 + usize::from(is_row) } else { 0 };
             let shorter = (1..).map(|halvings| lanes >> halvings).take_while(|&lanes| lanes >= 4 && is_usable(lanes));
             routes.extend(shorter.take(count).map(|lanes| Route { main: None, lanes, tail, has_last_apart: false }));
         }
