@@ -36,7 +36,7 @@ pub struct Dependences {
     pub windows: Vec<Window>,
     /// After how many trips some loads read what was stored.
     pub rereads: Vec<u32>,
-    /// Whether the loop may touch a place again that it has written, or write one that it has read.
+    /// Whether the loop may both read and write a place, so that doing its last trips again could change the result.
     pub revisits: bool,
 }
 
@@ -108,9 +108,13 @@ impl Streams {
                 .all(|families| !self.pairs(families, aliases).any(|pair| self.is_disturbed(turns, pair)))
     }
 
-    /// Whether any access may touch what another writes.
+    fn has_read(&self, pair: [usize; 2]) -> bool {
+        pair.iter().any(|&stream| !self.list[stream].is_write)
+    }
+
+    /// Whether any load may touch what a store does.
     pub fn may_interfere(&self, aliases: &Aliases) -> bool {
-        self.pairs_of_families().any(|families| self.pairs(families, aliases).any(|[left, right]| left != right))
+        self.pairs_of_families().any(|families| self.pairs(families, aliases).any(|pair| self.has_read(pair)))
     }
 
     fn pairs_of_families(&self) -> impl Iterator<Item = [usize; 2]> {
@@ -146,7 +150,7 @@ impl Tester<'_, '_> {
                 }
             }
             None if is_one_array && is_in_step && first.constant_step() != Some(0) => {
-                self.found.revisits |= streams.pairs([written, other], aliases).any(|[left, right]| left != right);
+                self.found.revisits |= streams.pairs([written, other], aliases).any(|pair| streams.has_read(pair));
                 if let Some(pair) =
                     streams.pairs([written, other], aliases).find(|&pair| streams.is_disturbed(self.turns, pair))
                 {
@@ -181,7 +185,7 @@ impl Tester<'_, '_> {
         if turns[left] != turns[right] {
             overtakes[usize::from(turns[left] > turns[right])] = Some(i64::from(!is_swapped(turns, pair)));
         }
-        self.found.revisits |= left != right;
+        self.found.revisits |= self.streams.has_read(pair);
         for (side, least) in overtakes.into_iter().enumerate() {
             let Some(least) = least else { continue };
             let (first, second) = (&self.streams.list[pair[side]], &self.streams.list[pair[1 - side]]);
