@@ -18,13 +18,17 @@ const BLOCK_BYTES: usize = 16;
 /// The records that are across the lanes.
 pub(super) struct Batch {
     pub lanes: u32,
+    /// Whether there are any. The records that fill no vector have one lane, and are records all the same.
+    pub has_records: bool,
     /// If there may be fewer records than lanes, each lane's record. The spare ones repeat the last, so they read
     /// nothing else, and write what it writes.
     pub clamped: Option<Vec<Poly>>,
 }
 
 impl Batch {
-    pub const NONE: Self = Self { lanes: 1, clamped: None };
+    pub const NONE: Self = Self { lanes: 1, has_records: false, clamped: None };
+
+    const SINGLE: Self = Self { lanes: 1, has_records: true, clamped: None };
 
     pub fn lane(&self, lane: u32) -> Poly {
         self.clamped.as_ref().map_or(Poly::new(lane.into()), |lanes| lanes[lane as usize].clone())
@@ -53,16 +57,16 @@ impl Emitter<'_> {
         if extent.fixed().is_some_and(|extent| extent % width == 0 || extent == 1) || plan.size <= REPEATED_BODY {
             return self.pieces(&extent, &[width, 1], &mut |this, start, len| {
                 if len == width {
-                    return this.trip(plan, start, Batch { lanes: plan.lanes, clamped: None });
+                    return this.trip(plan, start, Batch { lanes: plan.lanes, ..Batch::SINGLE });
                 }
-                this.each(start..&(start + len), false, &mut |this, index| this.trip(plan, index, Batch::NONE));
+                this.each(start..&(start + len), false, &mut |this, index| this.trip(plan, index, Batch::SINGLE));
             });
         }
         self.fold(&Poly::ZERO..&extent, width, Vec::new(), &mut |this, start, state| {
             let last = &(&extent - start) + -1;
             let lane = |lane| if lane == 0 { Poly::ZERO } else { this.ir.least(&Poly::new(lane), &last) };
             let clamped = Some((0..width).map(lane).collect());
-            this.trip(plan, start, Batch { lanes: plan.lanes, clamped });
+            this.trip(plan, start, Batch { lanes: plan.lanes, has_records: true, clamped });
             state
         });
     }

@@ -53,7 +53,7 @@ pub(super) struct Keeping {
 impl Emitter<'_> {
     pub(super) fn table(&mut self, rows: &Poly, columns: &Poly, keeping: Keeping) -> Table {
         let bytes = keeping.element.bits() / 8;
-        let most = if keeping.is_wide && self.batch.lanes == 1 { self.target.vector_bytes() / bytes } else { 1 };
+        let most = if keeping.is_wide && !self.batch.has_records { self.target.vector_bytes() / bytes } else { 1 };
         let width = columns.fixed().map_or(most, |columns| (columns.min(most.into()) as u32).next_power_of_two());
         let padded = columns + (i64::from(width) - 1);
         let cells = self.ir.quotient(&padded, width.into());

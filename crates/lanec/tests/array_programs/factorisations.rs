@@ -139,12 +139,12 @@ fn trials(seed: u64) -> impl Iterator<Item = Trial> {
     let mut random = Random(seed);
     let is_even = seed % 2 == 0;
     let sizes =
-        [(1, is_even), (2, !is_even), (3, true), (4, is_even), (6, true), (9, false), (15, is_even), (32, !is_even)]
+        [(1, is_even), (2, true), (3, true), (4, is_even), (6, true), (9, false), (15, is_even), (32, !is_even)]
             .into_iter();
     sizes.map(move |(size, is_batch)| Trial {
         dtype: random.pick(&[DType::F32, DType::F64]),
         size,
-        batch: is_batch.then(|| if size > 9 { 3 } else { random.pick(&[3, 16, 21]) }),
+        batch: is_batch.then(|| if size > 9 { 3 } else { random.pick(&[5, 21]) }),
         random: Random(random.below(1 << 30) as u64),
     })
 }
