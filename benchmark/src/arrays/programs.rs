@@ -50,7 +50,7 @@ pub fn batches<T: lanec::Float + Default + From<f32> + Into<f64>>(
             let mut inputs = vec![regular(BATCH, n, operation != "cholesky")];
             inputs.extend(matches!(operation, "product" | "solve").then(|| noise(BATCH * n * columns)));
             let element = std::any::type_name::<T>();
-            let work = Work {
+            let work = Work::<T> {
                 name: format!("{operation}, {n} x {n}, {element}"),
                 inputs: widened(inputs),
                 output_lens: &[BATCH * n * columns],
