@@ -1,7 +1,7 @@
 //! Removes instructions and functions that nothing needs. Both mark from roots, so dead cycles go too.
 
-use crate::alias::is_volatile;
 use lanec_ir::{Body, Callee, Constant, Definition, Linkage, Module, SymbolId, Value};
+use lanec_loops::alias::is_volatile;
 
 fn must_run(body: &Body, value: Value) -> bool {
     body[value].op.properties().has_effect() || is_volatile(body, value)

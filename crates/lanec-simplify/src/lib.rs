@@ -23,7 +23,6 @@ mod threading;
 mod x86_fma;
 
 pub use edit::{Replacements, duplicate};
-pub use lanec_loops::alias;
 
 use lanec_ir::{Body, Module, Op, Result, Signature};
 use lanec_loops::Nest;

@@ -1,7 +1,7 @@
 //! What a function does with its parameters, which an opaque pointer or a flat vector doesn't say.
 
 use lanec_ir::{Block, Body, Function, Intrinsic, Module, Op, Position, Scalar, Type, Value};
-use lanec_simplify::alias::{Aliases, Footprint, Location, Object};
+use lanec_loops::alias::{Aliases, Footprint, Location, Object};
 use std::collections::HashMap;
 
 /// Rows and columns.

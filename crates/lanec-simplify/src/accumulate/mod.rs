@@ -7,9 +7,9 @@
 mod pack;
 mod partial;
 
-use crate::alias::{Aliases, Footprint};
 use crate::edit::{Replacements, lane_bits, phi_count, redefine};
 use lanec_ir::{BinaryOp, Block, Body, Builder, CastOp, Flags, Inst, Intrinsic, Module, Op, Type, Value};
+use lanec_loops::alias::{Aliases, Footprint};
 use lanec_target::{Arch, Target};
 use pack::Packer;
 use smallvec::SmallVec;

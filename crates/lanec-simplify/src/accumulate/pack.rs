@@ -1,9 +1,9 @@
 //! Packs repeats of one expression, on neighbouring memory, into the same expression on longer vectors.
 
 use super::Values;
-use crate::alias::constant_offset;
 use crate::edit::lane_bits;
 use lanec_ir::{Access, BinaryOp, Block, Builder, CastOp, Constant, Flags, Module, Op, Type, Value};
+use lanec_loops::alias::constant_offset;
 
 /// How many operations the packed expressions of one reduction may have.
 const MAX_OPERATIONS: u32 = 256;

@@ -4,10 +4,10 @@
 //! made is made only if it was, since the place may be read-only or another thread's.
 
 use super::summary::{Summary, across_trips};
-use crate::alias::{Aliases, Footprint, Location};
 use crate::copies::{NewSlots, SLOT_ACCESS};
 use crate::edit::{before_terminator, duplicate, is_long, terminator};
 use lanec_ir::{Access, Block, Body, Builder, Module, Op, Signature, Type, Value};
+use lanec_loops::alias::{Aliases, Footprint, Location};
 use lanec_loops::{Exit, LoopId, Nest, split_edge};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -5,9 +5,9 @@
 
 use super::first_trip::{as_in_first_trip, can_compute_before};
 use super::summary::Summary;
-use crate::alias::{Aliases, Footprint, is_volatile};
 use crate::edit::{Replacements, insert_before_terminator};
 use lanec_ir::{Body, Inst, Module, Op, Signature, Value};
+use lanec_loops::alias::{Aliases, Footprint, is_volatile};
 use lanec_loops::{LoopId, Nest};
 
 const MAX_LOADS: usize = 16;

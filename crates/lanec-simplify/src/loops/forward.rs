@@ -4,9 +4,9 @@
 
 use super::first_trip::{as_in_first_trip, can_compute_before};
 use super::summary::Summary;
-use crate::alias::{Aliases, Footprint};
 use crate::edit::Replacements;
 use lanec_ir::{Body, Inst, Module, Op, Signature, Value};
+use lanec_loops::alias::{Aliases, Footprint};
 use lanec_loops::{Atom, Evolution, Nest, Stream, Streams};
 
 const MAX_ACCESSES: usize = 64;

@@ -2,9 +2,9 @@
 //! that the loop does not write.
 
 use super::summary::Summary;
-use crate::alias::{Aliases, Footprint, is_volatile};
 use crate::edit::{insert_before_terminator, is_long};
 use lanec_ir::{Block, Body, Class, Intrinsic, Module, Op, Signature, Value};
+use lanec_loops::alias::{Aliases, Footprint, is_volatile};
 use lanec_loops::{LoopId, Nest};
 
 struct Hoister<'a> {

@@ -1,8 +1,8 @@
 //! Drops loops that are sure to end and leave nothing behind.
 
-use crate::alias::is_volatile;
 use crate::edit::{redefine, terminator};
 use lanec_ir::{Body, Module, Op, Value};
+use lanec_loops::alias::is_volatile;
 use lanec_loops::{Evolution, Exit, Nest};
 
 pub fn drop_idle_loops(module: &Module, body: &mut Body, nest: &Nest) -> bool {

@@ -1,7 +1,7 @@
 //! What runs whenever a loop is entered, and what a loop may write.
 
-use crate::alias::{Aliases, Footprint, Location, is_volatile};
 use lanec_ir::{Block, Body};
+use lanec_loops::alias::{Aliases, Footprint, Location, is_volatile};
 use lanec_loops::{LoopId, Nest};
 use smallvec::SmallVec;
 

@@ -4,9 +4,9 @@
 //! scalar accesses while the loaded value still equals the memory.
 
 use super::Rewriter;
-use crate::alias::{Footprint, Location, Tag, is_volatile};
 use crate::edit::{is_long, lane_bits};
 use lanec_ir::{Access, BinaryOp, CastOp, Flags, Intrinsic, Op, Type, Value};
+use lanec_loops::alias::{Footprint, Location, Tag, is_volatile};
 
 /// How many recent accesses are remembered.
 const CAPACITY: usize = 32;

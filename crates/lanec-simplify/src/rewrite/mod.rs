@@ -17,7 +17,6 @@ mod reductions;
 mod selects;
 mod totals;
 
-use crate::alias::Aliases;
 use crate::edit::{is_pure, phi_count, redefine, terminator};
 use lanec_ir::cfg::Cfg;
 use lanec_ir::{
@@ -25,6 +24,7 @@ use lanec_ir::{
     Value,
 };
 use lanec_loops::Nest;
+use lanec_loops::alias::Aliases;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 

@@ -8,10 +8,10 @@ mod bulk;
 mod lanes;
 mod rename;
 
-use crate::alias::{constant_offset, is_volatile};
 use crate::edit::{MAX_SPELLED_LANES, lane_bits};
 use lanec_ir::cfg::Cfg;
 use lanec_ir::{Block, Body, Intrinsic, Module, Op, Scalar, Type, Value};
+use lanec_loops::alias::{constant_offset, is_volatile};
 
 /// A load or a store of a scalar or a vector, or a part.
 #[derive(Clone, Copy, PartialEq)]
