@@ -137,7 +137,12 @@ impl Writer {
 
     /// A test that some byte fails, though a counter may step over that and come round.
     pub(super) fn test_of_byte(&mut self, counter: &Counter) -> Test {
-        let predicate = self.pick(&["ne", "ult", "ugt", "slt", "sgt", "ule", "uge", "sle", "sge"]);
+        let is_upward = (counter.advance.1 > 0) != self.chance(15);
+        let predicate = self.pick(if is_upward {
+            &["ne", "ult", "slt", "ule", "sle"]
+        } else {
+            &["ne", "ugt", "sgt", "uge", "sge"]
+        });
         let [low, high] = match predicate {
             "ule" => [200, 254],
             "ult" => [200, 255],
@@ -151,7 +156,8 @@ impl Writer {
         };
         let bound = match self.rng.u8(..4) {
             0 => constant(I8, self.pick(&[low, low + 1, high - 2, high - 1, high])),
-            1 => self.parameter(I8, Some(Interval::new(high - 3, high))),
+            1 | 2 if is_upward => self.parameter(I8, Some(Interval::new(high - 2, high))),
+            1 | 2 => self.parameter(I8, Some(Interval::new(low, low + 2))),
             _ => self.parameter(I8, Some(Interval::new(low, high))),
         };
         Test { variable: counter.variable, predicate: predicate.into(), bound }

@@ -40,7 +40,7 @@ impl Writer {
     /// `urging` is the chance that the loop asks for vectors, whatever they cost.
     pub(super) fn repeat(&mut self, count: &Bounded, urging: u8, body: impl FnOnce(&mut Self)) {
         let oddness = self.style.oddness;
-        let is_roaming = self.counts.len() == 1 && self.levels.is_empty() && self.chance(oddness / 6);
+        let is_roaming = self.counts.len() == 1 && self.levels.is_empty() && self.chance(oddness / 4);
         let (counter, mut test) = if is_roaming {
             let counter = self.wrapping_counter(&[1, 1, -1, 3, -3, 5, 7]);
             (counter.clone(), self.test_of_byte(&counter))
@@ -59,7 +59,18 @@ impl Writer {
         changing.extend(cursor.as_ref().map(|cursor| cursor.variable));
         let [latch, exit] = [(); 2].map(|()| self.code.label());
         let tests_at_top = self.rng.bool();
-        if !tests_at_top && (count.range.low < 1 && !is_roaming || self.chance(30)) {
+        // A loop that counts up to an inequality may make one trip that its own test would have refused.
+        let is_lax = !tests_at_top
+            && test.bound.ty != PTR
+            && test.predicate.starts_with(['s', 'u'])
+            && test.predicate[1..].starts_with('l')
+            && self.chance(20);
+        if is_lax {
+            let slack = self.pick(&[1, 2, 3]);
+            let bound = self.code.with_constant("add", &test.bound, slack);
+            let guard = if self.rng.bool() { Test { bound, ..test.clone() } } else { self.lower_guard(&test, slack) };
+            self.require(&guard, exit);
+        } else if !tests_at_top && (count.range.low < 1 && !is_roaming || self.chance(30)) {
             self.require(&test, exit);
         }
         let header = self.code.open_loop(&changing);
@@ -74,7 +85,7 @@ impl Writer {
 
         self.code.jump(latch);
         self.code.place(latch);
-        let tests_old_value = !tests_at_top && !is_roaming && test.bound.ty != PTR && self.chance(15);
+        let tests_old_value = !tests_at_top && !is_lax && !is_roaming && test.bound.ty != PTR && self.chance(15);
         let old = tests_old_value.then(|| self.code.read(test.variable));
         self.advance(&level);
         if tests_at_top {
@@ -94,6 +105,13 @@ impl Writer {
             let last = self.code.read(level.ring.as_ref().unwrap_or(&level.counter).variable);
             self.report(&last);
         }
+    }
+
+    /// The same test of a number that lies before the counter's start.
+    fn lower_guard(&mut self, test: &Test, slack: i64) -> Test {
+        let start = self.code.read(test.variable);
+        let before = self.code.with_constant("sub", &start, slack);
+        Test { variable: self.code.declare(&before), ..test.clone() }
     }
 
     /// Leaves unless the test is passed.

@@ -80,7 +80,7 @@ impl Writer {
 
     fn integer_operation(&mut self, left: &Value, right: &Value) -> Value {
         let ty = left.ty;
-        match self.rng.u8(..20) {
+        match self.rng.u8(..22) {
             0..6 => {
                 let op = self.add_or_subtract();
                 self.code.binary(op, left, right)
@@ -108,8 +108,9 @@ impl Writer {
                 let shift = self.pick(&["lshr", "ashr"]);
                 self.code.with_constant(shift, &rounded, 1)
             }
-            17 if ty == I8 || self.rng.bool() => self.distance(left, right),
-            17 => self.blend(left, right),
+            17 => self.distance(left, right),
+            20 if ty != I8 => self.blend(left, right),
+            21 if ty != I8 => self.bit_field(left),
             18 => {
                 let (op, shift) = (self.pick(&["udiv", "urem", "sdiv", "srem"]), self.pick(&[1, -127]));
                 let small = self.code.with_constant("and", right, 63);
@@ -122,6 +123,18 @@ impl Writer {
                 self.code.resize(&holds, ty, is_signed)
             }
         }
+    }
+
+    /// A few bits from the middle of a number whose range is known, though its bits are not.
+    fn bit_field(&mut self, number: &Value) -> Value {
+        let width = self.rng.u32(6..number.ty.bits().min(26));
+        let least = self.pick(&[0, 0, -1i64 << width]);
+        let raised = self.extreme("smax", number, &constant(number.ty, least));
+        let clamped = self.extreme("smin", &raised, &constant(number.ty, (1i64 << width) - 2));
+        let (shift, kept) = (self.pick(&["ashr", "lshr"]), self.rng.u32(1..=8));
+        let count = self.pick(&[16 - kept, 8 - kept, width - 3]);
+        let shifted = self.code.with_constant(shift, &clamped, count);
+        self.code.with_constant("and", &shifted, (1 << kept) - 1)
     }
 
     /// `x * w + y * (255 - w)` of bytes, whose range is narrower than those of its products add up to.
