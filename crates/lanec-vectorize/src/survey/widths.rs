@@ -231,7 +231,7 @@ impl Chooser<'_> {
     /// A number that a shift's count stays below.
     fn counts_below(&self, shift: Value) -> Option<u32> {
         let count = self.range(self.facts.body[shift].args[1]);
-        (count.is_natural() && count.high < 64).then_some(count.high as u32 + 1)
+        (count.is_natural() && count.high < 64).then(|| count.high as u32 + 1)
     }
 
     /// For any other that can be narrowed: its width, the bits that it needs of its operands, and what it becomes.
