@@ -66,10 +66,7 @@ impl Writer {
             && test.predicate[1..].starts_with('l')
             && self.chance(20);
         if is_lax {
-            let slack = self.pick(&[1, 2, 3]);
-            let bound = self.code.with_constant("add", &test.bound, slack);
-            let guard = if self.rng.bool() { Test { bound, ..test.clone() } } else { self.lower_guard(&test, slack) };
-            self.require(&guard, exit);
+            self.lax_guard(&test, exit);
         } else if !tests_at_top && (count.range.low < 1 && !is_roaming || self.chance(30)) {
             self.require(&test, exit);
         }
@@ -107,11 +104,18 @@ impl Writer {
         }
     }
 
-    /// The same test of a number that lies before the counter's start.
-    fn lower_guard(&mut self, test: &Test, slack: i64) -> Test {
-        let start = self.code.read(test.variable);
-        let before = self.code.with_constant("sub", &start, slack);
-        Test { variable: self.code.declare(&before), ..test.clone() }
+    /// Tests a number a little before the counter's start, or against one a little beyond the bound.
+    fn lax_guard(&mut self, test: &Test, exit: Label) {
+        let (mut start, mut test) = (self.code.read(test.variable), test.clone());
+        let slack = self.pick(&[1, 2, 3]);
+        if self.rng.bool() {
+            test.bound = self.code.with_constant("add", &test.bound, slack);
+        } else {
+            start = self.code.with_constant("sub", &start, slack);
+        }
+        let stay = self.code.label();
+        self.branch_on(&test, &start, [stay, exit]);
+        self.code.place(stay);
     }
 
     /// Leaves unless the test is passed.
