@@ -19,6 +19,7 @@ typedef void Kernel(void *out, const void *x, const void *y, int64_t count);
 typedef struct {
   const char *name;
   bool is_float, is_binary, stays_within_one;
+  int parity;       /* 1 for an even function, -1 for an odd one. */
   double low, high; /* Where its arguments usually lie. */
   long double (*reference)(long double x, long double y);
   Kernel *vector, *scalar, *doubles;
@@ -188,24 +189,46 @@ static void try_random_cases(long long count) {
   }
 }
 
-/* A vectorised pass finds the batches that might hold a new worst error. */
+/* Whether any result might be a new worst one. It has no branches, so that the compiler vectorises it. */
+static bool has_doubts(const float *got, const double *wanted) {
+  double allowed = worst * FLT_EPSILON, limit = function->stays_within_one ? 1 : INFINITY;
+  int64_t doubts = 0;
+  for (int i = 0; i < BATCH; i++) {
+    double found = got[i], binade = double_of(bits_of(wanted[i]) & 0x7ffull << 52);
+    double room = allowed * (binade > FLT_MIN ? binade : FLT_MIN);
+    bool is_near = (fabs(found - wanted[i]) < room) & (fabs(found) <= limit) & (wanted[i] != 0);
+    bool is_right_extreme = (got[i] == (float)wanted[i]) & ((found == 0) | (fabs(found) == INFINITY));
+    bool has_right_sign = !((bits_of(found) ^ bits_of(wanted[i])) >> 63);
+    bool is_right_nan = (found != found) & (wanted[i] != wanted[i]);
+    doubts += !(((is_near | is_right_extreme) & has_right_sign) | is_right_nan);
+  }
+  return doubts;
+}
+
+/* The negative arguments of an even or odd function need no reference: they must mirror the positive ones. */
+static void try_mirrored(float *x, const float *got) {
+  float mirrored[BATCH], parity = function->parity;
+  for (int i = 0; i < BATCH; i++) x[i] = -x[i];
+  function->vector(mirrored, x, x, BATCH);
+  int differences = 0;
+  for (int i = 0; i < BATCH; i++) {
+    float wanted = parity * got[i];
+    bool is_same = (mirrored[i] == wanted) & (copysignf(1, mirrored[i]) == copysignf(1, wanted));
+    differences += !(is_same | ((wanted != wanted) & (mirrored[i] != mirrored[i])));
+  }
+  if (differences) fail("starts a batch that doesn't mirror its negation", x[0], 0);
+}
+
 static void try_all_floats(void) {
   static float x[BATCH], got[BATCH];
   static double wanted[BATCH];
-  for (uint64_t first = 0; first < 1ull << 32; first += BATCH) {
+  for (uint64_t first = 0; first < 1ull << (function->parity ? 31 : 32); first += BATCH) {
     for (uint32_t i = 0; i < BATCH; i++) xs[i] = x[i] = float_of((uint32_t)first + i);
     function->vector(got, x, x, BATCH);
     function->doubles(wanted, xs, xs, BATCH);
-    double allowed = worst * FLT_EPSILON, limit = function->stays_within_one ? 1 : INFINITY;
-    int64_t doubts = 0;
-    for (int i = 0; i < BATCH; i++) {
-      double found = got[i], binade = double_of(bits_of(wanted[i]) & 0x7ffull << 52);
-      double room = allowed * (binade > FLT_MIN ? binade : FLT_MIN), miss = fabs(found - wanted[i]);
-      bool is_near = (miss < room) & (fabs(found) <= limit) & (wanted[i] != 0);
-      bool is_right = (is_near | (got[i] == (float)wanted[i] & (found == 0 | fabs(found) == INFINITY)));
-      doubts += !((is_right & !((bits_of(found) ^ bits_of(wanted[i])) >> 63)) | (found != found & wanted[i] != wanted[i]));
-    }
-    for (int i = 0; doubts && i < BATCH; i++) judge(x[i], 0, got[i], wanted[i]);
+    if (has_doubts(got, wanted))
+      for (int i = 0; i < BATCH; i++) judge(x[i], 0, got[i], wanted[i]);
+    if (function->parity) try_mirrored(x, got);
   }
 }
 
@@ -216,13 +239,10 @@ int main(int argc, char **argv) {
     for (int i = 2; i < argc; i++) is_chosen |= !strncmp(function->name, argv[i], strlen(argv[i]));
     if (!is_chosen || (is_exhaustive && (function->is_binary || !function->is_float))) continue;
     worst = state = checksum = batches = 0;
-    if (is_exhaustive) {
-      try_all_floats();
-    } else {
-      try_hard_cases();
-      try_random_cases(atoll(argv[1]));
-      flush();
-    }
+    try_hard_cases();
+    try_random_cases(is_exhaustive ? 100000 : atoll(argv[1]));
+    flush();
+    if (is_exhaustive) try_all_floats();
     if (worst > BOUND) fail("is too far off", worst_x, worst_y);
     printf("%-20s %.2f %a %a %016llx\n", function->name, worst, worst_x, worst_y, (unsigned long long)checksum);
     fflush(stdout);

@@ -103,9 +103,14 @@ fn header(functions: &[Function]) -> String {
         );
         let is_binary = reference.ends_with("y)");
         let stays_within_one = ["sinl", "cosl", "tanhl", "erfl"].iter().any(|name| reference.starts_with(name));
+        let parity = match reference.split("l(").next().unwrap() {
+            "cos" | "cosh" => 1,
+            "cbrt" | "sin" | "tan" | "asin" | "atan" | "sinh" | "tanh" | "erf" => -1,
+            _ => 0,
+        };
         for bits in [32, 64] {
             rows += &format!(
-                "{{\"{name}-f{bits}\", {}, {is_binary}, {stays_within_one}, {low}, {high}, {name}_reference,
+                "{{\"{name}-f{bits}\", {}, {is_binary}, {stays_within_one}, {parity}, {low}, {high}, {name}_reference,
                 {name}_f{bits}_16, {name}_f{bits}_1, {name}_f64_16}},\n",
                 bits == 32
             );
