@@ -6,6 +6,7 @@ mod formulas;
 mod gemm;
 mod large;
 mod loops;
+mod math;
 mod narrow;
 mod number;
 mod plain;
@@ -16,7 +17,7 @@ mod tools;
 use anyhow::{Context, Result, bail, ensure};
 use tools::Tools;
 
-const SECTIONS: [&str; 8] = ["gemm", "large", "arrays", "narrow", "formulas", "plain", "loops", "compiling"];
+const SECTIONS: [&str; 9] = ["gemm", "large", "arrays", "narrow", "formulas", "plain", "loops", "math", "compiling"];
 
 fn main() -> Result<()> {
     let (mut cpu, mut plot, mut chosen) = ("native".to_string(), None, Vec::new());
@@ -40,6 +41,7 @@ fn main() -> Result<()> {
             "formulas" => formulas::measure(&tools)?,
             "plain" => plain::measure(&tools)?,
             "loops" => loops::measure(&tools)?,
+            "math" => math::measure(&tools)?,
             _ => compiling::measure(&tools)?,
         }
     }
