@@ -130,7 +130,8 @@ pub fn layers(compiler: &Compiler, peers: Peers) -> Result<Vec<Outcome>> {
         }),
     ];
     let race = |(name, input_lens, output_len, build): (&str, &[usize], usize, Build)| {
-        let inputs = input_lens.iter().map(|&len| noise(len)).collect();
+        // Small enough that no exponential overflows, which -ffast-math can't bear.
+        let inputs = input_lens.iter().map(|&len| noise(len).iter().map(|x| 0.5 * x).collect()).collect();
         Work { name: name.replace('_', " "), inputs, output_lens: &[output_len], peers: peers(name)?, unit: 1e3 }
             .race(compiler, build)
     };
