@@ -128,6 +128,10 @@ def _operators(name: str, ufunc: Any) -> dict[str, Any]:
     found = RULES[ufunc]
 
     def in_place(self: Tracer, other: Any) -> Any:
+        if ufunc is np.matmul and np.ndim(other) < 2:
+            raise ValueError(
+                "inplace matrix multiplication requires the second operand to have at least two dimensions"
+            )
         return call(ufunc, found, (self, other), {} if self.is_scalar else {"out": self})
 
     return {

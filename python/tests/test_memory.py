@@ -111,6 +111,18 @@ def test_a_failure_leaves_the_arguments_as_numpy_does():
     assert log.tolist() == [1, 0]
 
 
+def test_a_failure_is_seen_even_if_its_result_is_unused():
+    def is_positive(a):
+        try:
+            np.linalg.cholesky(a)
+        except np.linalg.LinAlgError:
+            return False
+        return True
+
+    compiled = lanec.jit(is_positive)
+    assert [compiled(np.eye(3)), compiled(-np.eye(3))] == [True, False]
+
+
 def test_what_has_lost_its_rank_gets_numpys_answer():
     a = np.array([[1.0, 2], [2, 4], [3, 6]])
     check(lambda a, b: (np.linalg.lstsq(a, b), np.linalg.pinv(a)), a, np.ones(3), may_leave=True)

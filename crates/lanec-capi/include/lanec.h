@@ -57,7 +57,8 @@ lanec_error *lanec_compiler_add_function(lanec_compiler *compiler, const char *n
 lanec_error *lanec_compiler_add_global(lanec_compiler *compiler, const char *name, const void *address);
 void lanec_compiler_free(lanec_compiler *compiler);
 
-/* Compiles into this process. With a NULL compiler, the code is for this CPU. It doesn't refer to the module. */
+/* Compiles into this process. With a NULL compiler, the code is for this CPU. It doesn't refer to the module.
+ * The module's constructors run before this returns, and its destructors in lanec_code_free. */
 lanec_error *lanec_jit(const lanec_compiler *compiler, const lanec_module *module, lanec_code **code);
 /* An export, valid until the code is freed, or NULL if there is none of that name and kind. Cast a function to its own
  * type before calling it. */

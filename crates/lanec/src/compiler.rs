@@ -181,6 +181,9 @@ impl Compiler {
 
     /// Compiles into this process. The code never holds an instruction that this CPU lacks.
     ///
+    /// As when a library is loaded, the module's constructors (`llvm.global_ctors`) run before this returns, and its
+    /// destructors when the [`Code`] is dropped. So compile such a module only if you would call it.
+    ///
     /// ```
     /// let code = lanec::Compiler::new().jit(lanec::Module::parse("define i32 @one() { ret i32 1 }")?)?;
     /// assert_eq!(unsafe { code.function::<fn() -> i32>("one")?.call() }, 1);

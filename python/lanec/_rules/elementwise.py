@@ -85,7 +85,7 @@ def sinc(x: Any) -> Any:
     return where(angle == 0, 1, np.sin(angle) / angle)
 
 
-@rule(np.polyval)
+@rule(np.polyval, gives="own")
 def polyval(p: Any, x: Any) -> Any:
     x = lift(x)
     result = np.zeros_like(x)
@@ -111,7 +111,9 @@ def iscomplexobj(x: Any) -> bool:
 
 @rule(np.copyto, gives="own")
 def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
-    own = result_type(destination(dst), src) if is_weak(src) else lift(src).dtype
+    if not destination(dst).is_writable:
+        raise ValueError("assignment destination is read-only")
+    own = result_type(dst, src) if is_weak(src) else lift(src).dtype
     if not np.can_cast(own, dst.dtype, casting):
         raise TypeError(f"Cannot cast array data from {own!r} to {dst.dtype!r} according to the rule {casting!r}")
     assign(dst, src, where)

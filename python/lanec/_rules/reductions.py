@@ -56,10 +56,11 @@ def reduce(
     axes, dtype = _axes(a, axis), _accumulator(ufunc, a, dtype)
     neutral = ufunc.identity if ufunc.identity is not None else initial
     a = cast(a, dtype)
-    if product(a.shape[place] for place in axes) == 0 or where is not True:
+    is_empty = product(a.shape[place] for place in axes) == 0
+    if is_empty or where is not True:
         if neutral is None:
             raise ValueError(f"the reduction {ufunc.__name__} has no identity: an empty axis or where= needs initial=")
-        if where is True:
+        if is_empty:
             a = full([1 if place in axes else size for place, size in enumerate(a.shape)], neutral, dtype)
         else:
             a = np.where(broadcast_to(where, a.shape), a, cast(neutral, dtype))

@@ -52,7 +52,7 @@ impl Call {
         let name = arguments.text("entry")?.map(|name| name.trim_start_matches('@'));
         let entry = Entry::new(module, name).map_err(|error| {
             let failure = Failure::in_file(&source.name, &error);
-            if error.kind() == ErrorKind::Call { failure.advising("--entry chooses one") } else { failure }
+            if error.kind() == ErrorKind::Call { failure.advising("--entry chooses a function") } else { failure }
         })?;
         Self::new(source, entry, words, order, fill)
     }

@@ -26,7 +26,7 @@ assert any(e['plan'] and e['line'] > 5 for e in function['expressions'])
 }
 
 #[test]
-fn bench_counts_the_trips_of_a_loop() {
+fn explain_places_a_loop_and_bench_counts_its_trips() {
     let kernel = "define void @scale(ptr %x, double %factor, i64 %n) {
         entry:
           br label %loop
@@ -42,7 +42,11 @@ fn bench_counts_the_trips_of_a_loop() {
         done:
           ret void
         }";
-    let output = Folder::with("k.ll", kernel).run("lanec bench k.ll n=777 --seconds 0");
+    let folder = Folder::with("k.ll", kernel);
+    let (text, json) = (folder.run("lanec explain k.ll"), folder.run("lanec explain k.ll --json"));
+    assert!(text.contains("\n  k.ll:") && text.contains(": loop\n    plan    "), "{text}");
+    assert!(json.contains(r#""loops":[{"line":"#), "{json}");
+    let output = folder.run("lanec bench k.ll n=777 --seconds 0");
     assert!(
         output.contains("%x 777\n") && output.contains("for 777 operations") && output.contains("in f64"),
         "{output}"

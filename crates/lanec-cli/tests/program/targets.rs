@@ -30,6 +30,26 @@ fn a_module_for_either_architecture_runs_here() {
     }
 }
 
+#[needs("clang-22")]
+#[test]
+fn the_header_and_the_objects_name_follow_the_system() {
+    let module = "define <4 x float> @same(<4 x float> %x) { ret <4 x float> %x }
+                  define win64cc i32 @microsoft(i32 %x) { ret i32 %x }
+                  define fastcc void @fast() { ret void }";
+    let folder = Folder::with("k.ll", module);
+    let systems = [
+        ("x86_64-unknown-linux-gnu", "k.o", "__attribute__((ms_abi)) int32_t microsoft(int32_t x);"),
+        ("x86_64-pc-windows-msvc", "k.obj", "\n__m128 same(__m128 x);\nint32_t microsoft(int32_t x);"),
+    ];
+    for (triple, object, words) in systems {
+        let header = folder.run(&format!(
+            "lanec llc k.ll -mtriple={triple} -filetype=obj --header k.h; test -s {object}; cat k.h
+             clang-22 --target={triple} -ffreestanding -Werror -fsyntax-only -include k.h -x c /dev/null"
+        ));
+        assert!(header.contains(words) && !header.contains("fast"), "{header}");
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 #[needs("qemu-x86_64")]
 #[test]
