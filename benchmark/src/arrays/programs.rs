@@ -126,7 +126,7 @@ pub fn layers(compiler: &Compiler, peers: Peers) -> Result<Vec<Outcome>> {
         }),
         ("gelu_layer", &[ROWS * TOKENS, TOKENS * WIDTH, WIDTH], ROWS * WIDTH, |k| {
             let h = k.array((ROWS, TOKENS)).matmul(k.array((TOKENS, WIDTH))) + k.array([WIDTH]);
-            k.output(h / (1.0 + (-1.595_769_1 * (h + 0.044_715 * h * h * h)).exp()));
+            k.output(h / (1.0 + (-1.595_769 * (h + 0.044_715 * h * h * h)).exp()));
         }),
     ];
     let race = |(name, input_lens, output_len, build): (&str, &[usize], usize, Build)| {

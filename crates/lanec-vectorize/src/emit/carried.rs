@@ -9,7 +9,7 @@ use crate::counters::TripNumbers;
 use crate::facts::lane_bits;
 use crate::lanes::{Phrases, Values, widened};
 use crate::survey::Anatomy;
-use crate::survey::carried::{Carried, Choice, Scan, Total};
+use crate::survey::carried::{Carried, Choice, Total};
 use lanec_ir::{BinaryOp, Builder, CastOp, Flags, FloatPredicate, IntPredicate, Intrinsic, Op, Scalar, Type, Value};
 use lanec_loops::carried::{Fold, Member};
 use lanec_loops::{Atom, Polynomial};
@@ -59,7 +59,7 @@ impl Carried {
     }
 }
 
-fn fold(builder: &mut Builder, fold: Fold, flags: Flags, operands: [Value; 2]) -> Value {
+pub fn fold(builder: &mut Builder, fold: Fold, flags: Flags, operands: [Value; 2]) -> Value {
     let ty = builder.ty(operands[0]);
     builder.emit(fold.op(), ty, if ty.is_float() { flags & Flags::FAST } else { Flags::empty() }, &operands)
 }
@@ -258,7 +258,7 @@ impl Trip<'_, '_> {
 
     /// For a step of a running total or of a widening sum.
     pub fn carried_step(&mut self, value: Value) -> Option<Value> {
-        if let Some(&scan) = self.anatomy.carried.scans.get(&value) {
+        if let Some(scan) = self.anatomy.carried.scans.get(&value) {
             return Some(self.running_total(scan, self.builder.body[value].flags));
         }
         let (term, bits) = self.anatomy.partial_term(value)?;
@@ -283,28 +283,6 @@ impl Trip<'_, '_> {
         }
         let sums = self.builder.intrinsic(intrinsic, ty, Flags::empty(), &args);
         Some(self.builder.binary(BinaryOp::Add, Flags::empty(), before, sums))
-    }
-
-    /// Within 16 bytes, each round folds in the lanes moved up by twice as far. Beyond, it folds the last lane of each
-    /// block into the next block, which takes fewer shuffles between registers.
-    fn running_total(&mut self, scan: Scan, flags: Flags) -> Value {
-        let mut totals = self.vector(scan.term);
-        let ty = self.ty(totals);
-        let lanes = self.lanes as i32;
-        let chunk = 128 / lane_bits(ty).max(8) as i32;
-        for span in (0..lanes.ilog2()).map(|round| 1 << round) {
-            let source = |lane: i32| match span < chunk {
-                true => (lane % chunk >= span).then_some(lane - span),
-                false => (lane & span != 0).then_some((lane & !(span - 1)) - 1),
-            };
-            let identity = ty.element().and_then(|element| scan.fold.identity(element));
-            let neutral = identity.map_or(totals, |identity| self.builder.bits(ty, identity));
-            let earlier =
-                self.builder.shuffle(totals, neutral, (0..lanes).map(|lane| source(lane).unwrap_or(lanes + lane)));
-            totals = fold(self.builder, scan.fold, flags, [totals, earlier]);
-        }
-        let before = self.builder.permute(self.previous[&scan.phi], (0..lanes).map(|_| lanes - 1));
-        fold(self.builder, scan.fold, flags, [totals, before])
     }
 
     pub fn lane_after_lane(&mut self) {

@@ -8,6 +8,7 @@ mod inner;
 mod masks;
 mod memory;
 mod records;
+mod scans;
 mod search;
 mod trip;
 mod values;

@@ -134,8 +134,10 @@ impl<'a> Model<'a> {
         let count = self.registers(bits.max(8), lanes * inst.ty.lanes());
         match inst.op {
             _ if anatomy.carried.scans.contains_key(&value) => {
+                let scan = &anatomy.carried.scans[&value];
+                let each_fold = if scan.drift == 0 { 1.0 } else { 3.0 };
                 work.shuffles += count * lanes.ilog2() as f32 + 1.0;
-                work.vector += count * (lanes.ilog2() + 1) as f32;
+                work.vector += count * each_fold * (lanes.ilog2() as usize + scan.terms.len()) as f32;
             }
             Op::Phi(_) if anatomy.carried.counters.contains_key(&value) => work.vector += count + 2.0,
             Op::Phi(_) if anatomy.carried.recurrences.contains(&value) => work.shuffles += 2.0 * count,

@@ -2,12 +2,13 @@
 
 use super::exits::by_trip;
 use super::masks::{ALL, Mask, Masks};
+use super::scans::Scan;
 use super::schedule::may_trap;
 use super::sums::{self, PartialSum};
 use crate::facts::{Facts, lane_bits};
 use crate::refusal::Refusal;
 use lanec_ir::{Op, Value};
-use lanec_loops::carried::{Finder, Fold, Reduction, Selection};
+use lanec_loops::carried::{Finder, Reduction, Selection};
 use lanec_loops::{Atom, Evolution, LoopId, Polynomial};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -41,14 +42,6 @@ pub struct Choice {
     /// For each member whose offer follows from the trip's number, how. Such a one needs no vector.
     pub by_trip: Vec<Option<Polynomial>>,
     pub trip_bits: u32,
-}
-
-/// A running total that the loop looks at.
-#[derive(Clone, Copy)]
-pub struct Scan {
-    pub phi: Value,
-    pub term: Value,
-    pub fold: Fold,
 }
 
 #[derive(Default)]
@@ -139,12 +132,7 @@ impl Carried {
         let mut cyclic = 0;
         let mut scans = Vec::new();
         for (index, &phi) in phis.iter().enumerate().filter(|&(index, _)| reach[index] >> index & 1 == 1) {
-            let next = &body[self.next(phi)];
-            let scan = (0..2).filter(|&side| next.args.len() == 2 && next.args[side] == phi).find_map(|side| {
-                let fold = Fold::of(next, side).filter(|fold| fold.op() == next.op)?;
-                Some(Scan { phi, term: next.args[1 - side], fold }).filter(|scan| ever(scan.term) >> index & 1 == 0)
-            });
-            match scan {
+            match Scan::of(body, phi, self.next(phi), |value| ever(value) >> index & 1 == 1) {
                 Some(scan) => scans.push(scan),
                 None => cyclic |= 1 << index,
             }

@@ -6,6 +6,7 @@ pub mod carried;
 pub mod exits;
 pub mod groups;
 pub mod masks;
+pub mod scans;
 pub mod schedule;
 pub mod sums;
 pub mod variance;

@@ -119,7 +119,7 @@ impl<'a> Needs<'a> {
         let (body, nest, carried) = (self.facts.body, self.facts.nest, &self.anatomy.carried);
         let block = nest.home(value);
         if let Some(scan) = carried.scans.get(&value) {
-            return self.add_values([scan.term], needs);
+            return self.add_values(scan.terms.iter().map(|term| term.value), needs);
         }
         if let Some((term, _)) = self.anatomy.partial_term(value) {
             return self.add_values(term.operands.iter().copied().chain([term.before]), needs);

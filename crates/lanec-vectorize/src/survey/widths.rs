@@ -175,6 +175,9 @@ impl Chooser<'_> {
         if let Some((term, bits)) = self.anatomy.partial_term(value) {
             return term.operands.iter().for_each(|&operand| self.ask(operand, Use::whole(bits)));
         }
+        if let Some(scan) = self.anatomy.carried.scans.get(&value) {
+            return scan.terms.iter().for_each(|term| self.ask_whole(term.value));
+        }
         let own = self.uses.get(&value).copied().unwrap_or_default();
         let full = lane_bits(if is_integer(self.facts, value) {
             inst.ty
@@ -215,7 +218,7 @@ impl Chooser<'_> {
         let (inst, nest) = (&self.facts.body[value], self.facts.nest);
         let needed = demanded.min(self.range(value).bits());
         match inst.op {
-            _ if !is_integer(self.facts, value) || self.anatomy.carried.scans.contains_key(&value) => None,
+            _ if !is_integer(self.facts, value) => None,
             Op::Binary(Add | Sub | Mul | And | Or | Xor) | Op::Select | Op::Splat => Some(needed),
             Op::Cast(CastOp::ZExt | CastOp::SExt | CastOp::Trunc) => Some(needed),
             Op::Binary(Shl) => Some(needed.max(self.counts_below(value)?)),
@@ -242,7 +245,6 @@ impl Chooser<'_> {
         let all = operands.map(|arg| self.range(arg)).reduce(Range::union)?;
         let full = lane_bits(self.facts.body[inst.args[0]].ty);
         let (is_signed, unsigned) = match inst.op {
-            _ if self.anatomy.carried.scans.contains_key(&value) => return None,
             Op::Cast(CastOp::SiToFp | CastOp::UiToFp) if all.signed_bits() <= 32 && full > 32 => {
                 let is_same = all.is_natural() || inst.op == Op::Cast(CastOp::SiToFp);
                 return is_same.then_some((32, 32, Some(Op::Cast(CastOp::SiToFp))));

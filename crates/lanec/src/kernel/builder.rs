@@ -152,7 +152,8 @@ impl<I: Element, O: Element> KernelBuilder<I, O> {
         let value = value.node(self);
         self.attempt(&[value], |draft| {
             let (graph, value) = (&mut draft.graph()?.graph, value.built.node());
-            let layout = layout.for_shape(graph, &graph.shape(value).to_vec());
+            let shape = graph.shape(value).to_vec();
+            let layout = layout.for_shape(graph, &shape);
             graph.output(value, layout)
         });
     }

@@ -80,7 +80,7 @@ impl Writer {
                 Kind::Flag
             }
             15..20 => Kind::Previous,
-            20 if !ty.is_float() => Kind::Distance(self.pick(&["smin", "umin", "smax"])),
+            20 | 22 if !ty.is_float() => Kind::Distance(self.pick(&["smin", "umin", "smax"])),
             21 => {
                 let array = self.some_array(Some(ty), false);
                 ty = self.style.index;
@@ -169,15 +169,37 @@ impl Writer {
     }
 
     fn step_towards(&mut self, carried: &Carried, extreme: &str) {
-        let [above, beside] = [(); 2].map(|()| {
+        let [mut above, mut beside] = [(); 2].map(|()| {
             let element = self.leaf(carried.ty);
             self.code.with_constant("and", &element, 15)
         });
+        // A cell that can't be reached holds the worst number there is. It loses before a step could overflow it.
+        let greatest = i64::MAX >> (64 - carried.ty.bits());
+        let worst = constant(
+            carried.ty,
+            match extreme {
+                "smin" => greatest,
+                "smax" => !greatest,
+                _ => -1,
+            },
+        );
+        for cell in [&mut above, &mut beside] {
+            if carried.ty.bits() >= 32 && self.chance(50) {
+                let is_blocked = self.condition();
+                *cell = self.code.select(&is_blocked, &worst, cell);
+            }
+        }
         let mut nearest = self.code.read(carried.variable);
         if self.rng.bool() {
             nearest = self.extreme(extreme, &nearest, &above);
         }
-        let (op, step) = if extreme == "smax" { ("add nsw", -1) } else { ("add nuw nsw", 1) };
+        let amount = if carried.ty.bits() >= 32 { self.pick(&[1, 1, 2, 7]) } else { 1 };
+        let (op, step) = match extreme {
+            "smax" => self.pick(&[("add nsw", -amount), ("sub nsw", amount)]),
+            // Without the flag the step may wrap, and then wins.
+            _ if self.chance(self.style.mischief) => ("add", greatest / 3),
+            _ => ("add nuw nsw", amount),
+        };
         let stepped = self.code.with_constant(op, &nearest, step);
         let new = self.extreme(extreme, &stepped, &beside);
         self.code.assign(carried.variable, &new);
