@@ -79,7 +79,7 @@ def small_step(a: Any, state: Any) -> Any:
     return np.tanh(a @ state) + state
 
 
-PROGRAMS = [
+PROGRAMS: list[tuple[Any, Any, str, list[tuple[int, ...]]]] = [
     (rotate, rotate_loops, "f8", [(10_000, 4), (10_000, 3)]),
     (mahalanobis, mahalanobis_loops, "f8", [(3000, 4, 4), (3000, 4)]),
     (kernel_density, kernel_density_loops, "f8", [(200,), (500,)]),

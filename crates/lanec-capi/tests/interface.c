@@ -24,7 +24,7 @@ static void errors(void) {
   refused(parse("", NULL), "NULL");
   refused(lanec_module_parse(NULL, 1, &module), "NULL");
   refused(lanec_module_gemm("g", 2, 2, 2, 1, 0, NULL, 1 << 20, &module), "flags");
-  error = lanec_module_gemm("g", 1 << 20, 1 << 20, 1, 1, 0, NULL, 0, &module);
+  error = lanec_module_gemm("g", 1 << 30, 1 << 30, 1, 1, 0, NULL, 0, &module);
   assert(lanec_error_line(error) == 0);
   refused(error, "limit");
   lanec_code *code;

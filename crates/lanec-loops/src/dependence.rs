@@ -145,8 +145,13 @@ impl Tester<'_, '_> {
             .all(|family| self.evolution.is_invariant(self.id, &family.address.split(Atom::Trip(self.id)).0));
         match first.constant_step().filter(|&step| step != 0 && is_in_step && is_flat) {
             Some(step) => {
+                let mut hulls = (!distance.is_zero()).then_some([None; 2]);
                 for pair in streams.pairs([written, other], aliases) {
-                    self.measure(pair, step, &distance, conflict(pair))?;
+                    self.measure(pair, step, hulls.as_mut(), conflict(pair))?;
+                }
+                for (hull, direction) in hulls.into_iter().flatten().zip([1, -1]) {
+                    let Some((low, high)) = hull else { continue };
+                    self.add_window(Window { distance: distance.clone().scaled(direction), step: step.abs(), low, high });
                 }
             }
             None if is_one_array && is_in_step && first.constant_step() != Some(0) => {
@@ -168,12 +173,13 @@ impl Tester<'_, '_> {
         Ok(())
     }
 
-    /// `distance` leads from the left one's family to the right one's.
+    /// If the two families are some distance apart, `hulls` gathers the bounds of the window for that distance, from the
+    /// left one's to the right one's, and for its opposite.
     fn measure(
         &mut self,
         pair: [usize; 2],
         step: i64,
-        distance: &Polynomial,
+        mut hulls: Option<&mut [Option<(i64, i64)>; 2]>,
         conflict: Conflict,
     ) -> Result<(), Conflict> {
         let [left, right] = pair;
@@ -191,9 +197,11 @@ impl Tester<'_, '_> {
             let (first, second) = (&self.streams.list[pair[side]], &self.streams.list[pair[1 - side]]);
             let is_mirrored = (side == 1) != (step < 0);
             let (low, high) = overlapping_distances(first, second, step);
-            if !distance.is_zero() {
-                let distance = distance.clone().scaled(if is_mirrored { -1 } else { 1 });
-                self.add_window(Window { distance, step: step.abs(), low: low + least * step.abs(), high });
+            if let Some(hulls) = &mut hulls {
+                let low = low + least * step.abs();
+                let (lowest, highest) = hulls[usize::from(is_mirrored)].get_or_insert((low, high));
+                *lowest = low.min(*lowest);
+                *highest = high.max(*highest);
                 continue;
             }
             // They meet `trips` apart if `low + trips * step <= 0 < high + trips * step`.

@@ -2,14 +2,16 @@
 //!
 //! The old loop follows, and always has at least the last trip left.
 
+use crate::bins::Bins;
 use crate::counters::TripNumbers;
 use crate::emit::Scene;
+use crate::emit::memory::ACCESS;
 use crate::facts::Facts;
 use crate::lanes::{Phrases, Values};
 use crate::plan;
 use crate::survey::carried::Cycle;
 use crate::survey::exits::{Exits, by_trip};
-use lanec_ir::{Block, Body, Builder, Inst, IntPredicate, Op, Type, Value};
+use lanec_ir::{BinaryOp, Block, Body, Builder, Inst, IntPredicate, Op, Type, Value};
 use lanec_loops::{Atom, Conditions, Evolution, LoopId, Polynomial, split_address};
 use rustc_hash::FxHashMap;
 
@@ -18,13 +20,21 @@ const MAX_ASKED_SIZE: usize = 2000;
 
 pub struct Copying {
     pub id: LoopId,
-    pub copies: u32,
+    copies: u32,
     /// The number of the last trip.
     last: Polynomial,
     conditions: Conditions,
     cycles: Vec<Cycle>,
     /// The counters, and the addresses of loads and stores, as functions of the trip's number.
     numbers: FxHashMap<Value, Polynomial>,
+    bins: Option<Bins>,
+}
+
+impl Copying {
+    pub fn describe(&self) -> String {
+        let bins = if self.bins.is_some() { ", with the elements that they take in turn in registers" } else { "" };
+        format!("\nunrolled: {} trips at a time{bins}", self.copies)
+    }
 }
 
 pub fn plan(facts: &Facts, evolution: &mut Evolution, id: LoopId) -> Option<Copying> {
@@ -34,14 +44,25 @@ pub fn plan(facts: &Facts, evolution: &mut Evolution, id: LoopId) -> Option<Copy
         return None;
     }
     let asked = hints.unroll_count.filter(|&count| own.size(body).saturating_mul(count as usize) <= MAX_ASKED_SIZE);
-    let copies = Some(asked.unwrap_or_else(|| plan::scalar_copies(facts, id))).filter(|&copies| copies > 1)?;
+    let copies = asked.unwrap_or_else(|| plan::scalar_copies(facts, id));
+    let may_have_bins = asked.is_none() && own.insts(body).any(|inst| body[inst].op == Op::Binary(BinaryOp::And));
+    if copies < 2 && !may_have_bins {
+        return None;
+    }
     let is_plain = |inst: Value| {
         !matches!(body[inst].op, Op::Alloca { .. } | Op::Switch(_)) && !body[inst].op.properties().may_stop()
     };
     let exits = Exits::new(facts, evolution, id)
         .ok()
         .filter(|exits| exits.early.is_empty() && own.insts(body).all(is_plain))?;
-    let last = exits.last.filter(|last| last.as_constant().is_none_or(|last| last as u64 > 4 * u64::from(copies)))?;
+    let last = exits.last?;
+    let streams = evolution.streams(id, &facts.aliases);
+    let are_linear = streams.assumptions.iter().all(|assumption| assumption.bits >= 32);
+    let bins = if may_have_bins && are_linear { Bins::find(facts, evolution, id, &streams, &last) } else { None };
+    let copies = bins.as_ref().map_or(copies, |bins| bins.addresses.len() as u32);
+    if copies < 2 || last.as_constant().is_some_and(|last| last as u64 <= 4 * u64::from(copies)) {
+        return None;
+    }
 
     let mut numbers = FxHashMap::default();
     let mut cycles = Vec::new();
@@ -50,15 +71,14 @@ pub fn plan(facts: &Facts, evolution: &mut Evolution, id: LoopId) -> Option<Copy
         cycles.push(Cycle { phi, start, next });
         numbers.extend(evolution.counter(phi).and_then(|_| by_trip(evolution, id, phi)).map(|number| (phi, number)));
     }
-    let streams = evolution.streams(id, &facts.aliases);
-    if streams.assumptions.iter().all(|assumption| assumption.bits >= 32) {
+    if are_linear {
         for stream in &streams.list {
             let address = streams.address(stream);
             let is_linear = address.atoms().all(|atom| atom == Atom::Trip(id) || evolution.is_invariant_atom(id, atom));
             numbers.extend((is_linear && split_address(body, &address).is_some()).then_some((stream.inst, address)));
         }
     }
-    let mut conditions = Conditions::default();
+    let mut conditions = bins.as_ref().map(|bins| bins.conditions.clone()).unwrap_or_default();
     let mut wraps =
         exits.assumptions.iter().chain(streams.assumptions.iter().filter(|assumption| assumption.bits >= 32));
     wraps.all(|assumption| conditions.require(evolution.condition_for(assumption, &last))).then_some(Copying {
@@ -68,6 +88,7 @@ pub fn plan(facts: &Facts, evolution: &mut Evolution, id: LoopId) -> Option<Copy
         conditions,
         cycles,
         numbers,
+        bins,
     })
 }
 
@@ -88,16 +109,26 @@ pub fn write(body: &mut Body, scene: &Scene, plan: &Copying, outside: &TripNumbe
     let latest = builder.plus(last, -i64::from(plan.copies));
     let mut state = starts.clone();
     state.push(builder.bits(Type::I64, 0));
+    let mut places = Values::new();
+    if let Some(bins) = &plan.bins {
+        places.extend(bins.addresses.iter().map(|address| scene.expander(outside).address(&mut builder, address)));
+        state.extend(places.iter().map(|&place| builder.load(bins.ty, place, ACCESS)));
+    }
     let (header, phis) = builder.open_loop(&state);
     let done = phis[starts.len()];
+    let mut bins: Values = phis[starts.len() + 1..].into();
     state = phis[..starts.len()].into();
     for copy in 0..plan.copies {
         let trips = outside.with(plan.id, builder.plus(done, copy.into()));
-        state = trip(&mut builder, scene, plan, &trips, &state);
+        state = trip(&mut builder, scene, plan, &trips, &state, bins.get_mut(copy as usize));
     }
     let next = builder.plus(done, plan.copies.into());
     let again = builder.icmp(IntPredicate::Ule, next, latest);
-    builder.close_loop(header, &phis, &state.iter().copied().chain([next]).collect::<Values>(), again);
+    let nexts: Values = state.iter().chain([&next]).chain(&bins).copied().collect();
+    builder.close_loop(header, &phis, &nexts, again);
+    for (&bin, &place) in bins.iter().zip(&places) {
+        builder.store(bin, place, ACCESS);
+    }
 
     let state = with_counters(&mut builder, scene, plan, &outside.with(plan.id, next), &state);
     builder.jump(resumption);
@@ -116,8 +147,15 @@ fn with_counters(builder: &mut Builder, scene: &Scene, plan: &Copying, trips: &T
     plan.cycles.iter().zip(state).map(value).collect()
 }
 
-/// Takes the values of the phis, and gives those for the next trip. No exit is taken.
-fn trip(builder: &mut Builder, scene: &Scene, plan: &Copying, trips: &TripNumbers, state: &[Value]) -> Values {
+/// Takes the values of the phis, and gives those for the next trip. No exit is taken. `bin` holds this trip's bin.
+fn trip(
+    builder: &mut Builder,
+    scene: &Scene,
+    plan: &Copying,
+    trips: &TripNumbers,
+    state: &[Value],
+    mut bin: Option<&mut Value>,
+) -> Values {
     let own = &scene.nest[plan.id];
     let state = with_counters(builder, scene, plan, trips, state);
     let mut values: FxHashMap<Value, Value> = plan.cycles.iter().map(|cycle| cycle.phi).zip(state).collect();
@@ -129,6 +167,14 @@ fn trip(builder: &mut Builder, scene: &Scene, plan: &Copying, trips: &TripNumber
         for original in builder.body[block].insts.clone() {
             let mut inst = lanec_simplify::duplicate(&builder.body[original]);
             inst.args.iter_mut().for_each(|arg| *arg = values.get(arg).copied().unwrap_or(*arg));
+            let is_bin = plan.bins.as_ref().is_some_and(|bins| bins.accesses.contains(&original));
+            if let Some(bin) = bin.as_deref_mut().filter(|_| is_bin) {
+                match inst.op {
+                    Op::Store(_) => *bin = inst.args[0],
+                    _ => drop(values.insert(original, *bin)),
+                }
+                continue;
+            }
             match &mut inst.op {
                 Op::Phi(_) if block == own.header => continue,
                 Op::Phi(sources) => sources.iter_mut().for_each(|source| *source = blocks[source]),

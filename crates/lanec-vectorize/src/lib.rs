@@ -6,6 +6,7 @@
 //!
 //! The scalar loop always stays behind the vector code, for short counts and for when a check fails.
 
+mod bins;
 mod copied;
 mod counters;
 mod emit;
@@ -133,7 +134,7 @@ impl Vectorizer<'_> {
             let first = reports.len();
             reports.extend(self.nest.ids().zip(&outcomes).map(|(id, outcome)| LoopReport::new(&facts, id, outcome)));
             for copying in &copyings {
-                reports[first + copying.id.index()].text += &format!("\nunrolled: {} trips at a time", copying.copies);
+                reports[first + copying.id.index()].text += &copying.describe();
             }
             reports.sort_by_key(|report| report.at);
         }

@@ -27,9 +27,12 @@ loop:
   %new1 = add <8 x i32> %product1, %sum1
   %next = add i64 %i, 16
   %done = icmp eq i64 %next, 4096
-  br i1 %done, label %exit, label %loop
+  br i1 %done, label %exit, label %loop, !llvm.loop !0
 exit:
   %both = add <8 x i32> %new1, %new0
   %total = call i32 @llvm.vector.reduce.add.v8i32(<8 x i32> %both)
   ret i32 %total
 }
+
+!0 = distinct !{!0, !1}
+!1 = !{!"llvm.loop.isvectorized", i32 1}

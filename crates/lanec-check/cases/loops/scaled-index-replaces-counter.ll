@@ -19,7 +19,10 @@ loop:
   store <2 x double> %c, ptr %pout, align 8
   %next = add i64 %i, 1
   %done = icmp eq i64 %next, 300
-  br i1 %done, label %exit, label %loop
+  br i1 %done, label %exit, label %loop, !llvm.loop !0
 exit:
   ret void
 }
+
+!0 = distinct !{!0, !1}
+!1 = !{!"llvm.loop.isvectorized", i32 1}

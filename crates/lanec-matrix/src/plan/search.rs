@@ -141,8 +141,10 @@ impl Model<'_> {
         let all = rows.div_ceil(self.lanes);
         let columns = self.problem.columns.min(3);
         let mut best = Cover { cycles: f32::INFINITY, ..Cover::default() };
-        // Of two that cost the same, the higher has fewer broadcasts.
-        for strips in (1..=all.min(MAX_STRIPS)).rev() {
+        // Of two that cost the same, the higher has fewer broadcasts. Where none is needed, the lower has fewer loads of
+        // pairs, which take a slot more.
+        let most = all.min(MAX_STRIPS);
+        for strips in (1..=most).map(|nth| if self.target.multiplies_by_lane() { nth } else { most + 1 - nth }) {
             // A tile with room for only a column or two loads too much, unless it saves a band.
             if strips != all && (strips + 1) * columns >= self.target.vector_registers() {
                 continue;

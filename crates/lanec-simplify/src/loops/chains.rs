@@ -7,8 +7,11 @@ use lanec_loops::{Counter, LoopId, Nest};
 use lanec_target::Target;
 use rustc_hash::FxHashSet;
 
-/// A longer loop has enough else to do meanwhile.
-const MAX_INSTRUCTIONS: usize = 96;
+/// A longer loop has enough else to do meanwhile, unless it is a small one that came unrolled.
+const SMALL_LOOP: usize = 96;
+/// In such a one, at least one in so many instructions is on a chain.
+const UNROLLED_SHARE: usize = 3;
+const MAX_INSTRUCTIONS: usize = 256;
 /// A loop with more fused sums than this keeps the ports busy as it is.
 const MAX_SPLIT_SUMS: usize = 2;
 
@@ -43,7 +46,8 @@ pub fn shorten_chains(body: &mut Body, nest: &Nest, target: &Target) -> bool {
 /// The scalars that follow from a phi that follows from itself, counters aside.
 fn chained_values(body: &Body, nest: &Nest, id: LoopId) -> FxHashSet<Value> {
     let mut chained = FxHashSet::default();
-    if nest[id].size(body) > MAX_INSTRUCTIONS {
+    let size = nest[id].size(body);
+    if size > MAX_INSTRUCTIONS {
         return chained;
     }
     for phi in
@@ -56,6 +60,9 @@ fn chained_values(body: &Body, nest: &Nest, id: LoopId) -> FxHashSet<Value> {
         if nest[id].start_and_next(body, phi).is_some_and(|(_, next)| own.contains(&next)) {
             chained.extend(own);
         }
+    }
+    if size > SMALL_LOOP && UNROLLED_SHARE * chained.len() < size {
+        chained.clear();
     }
     chained
 }

@@ -6,7 +6,7 @@
 mod carried;
 mod inner;
 mod masks;
-mod memory;
+pub mod memory;
 mod records;
 mod scans;
 mod search;

@@ -28,6 +28,7 @@ use widths::Widths;
 
 const MAX_INSTRUCTIONS: usize = 4000;
 const MAX_BLOCKS: usize = 256;
+const MAX_PHIS: usize = 128;
 const MAX_ACCESSES: usize = 1024;
 const MAX_FAMILIES: usize = 96;
 
@@ -126,7 +127,7 @@ pub fn survey(facts: &Facts, evolution: &mut Evolution, id: LoopId, premises: Pr
 
 fn dissect(facts: &Facts, evolution: &mut Evolution, id: LoopId) -> Result<Anatomy, Refusal> {
     let (body, own) = (facts.body, &facts.nest[id]);
-    if own.blocks.len() > MAX_BLOCKS || own.size(body) > MAX_INSTRUCTIONS {
+    if own.blocks.len() > MAX_BLOCKS || own.size(body) > MAX_INSTRUCTIONS || own.phis(body).count() > MAX_PHIS {
         return Err(Refusal::TooLarge);
     }
     if let Some(inst) = own.insts(body).find(|&inst| !can_run(facts, inst)) {

@@ -263,7 +263,7 @@ impl Writer {
 
     fn irregular_position(&mut self, position: &Bounded) -> Bounded {
         match self.rng.u8(..8) {
-            0 => self.low_bits(&position.value, &[3, 7]),
+            0 | 5 => self.low_bits(&position.value, &[1, 3, 7]),
             1 | 4 if self.counts.len() == 1 => {
                 let start = self.unknown(200, 255);
                 let sum = self.arithmetic("add", position, &start);

@@ -88,7 +88,10 @@ impl Writer {
         let array = self.some_array(None, true);
         let element = self.arrays[array].element;
         let term = self.value(element);
+        let usual = self.style.irregularity;
+        self.style.irregularity = if usual > 0 { 70 } else { 0 };
         let address = self.address(array, None);
+        self.style.irregularity = usual;
         let old = self.load_from(array, &address);
         let op =
             if element.is_float() { self.pick(&["fadd", "fsub"]) } else { self.pick(&["add", "add", "sub", "xor"]) };
