@@ -216,7 +216,7 @@ def test_other_processes(method):
 @pytest.mark.skipif(not shutil.which("qemu-x86_64") and "CI" not in os.environ, reason="needs qemu-x86_64")
 def test_a_cpu_without_avx2_gets_an_error():
     script = "import lanec, numpy; lanec.jit(lambda x: x + 1)(numpy.ones(1))"
-    command = ["qemu-x86_64", "-cpu", "Nehalem", sys.executable, "-c", script]
+    command = ["qemu-x86_64", "-cpu", "SandyBridge", sys.executable, "-c", script]
     assert re.search("CompileError: .*AVX2", subprocess.run(command, capture_output=True, text=True).stderr)
 
 

@@ -61,7 +61,7 @@ impl Machine<'_> {
                 };
                 let addresses = Operand { ty: args[2].ty, lanes: args[2].iter().map(address).collect() };
                 let off = Operand { ty, lanes: args[0][..count].into() };
-                Ok(padded(self.masked_load(&addresses, &sign_bits(&args[3])?, &off)?.into_iter(), ty))
+                Ok(padded(self.masked_load(&addresses, &sign_bits(&args[3])?[..count], &off)?.into_iter(), ty))
             }
             Blend | SignBits | Test(_) | PermuteInLane | Permute | ShuffleBytes | InsertSingle => {
                 on_bits(operation, args)
