@@ -151,7 +151,12 @@ impl Tester<'_, '_> {
                 }
                 for (hull, direction) in hulls.into_iter().flatten().zip([1, -1]) {
                     let Some((low, high)) = hull else { continue };
-                    self.add_window(Window { distance: distance.clone().scaled(direction), step: step.abs(), low, high });
+                    self.add_window(Window {
+                        distance: distance.clone().scaled(direction),
+                        step: step.abs(),
+                        low,
+                        high,
+                    });
                 }
             }
             None if is_one_array && is_in_step && first.constant_step() != Some(0) => {

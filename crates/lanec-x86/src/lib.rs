@@ -14,22 +14,24 @@ use lanec_ir::TargetOp;
 use lanec_lir::{Block, Function, Op, Shuffle, Ty, Unfit, Value};
 use lanec_target::Target;
 use select::X86;
-use shuffle::{Plan, Setting};
+use shuffle::{Plans, Setting};
 use smallvec::SmallVec;
 
 pub struct Backend {
     pub target: Target,
+    plans: Plans,
 }
 
 impl Backend {
     pub fn new(target: Target) -> Self {
-        Self { target }
+        Self { target, plans: Plans::default() }
     }
 
     pub fn compile(&mut self, function: &Function, options: &FrameOptions) -> lanec_ir::Result<Compiled> {
         let attempt = |reserves_frame_pointer| -> lanec_ir::Result<_> {
             let available = emit::available(&self.target, function, options, reserves_frame_pointer);
-            let allocated = lanec_codegen::lower(&mut X86::new(self.target.features), function, available)?;
+            let allocated =
+                lanec_codegen::lower(&mut X86::new(self.target.features, &self.plans), function, available)?;
             Ok(emit::emit(function, allocated, &self.target, options))
         };
         // Only allocation shows whether spills will need an aligned frame, and few functions use every register.
@@ -47,7 +49,7 @@ impl lanec_lir::Capabilities for Backend {
 
     fn shuffle_cost(&self, shuffle: &Shuffle, ty: Ty, _sources: &[Ty]) -> Option<u32> {
         let (features, is_float) = (self.target.features, ty.lane.is_float());
-        Some(Plan::new(shuffle, Setting { features, is_float, is_in_loop: false, loaded: [0; 4] }).length())
+        Some(self.plans.get(shuffle, Setting { features, is_float, is_in_loop: false, loaded: [0; 4] }).length())
     }
 
     fn intrinsic(

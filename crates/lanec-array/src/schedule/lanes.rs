@@ -12,12 +12,16 @@ use lanec_target::Target;
 /// The elements of one record, and of all of a loop's records together.
 const RECORD_ELEMENTS: i64 = 2048;
 const TOTAL_ELEMENTS: i64 = 8192;
+/// The most elements, and the least records, for which two registers of each go across the lanes.
+const PAIRED_ELEMENTS: i64 = 32;
+const PAIRED_BATCH: f64 = 256.0;
 /// The instructions of a stage that is written out in full, and of all such stages in a loop.
 const UNROLLED_STAGE: f64 = 420.0;
 const UNROLLED_TOTAL: f64 = 1400.0;
 const UNROLLED_FACTOR_WORK: f64 = 120.0;
-/// The instructions that take a vector's worth of elements to or from the lanes.
-const TRANSFER_COST: f64 = 1.75;
+/// The instructions that take a vector's worth of elements to or from the lanes, and those for each 16 bytes of it.
+const TRANSFER_COST: f64 = 0.75;
+const BLOCK_COST: f64 = 0.5;
 
 #[derive(Debug)]
 pub(crate) struct Lanes {
@@ -157,9 +161,14 @@ impl Survey {
             moved += elements * (i64::from(candidate.is_loaded) + i64::from(is_stored));
         }
         let batch = program[members[0].1].estimate();
-        let lanes = lanes_for(members, target).min((batch as u32).next_power_of_two());
+        let one_register = lanes_for(members, target);
+        // A tiny factorisation is one long chain, and two registers of it run side by side.
+        let is_chain = members.iter().any(|(stage, _)| matches!(stage.work, Work::Factor(_)));
+        let registers = if is_chain && total <= PAIRED_ELEMENTS && batch >= PAIRED_BATCH { 2 } else { 1 };
+        let lanes = (registers * one_register).min((batch as u32).next_power_of_two());
         let work: f64 = members.iter().map(|(stage, _)| scalar_cost(program, stage) / batch).sum();
-        let cost = (work + TRANSFER_COST * moved as f64) * (batch / f64::from(lanes)).ceil();
+        let transfer = TRANSFER_COST + BLOCK_COST * f64::from(target.vector_bytes().max(32) / 16);
+        let cost = (work + transfer * moved as f64) * f64::from(registers) * (batch / f64::from(lanes)).ceil();
         (total <= TOTAL_ELEMENTS).then_some(Self { candidates, lanes, cost })
     }
 

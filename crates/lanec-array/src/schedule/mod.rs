@@ -16,7 +16,7 @@ pub(crate) use nest::{Nest, coalesce, restore, weight_within};
 pub(crate) use product::{Matrices, Placing, Product, factor_load};
 
 use crate::Poly;
-use crate::stages::{BufferId, Program, Stage, Var, Work};
+use crate::stages::{Access, BufferId, Program, Stage, Var, Work};
 use group::Group;
 use lanec_target::Target;
 use lanes::{Survey, Uses};
@@ -260,7 +260,9 @@ impl Scheduler<'_> {
         };
         let most_rows = members().filter_map(product_rows).reduce(f64::min);
         let is_contiguous = |(stage, var): (&Stage, Var)| {
-            stage.accesses().any(|x| x.index.len() > 1 && program.address(x).step(var.symbol()).is(1))
+            let has_rows =
+                |access: &&Access| program[access.buffer].shape.iter().filter(|size| !size.is(1)).count() > 1;
+            stage.accesses().filter(has_rows).any(|access| program.address(access).step(var.symbol()).is(1))
         };
         let has_batch = |(stage, var): (&Stage, Var)| {
             let is_long = |&other: &Var| other != var && program[other].estimate() >= 8.0;

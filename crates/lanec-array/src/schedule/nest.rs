@@ -340,7 +340,7 @@ impl<'a> Costs<'a> {
         let stores = if let Work::Scan { along, .. } = stage.work { self.program[along].estimate() } else { 1.0 };
         cost += match choice {
             None => stores,
-            Some((_, Some(_))) => stores + 2.0 * filled.log2() + 2.0,
+            Some((_, Some(_))) => stores + filled.log2() + 2.0,
             Some(_) => stores * (1.0 + self.target.as_ref().map_or(0.0, |address| access(address, true))) / filled,
         };
         cost * self.program.trips(&stage.vars)

@@ -29,7 +29,7 @@ impl Selection<'_, '_> {
         let loaded = std::array::from_fn(|index| inst.args.get(index).map_or(0, |&arg| self.loaded_bytes(arg)));
         let is_in_loop = self.selector.loop_depth() > 0;
         let setting = Setting { features: self.features, is_float: inst.ty.lane.is_float(), is_in_loop, loaded };
-        let plan = self.plans.get(self.function, id, setting);
+        let plan = self.plans.get(&self.function.shuffles[id.index()], setting);
         let uses = |node: Node| plan.steps.iter().flat_map(|step| &step.args).filter(|&&arg| arg == node).count();
         let mut nodes: SmallVec<[Source; 12]> =
             (0..usize::from(FIRST_STEP)).map(|index| inst.args[index.min(inst.args.len() - 1)].into()).collect();

@@ -26,31 +26,24 @@ use lanec_lir::{CallId, Class, Function, Op, Ty, Value};
 use lanec_target::Features;
 use smallvec::SmallVec;
 
-pub struct X86 {
+pub struct X86<'a> {
     features: Features,
-    plans: Plans,
+    plans: &'a Plans,
 }
 
-impl X86 {
-    /// For one function.
-    pub fn new(features: Features) -> Self {
-        Self { features, plans: Plans::default() }
+impl<'a> X86<'a> {
+    pub fn new(features: Features, plans: &'a Plans) -> Self {
+        Self { features, plans }
     }
 
     #[inline]
     fn selection<'s, 'f>(&'s mut self, selector: &'s mut Selector<'f, Inst>) -> Selection<'s, 'f> {
         let (function, features) = (selector.function, self.features);
-        Selection {
-            selector,
-            plans: &mut self.plans,
-            function,
-            features,
-            has_evex: features.contains(Features::AVX512),
-        }
+        Selection { selector, plans: self.plans, function, features, has_evex: features.contains(Features::AVX512) }
     }
 }
 
-impl Machine for X86 {
+impl Machine for X86<'_> {
     type Op = Inst;
 
     #[inline]
@@ -68,7 +61,7 @@ impl Machine for X86 {
 
 struct Selection<'s, 'f> {
     selector: &'s mut Selector<'f, Inst>,
-    plans: &'s mut Plans,
+    plans: &'s Plans,
     function: &'f Function,
     features: Features,
     has_evex: bool,

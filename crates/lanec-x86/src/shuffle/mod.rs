@@ -13,10 +13,12 @@ pub use map::{Node, ZERO};
 
 use crate::inst::Masking;
 use crate::table::{Code, Traits};
-use lanec_lir::{Function, Pick, Shuffle, ShuffleId};
+use lanec_lir::{Pick, Shuffle};
 use lanec_target::Features;
 use map::{Map, Supply};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cell::RefCell;
 use std::rc::Rc;
 
 /// Nodes below this are the shuffle's sources, and the steps follow.
@@ -30,6 +32,8 @@ const INSTRUCTION: u32 = 8;
 
 /// How many maps may be matched before the search settles for what it has.
 const FUEL: u32 = 400;
+
+const MAX_KEPT_SHUFFLES: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -107,16 +111,22 @@ impl Plan {
     }
 }
 
-/// The last plan for each of a function's shuffles. Kernels repeat a few many times.
+/// The plans that have been found. Kernels repeat a few shuffles many times, and ask for the cost of more.
 #[derive(Default)]
-pub struct Plans(Vec<Option<(Setting, Rc<Plan>)>>);
+pub struct Plans(RefCell<FxHashMap<Shuffle, SmallVec<[(Setting, Rc<Plan>); 2]>>>);
 
 impl Plans {
-    pub fn get(&mut self, function: &Function, id: ShuffleId, setting: Setting) -> Rc<Plan> {
-        self.0.resize(function.shuffles.len(), None);
-        let last = &mut self.0[id.index()];
-        last.take_if(|(known, _)| *known != setting);
-        last.get_or_insert_with(|| (setting, Rc::new(Plan::new(&function.shuffles[id.index()], setting)))).1.clone()
+    pub fn get(&self, shuffle: &Shuffle, setting: Setting) -> Rc<Plan> {
+        let mut known = self.0.borrow_mut();
+        if let Some((_, plan)) = known.get(shuffle).into_iter().flatten().find(|(own, _)| *own == setting) {
+            return plan.clone();
+        }
+        if known.len() == MAX_KEPT_SHUFFLES {
+            known.clear();
+        }
+        let plan = Rc::new(Plan::new(shuffle, setting));
+        known.entry(shuffle.clone()).or_default().push((setting, plan.clone()));
+        plan
     }
 }
 

@@ -111,9 +111,11 @@ impl<I: Element, O: Element> Kernel<I, O> {
     /// ```
     #[inline]
     pub fn run(&self, inputs: &[&[I]], outputs: &mut [&mut [O]]) -> Result<()> {
-        let lens = inputs.iter().map(|slice| slice.len()).chain(outputs.iter().map(|slice| slice.len()));
-        let fits =
-            |plain: &&Vec<(usize, usize)>| inputs.len() == self.inputs.len() && plain.iter().map(|x| x.1).eq(lens);
+        let fits = |plain: &&Vec<(usize, usize)>| {
+            (inputs.len(), outputs.len()) == (self.inputs.len(), self.outputs.len())
+                && (0..inputs.len()).all(|number| plain[number].1 == inputs[number].len())
+                && (0..outputs.len()).all(|number| plain[inputs.len() + number].1 == outputs[number].len())
+        };
         let Some(plain) = self.plain_slices.as_ref().filter(fits) else { return self.run_checked(inputs, outputs) };
         let fill = |addresses: &mut [*mut u8], _: &mut [i64]| {
             let (plain_inputs, plain_outputs) = plain.split_at(inputs.len());
