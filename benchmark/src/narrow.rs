@@ -98,8 +98,12 @@ fn product(buffers: &Buffers<i32>, [left, right]: [Operand; 2], side: usize) -> 
 
 fn ir(operands: [Operand; 2], side: usize) -> String {
     let count = side * side;
-    let (sum, add, flags) =
-        if operands[0].is_float() { ("float", "fadd", "reassoc contract") } else { ("i32", "add", "") };
+    let (sum, add, flags) = match operands[0] {
+        // The peers' instruction takes subnormals for zeros, so lanec may too.
+        Operand::Bf16 => ("float", "fadd", "reassoc contract afn"),
+        Operand::F16 => ("float", "fadd", "reassoc contract"),
+        _ => ("i32", "add", ""),
+    };
     let wide = format!("<{count} x {sum}>");
     let [a, b] = [("a", operands[0]), ("b", operands[1])].map(|(name, operand)| {
         let [element, cast] = operand.ir();

@@ -24,9 +24,9 @@ static void errors(void) {
   refused(parse("", NULL), "NULL");
   refused(lanec_module_parse(NULL, 1, &module), "NULL");
   refused(lanec_module_gemm("g", 2, 2, 2, 1, 0, NULL, 1 << 20, &module), "flags");
-  error = lanec_module_gemm("g", 1 << 30, 1 << 30, 1, 1, 0, NULL, 0, &module);
+  error = lanec_module_gemm("g", (size_t)1 << 40, (size_t)1 << 40, 1, 1, 0, NULL, 0, &module);
   assert(lanec_error_line(error) == 0);
-  refused(error, "limit");
+  refused(error, "more than any memory");
   lanec_code *code;
   refused(lanec_jit(NULL, NULL, &code), "NULL");
   assert(!lanec_code_function(NULL, "f") && !lanec_bytes_size(NULL));

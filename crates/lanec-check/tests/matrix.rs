@@ -157,3 +157,40 @@ fn brief_tiles_update_their_result_without_masks() {
     let stores: Vec<_> = code.lines().filter(|line| line.contains("vmovups %")).collect();
     assert!(!stores.is_empty() && stores.iter().all(|line| !line.contains("{%k")), "{code}");
 }
+
+/// `out += a b`, on operands that are extended from `narrow` in this way.
+fn narrow_product([narrow, extension, wide]: [&str; 3], flags: &str, [m, k, n]: [u32; 3]) -> String {
+    let load = |name: &str, pointer: &str, count: u32| {
+        let plain = format!("%{name} = load <{count} x {wide}>, ptr %{pointer}, align 1");
+        let extended = format!(
+            "%{name}.narrow = load <{count} x {narrow}>, ptr %{pointer}, align 1
+             %{name} = {extension} <{count} x {narrow}> %{name}.narrow to <{count} x {wide}>"
+        );
+        (plain, extended)
+    };
+    let loads = [load("x", "a", m * k), load("y", "b", k * n)];
+    loads.iter().fold(product(wide, flags, [m, k, n], true), |text, (plain, extended)| text.replace(plain, extended))
+}
+
+on_platforms! {
+    fn large_products_of_like_bytes(platform in native neoverse) {
+        for (extension, shape) in [("sext", [49, 50, 48]), ("zext", [48, 51, 53])] {
+            assert_correct(platform, &narrow_product(["i8", extension, "i32"], "", shape));
+        }
+    }
+
+    fn bfloat_products(platform in avx2 native neoverse) {
+        for shape in [[16, 16, 16], [1, 9, 7], [3, 5, 2], [37, 21, 9], [5, 40, 1], [4, 1, 4]] {
+            let text = narrow_product(["bfloat", "fpext", "float"], "reassoc contract afn", shape);
+            assert_correct(platform, &format!("; data: out=small-f32 a=small-bf16 b=small-bf16\n{text}"));
+        }
+    }
+}
+
+#[test]
+fn bfloat_dot_instructions_need_afn_since_they_lose_subnormals() {
+    for (flags, may_lose) in [("reassoc contract afn", true), ("reassoc contract", false)] {
+        let code = assembly(Platform::Neoverse, &narrow_product(["bfloat", "fpext", "float"], flags, [16; 3]));
+        assert_eq!(code.contains("bfdot"), may_lose, "{code}");
+    }
+}

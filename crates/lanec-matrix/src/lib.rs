@@ -14,6 +14,7 @@ mod expression;
 mod kernel;
 mod lower;
 mod plan;
+mod signs;
 mod weights;
 
 pub use blocked::{Factor, Gemm, emit_gemm};

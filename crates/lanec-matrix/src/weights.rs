@@ -6,6 +6,7 @@
 
 use crate::expression::{dimensions, extended};
 use crate::plan::{Grouping, Narrow};
+use crate::signs;
 use lanec_ir::{
     Access, Block, Body, Builder, CastOp, Compound, Constant, Definition, Global, Intrinsic, Linkage, Module, Op,
     Scalar, Symbol, SymbolId, Type, Types, Value, limits,
@@ -32,11 +33,14 @@ pub fn pack_weights(module: &mut Module, machine: &Machine) {
     let mut budget = MAX_ELEMENTS;
     for index in 0..module.functions.len() {
         let function = &module.functions[index];
-        let Some(body) = function.body.as_ref().filter(|body| body.values.iter().any(is_integer_product)) else {
+        if !function.body.as_ref().is_some_and(|body| body.values.iter().any(is_integer_product)) {
             continue;
-        };
+        }
         let attributes = &function.signature.attributes;
         let target = machine.for_function(attributes.text("target-cpu"), attributes.text("target-features"));
+        flip_signs(module, index, &target);
+        let function = &module.functions[index];
+        let body = function.body.as_ref().expect("it has a product");
         let constants = Constants { module, body, aliases: Aliases::new(module, &function.signature, body) };
         let mut found = Vec::new();
         for block in body.block_ids() {
@@ -57,6 +61,26 @@ pub fn pack_weights(module: &mut Module, machine: &Machine) {
         }
         module.functions[index].body = Some(body);
     }
+}
+
+/// Constant weights stay as they are, so that they can be packed.
+fn flip_signs(module: &mut Module, index: usize, target: &Target) {
+    let mut body = module.functions[index].body.take().expect("it has a product");
+    let aliases = Aliases::new(module, &module.functions[index].signature, &body);
+    let constants = Constants { module, body: &body, aliases };
+    let products =
+        body.insts().filter(|&value| is_integer_product(&body[value]) && signs::gains_from_flip(&body, target, value));
+    let sides: FxHashMap<Value, usize> =
+        products.map(|product| (product, usize::from(constants.lanes(body[product].args[1]).is_none()))).collect();
+    for block in body.block_ids().filter(|_| !sides.is_empty()) {
+        for value in std::mem::take(&mut body[block].insts) {
+            if let Some(&side) = sides.get(&value) {
+                signs::flip(&mut body, block, value, side);
+            }
+            body[block].insts.push(value);
+        }
+    }
+    module.functions[index].body = Some(body);
 }
 
 fn is_integer_product(inst: &lanec_ir::Inst) -> bool {

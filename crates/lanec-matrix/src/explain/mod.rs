@@ -49,7 +49,8 @@ impl Facts<'_> {
                     is_flipped.then(|| "computed as its transpose, so that registers run along the row".to_owned()),
                 );
                 if let Some(grouping) = product.arithmetic.grouping {
-                    let (terms, term) = (grouping.terms(), name(grouping.term));
+                    let terms = grouping.terms();
+                    let term = name(if grouping.element().is_float() { Scalar::BFloat } else { grouping.term });
                     plan.push(format!("each instruction multiplies groups of {terms} terms, as {term}"));
                 }
                 plan.extend(product.bands.iter().map(describe));

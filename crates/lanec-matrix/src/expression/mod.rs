@@ -9,7 +9,7 @@ pub use graph::{Fate, Graph};
 pub use role::{Role, is_long, needs_planning};
 
 use crate::plan::{Grouping, Narrow};
-use lanec_ir::{Body, CastOp, Op, Type, Value};
+use lanec_ir::{BinaryOp, Body, CastOp, Op, Scalar, Type, Value};
 use lanec_target::Target;
 
 /// The constant rows, depth or columns at the end of a matrix intrinsic's arguments.
@@ -34,6 +34,16 @@ pub fn extended(body: &Body, operand: Value) -> Option<(Value, Narrow)> {
     Some((source, Narrow { element: body[source].ty.element()?, is_signed: extension == CastOp::SExt }))
 }
 
+/// The upper halves of floats whose lower halves are zero, which is how an extended `bfloat` comes here.
+fn bfloat_bits(body: &Body, operand: Value) -> Option<Value> {
+    let argument = |value: Value, op: Op| (body[value].op == op).then(|| body[value].args[0]);
+    let raised = argument(operand, Op::Cast(CastOp::Bitcast))?;
+    let (bits, narrow) = extended(body, argument(raised, Op::Binary(BinaryOp::Shl))?)?;
+    let are_words =
+        [operand, raised].map(|value| body[value].ty.element()) == [Scalar::Float, Scalar::Int(32)].map(Some);
+    (are_words && narrow.element == Scalar::Int(16) && body.splat(body[raised].args[1]) == Some(16)).then_some(bits)
+}
+
 impl Inputs {
     pub fn of(body: &Body, target: &Target, product: Value) -> Self {
         let values = [body[product].args[0], body[product].args[1]];
@@ -42,6 +52,10 @@ impl Inputs {
 
     fn narrow(body: &Body, target: &Target, product: Value) -> Option<Self> {
         let inst = &body[product];
+        if let [Some(left), Some(right)] = [0, 1].map(|side| bfloat_bits(body, inst.args[side])) {
+            let grouping = Some(Grouping::of_bfloats(target, inst.flags)?);
+            return Some(Self { values: [left, right], grouping, is_left_grouped: false });
+        }
         let (left, left_type) = extended(body, inst.args[0])?;
         let (right, right_type) = extended(body, inst.args[1])?;
         let grouping = Grouping::choose(target, inst.ty.element()?, [left_type, right_type])?;

@@ -1,16 +1,14 @@
 //! Puts the narrow terms of an operand in groups of 32 bits, for dot instructions.
 //!
-//! Each function takes an operand as the left one stands, with its terms along the rows, and gives a matrix of `i32`
+//! Each function takes an operand as the left one stands, with its terms along the rows, and gives a matrix of words
 //! with a column for each group. Zeros fill the last group.
 
 use super::{Formula, Operand, Operation, Output, copy, indexable};
 use crate::data::{Backing, Cell, Extent, Matrix, Offset, Reader, scatter};
 use crate::emitter::Emitter;
 use crate::plan::{Grouping, Narrow, Stripes};
-use lanec_ir::{CastOp, Flags, Op, Scalar, Type, Value};
+use lanec_ir::{CastOp, Flags, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
-
-const GROUP: Scalar = Scalar::Int(32);
 
 /// Whether the terms of a group are neighbours in the operand, so that it takes no shuffle to join them.
 pub fn lie_together(operand: &Matrix) -> bool {
@@ -57,7 +55,7 @@ pub fn viewed(out: &mut Emitter, operand: &Matrix, grouping: Grouping) -> Option
     }
     Some(Matrix {
         backing: Backing::Memory(operand.address(out, (0, operand.start))),
-        element: GROUP,
+        element: grouping.element(),
         columns: operand.columns / terms,
         start: 0,
         steps: [Extent::Fixed(row_step / i64::from(terms)), Extent::Fixed(1)],
@@ -70,8 +68,8 @@ pub fn packed(out: &mut Emitter, operand: &Matrix, narrow: Narrow, grouping: Gro
     let operand = indexable(out, operand);
     let (rows, depth) = operand.shape();
     let terms = grouping.terms();
-    let lanes = out.lanes(GROUP).min(1 << rows.ilog2());
-    let to = Matrix { rows, ..out.scratch(GROUP, (rows.next_multiple_of(lanes), depth.div_ceil(terms))) };
+    let lanes = out.lanes(grouping.element()).min(1 << rows.ilog2());
+    let to = Matrix { rows, ..out.scratch(grouping.element(), (rows.next_multiple_of(lanes), depth.div_ceil(terms))) };
     let whole_groups = Stripes { first: 0, step: 1, count: depth / terms };
     let last_group = Stripes { first: depth / terms, step: 1, count: u32::from(!depth.is_multiple_of(terms)) };
     // The last register overlaps the one before.
@@ -117,7 +115,7 @@ pub fn join(out: &mut Emitter, terms: &[Value], narrow: Narrow, grouping: Groupi
     if narrow.element != grouping.term {
         joined = out.ir.cast(extension(narrow), joined, Type::Vector(grouping.term, lanes * run));
     }
-    out.ir.cast(CastOp::Bitcast, joined, Type::Vector(GROUP, lanes))
+    out.ir.cast(CastOp::Bitcast, joined, Type::Vector(grouping.element(), lanes))
 }
 
 pub fn extension(narrow: Narrow) -> CastOp {

@@ -3,16 +3,17 @@
 use crate::data::{Backing, Extent, Matrix, Offset, element_bytes};
 use crate::emitter::Emitter;
 use crate::plan::{Arithmetic, Walk};
-use lanec_ir::{BinaryOp, CastOp, Flags, Intrinsic, Type, Value};
+use lanec_ir::{BinaryOp, CastOp, Flags, Intrinsic, Scalar, Type, Value};
 
 /// `sum + left * right`. The first product starts a sum.
 pub fn accumulate(out: &mut Emitter, how: Arithmetic, sum: Option<Value>, left: Value, right: Value) -> Value {
     let ty = out.ir.ty(left);
     if let Some(grouping) = how.grouping {
-        let terms = Type::Vector(grouping.term, ty.lanes() * grouping.terms());
+        let term = if ty.is_float() { Scalar::BFloat } else { grouping.term };
+        let terms = Type::Vector(term, ty.lanes() * grouping.terms());
         let operands = if grouping.is_swapped { [right, left] } else { [left, right] };
         let [first, second] = operands.map(|groups| out.ir.cast(CastOp::Bitcast, groups, terms));
-        let sum = sum.unwrap_or_else(|| out.ir.bits(ty, 0));
+        let sum = sum.unwrap_or_else(|| empty_sum(out, ty));
         if ty.is_vector() {
             return out.ir.intrinsic(grouping.dot, ty, Flags::empty(), &[sum, first, second]);
         }

@@ -1,9 +1,9 @@
-//! Products of narrow integers into `i32`.
+//! Products of narrow integers into `i32`, and of `bfloat` into `float`.
 //!
 //! A dot instruction adds several neighbouring terms to each 32-bit sum. With the terms of both operands put in groups
 //! of 32 bits, such a product is an ordinary one of a half or a quarter of the depth, and takes any plan of one.
 
-use lanec_ir::{Intrinsic, Scalar};
+use lanec_ir::{Flags, Intrinsic, Scalar};
 use lanec_target::{Arch, Features, Target};
 
 /// An operand's element, and how it is extended.
@@ -51,6 +51,20 @@ impl Grouping {
         let pairs =
             Self { operands, term: Scalar::Int(16), dot: Intrinsic::SDot, is_swapped: false, accumulates: has_vnni };
         (target.arch == Arch::X86 && operands.iter().all(fits_i16)).then_some(pairs)
+    }
+
+    /// For operands that come as their bits. The instructions take subnormals for zeros, and Arm's rounds to odd.
+    pub fn of_bfloats(target: &Target, flags: Flags) -> Option<Self> {
+        let term = Scalar::Int(16);
+        let operands = [Narrow { element: term, is_signed: false }; 2];
+        let has_instruction = target.has(Features::AVX512_BF16) || target.has(Features::BF16);
+        let pairs = Self { operands, term, dot: Intrinsic::BFloatDot, is_swapped: false, accumulates: true };
+        (has_instruction && flags.contains(Flags::REASSOC | Flags::CONTRACT | Flags::AFN)).then_some(pairs)
+    }
+
+    /// The type of a sum, as which a group is moved too.
+    pub fn element(self) -> Scalar {
+        if self.dot == Intrinsic::BFloatDot { Scalar::Float } else { Scalar::Int(32) }
     }
 
     /// The terms in a group.

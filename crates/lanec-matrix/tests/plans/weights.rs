@@ -3,7 +3,7 @@
 use crate::{count, targets};
 use fastrand::Rng;
 use lanec_interp::{Lane, Machine, Options};
-use lanec_ir::{Module, Scalar, Type};
+use lanec_ir::{BinaryOp, Module, Op, Scalar, Type};
 use lanec_target::Request;
 
 struct Layer {
@@ -14,7 +14,11 @@ struct Layer {
 
 /// `linkage` is that of the global with the weights, if they are in one.
 fn layer(random: &mut Rng, linkage: &str) -> Layer {
-    let [rows, depth, columns] = [(); 3].map(|()| random.u32(1..20));
+    sized_layer(random, linkage, 1..20)
+}
+
+fn sized_layer(random: &mut Rng, linkage: &str, sides: std::ops::Range<u32>) -> Layer {
+    let [rows, depth, columns] = [(); 3].map(|()| random.u32(sides.clone()));
     let side = random.usize(0..2);
     let (height, width) = [(rows, depth), (depth, columns)][side];
     let [weights, inputs] = [height * width, [depth * columns, rows * depth][side]];
@@ -89,4 +93,18 @@ fn weights_that_may_change_are_not_packed() {
         let layer = layer(&mut Rng::with_seed(1), linkage);
         assert_eq!(packed(&layer, "x86_64-linux-gnu", "znver3").globals.len(), 1, "{linkage}");
     }
+}
+
+#[test]
+fn large_products_of_like_bytes_flip_a_sign_for_vnni() {
+    let mut random = Rng::with_seed(3);
+    let mut flips = 0;
+    for linkage in ["constant", "global"].repeat(8) {
+        let layer = sized_layer(&mut random, linkage, 48..53);
+        let module = packed(&layer, "x86_64-unknown-linux-gnu", "znver4");
+        let values = &module.functions[0].body.as_ref().unwrap().values;
+        flips += usize::from(values.iter().any(|inst| inst.op == Op::Binary(BinaryOp::Xor)));
+        assert_eq!(run(&module, &layer), run(&lanec_ir::parse(&layer.text).unwrap(), &layer), "{linkage}");
+    }
+    assert!(flips >= 3, "only {flips} were flipped");
 }

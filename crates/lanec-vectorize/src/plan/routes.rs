@@ -184,13 +184,6 @@ impl<'a> Planner<'a> {
         });
         match () {
             () if !carried.recurrences.is_empty() || !carried.serial.is_empty() => Tail::Scalar,
-            // The scalar trip that follows would wait for a masked store beside it.
-            () if self.is_in_place()
-                && matches!(self.survey.ending, Ending::Partial { .. })
-                && std::env::var("T").is_ok() =>
-            {
-                Tail::Scalar
-            }
             () if can_mask && self.facts.target.has_masks() => Tail::Masked,
             // Such a load would straddle the last store and wait for it, for longer than a few scalar trips take.
             () if self.is_in_place() && self.narrow_lanes <= 8 && self.survey.steps.len() <= MAX_STEPS_TO_COPY / 3 => {
