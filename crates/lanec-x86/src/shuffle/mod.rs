@@ -113,7 +113,9 @@ impl Plan {
 
 /// The plans that have been found. Kernels repeat a few shuffles many times, and ask for the cost of more.
 #[derive(Default)]
-pub struct Plans(RefCell<FxHashMap<Shuffle, SmallVec<[(Setting, Rc<Plan>); 2]>>>);
+pub struct Plans(RefCell<FxHashMap<Shuffle, PlansBySetting>>);
+
+type PlansBySetting = SmallVec<[(Setting, Rc<Plan>); 2]>;
 
 impl Plans {
     pub fn get(&self, shuffle: &Shuffle, setting: Setting) -> Rc<Plan> {

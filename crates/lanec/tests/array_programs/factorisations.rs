@@ -137,7 +137,7 @@ impl Trial {
 fn trials(seed: u64) -> impl Iterator<Item = Trial> {
     let seed = seed + std::env::var("LANEC_ARRAY_SEED").map_or(0, |seed| 1000 * seed.parse::<u64>().unwrap());
     let mut random = Random(seed);
-    let is_even = seed % 2 == 0;
+    let is_even = seed.is_multiple_of(2);
     let sizes =
         [(1, is_even), (2, true), (3, true), (4, is_even), (6, true), (9, false), (15, is_even), (32, !is_even)]
             .into_iter();

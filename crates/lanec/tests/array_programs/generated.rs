@@ -132,7 +132,8 @@ impl Generator {
 
     fn arithmetic(&mut self, x: &Value) -> Option<Value> {
         let y = self.broadcasting_to(&self.shape(x));
-        let choices: [(Binary, fn(f64, f64) -> f64); 6] = [
+        type Plain = fn(f64, f64) -> f64;
+        let choices: [(Binary, Plain); 6] = [
             (Binary::Add, |x, y| x + y),
             (Binary::Subtract, |x, y| x - y),
             (Binary::Multiply, |x, y| x * y),
@@ -248,7 +249,8 @@ impl Generator {
         if self.random.one_in(2) {
             return self.made(part, |index| x.tensor.at(&moved(index, positions[index[axis]])));
         }
-        let new = self.broadcasting_to(&self.case.graph.shape(part).to_vec());
+        let shape = self.case.graph.shape(part).to_vec();
+        let new = self.broadcasting_to(&shape);
         let node = self.case.graph.assign(x.node, &slices, new.node).unwrap();
         self.made(node, |index| match positions.iter().position(|&position| position == index[axis]) {
             Some(number) => new.tensor.at(&moved(index, number)),
