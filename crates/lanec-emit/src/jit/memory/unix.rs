@@ -16,7 +16,9 @@ pub(in crate::jit) fn page_size() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
-pub(super) use page_size as unit;
+pub(super) fn unit() -> usize {
+    page_size()
+}
 
 pub(super) fn pointer(address: usize) -> *mut c_void {
     std::ptr::with_exposed_provenance_mut(address)
