@@ -1,7 +1,8 @@
 //! Generates programs, runs them on several platforms, and shrinks the ones that fail.
 
-use crate::generate::{Theme, program};
+use crate::generate::{Theme, calls_inexact_function, program};
 use crate::{Case, Compiler, Compilers, Failure, FailureKind, Platform, shrink};
+use lanec_target::System;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -55,7 +56,8 @@ impl Campaign {
     /// Runs one program, and gives its first failure.
     pub fn run(&self, seed: u64, tally: &mut Tally) -> Option<Finding> {
         let text = self.text(seed);
-        let platforms = self.platforms_for(&text);
+        let mut platforms = self.platforms_for(&text);
+        platforms.retain(|platform| platform.system() != System::Windows || !calls_inexact_function(&text));
         // LLVM unrolls matrices, slowly and not always rightly. It lacks lanec's own operations, and on some of the
         // rare ones `llc` never finishes.
         let is_beyond_llvm = matches!(self.theme.unwrap_or(Theme::of_seed(seed)), Theme::Own | Theme::Rare);

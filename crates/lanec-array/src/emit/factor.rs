@@ -168,9 +168,14 @@ impl Math {
         out.ir.lanewise(Op::Binary(op), flags, &[total, product], self.dtype.scalar())
     }
 
-    /// Several values share a reciprocal, as in BLAS.
-    pub fn divided(self, out: &mut Emitter, values: &[Value], divisor: Value) -> Vec<Value> {
-        if values.len() <= 2 || self.is_strict {
+    /// A true division, so that equal rows cancel exactly.
+    pub fn multiplier(self, out: &mut Emitter, entry: Value, pivot: Value) -> Value {
+        out.ir.binary(BinaryOp::FDiv, entry, pivot)
+    }
+
+    /// If the divisor has several `sharers`, these values among them, they share its reciprocal, as in BLAS.
+    pub fn divided(self, out: &mut Emitter, values: &[Value], divisor: Value, sharers: usize) -> Vec<Value> {
+        if sharers <= 2 || self.is_strict {
             return values.iter().map(|&value| out.ir.binary(BinaryOp::FDiv, value, divisor)).collect();
         }
         let one = self.number(out, 1.0);

@@ -14,6 +14,7 @@ mod nest;
 mod qr;
 mod records;
 mod reduce;
+mod small_solve;
 mod solve;
 mod table;
 mod writer;

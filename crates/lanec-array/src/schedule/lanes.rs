@@ -164,7 +164,8 @@ impl Survey {
         let one_register = lanes_for(members, target);
         // A tiny factorisation is one long chain, and two registers of it run side by side.
         let is_chain = members.iter().any(|(stage, _)| matches!(stage.work, Work::Factor(_)));
-        let registers = if is_chain && total <= PAIRED_ELEMENTS && batch >= PAIRED_BATCH { 2 } else { 1 };
+        let is_tiny = total <= PAIRED_ELEMENTS.min(i64::from(target.vector_registers()) * 3 / 2);
+        let registers = if is_chain && is_tiny && batch >= PAIRED_BATCH { 2 } else { 1 };
         let lanes = (registers * one_register).min((batch as u32).next_power_of_two());
         let work: f64 = members.iter().map(|(stage, _)| scalar_cost(program, stage) / batch).sum();
         let transfer = TRANSFER_COST + BLOCK_COST * f64::from(target.vector_bytes().max(32) / 16);

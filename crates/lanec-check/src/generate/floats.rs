@@ -111,8 +111,14 @@ fn intrinsic(g: &mut Generator, ty: Type) -> Option<Value> {
     Some(g.flagged_intrinsic(flags, name, ty, &args))
 }
 
-/// What becomes a call of the C library. Its inexact functions round differently from one build to the next, so those
-/// run only beside the interpreter's own.
+/// They round differently from one C library to the next, so they run only beside the interpreter's own.
+const INEXACT_FUNCTIONS: &str = "sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10 pow atan2";
+
+pub fn calls_inexact_function(program: &str) -> bool {
+    INEXACT_FUNCTIONS.split(' ').any(|name| program.contains(&format!("@llvm.{name}.")))
+}
+
+/// What becomes a call of the C library.
 fn library(g: &mut Generator, ty: Type) -> Option<Value> {
     let [a, b] = (ty.lanes() <= 16).then(|| g.operands(ty))?;
     Some(match g.rng.u8(0..4) {
@@ -122,7 +128,7 @@ fn library(g: &mut Generator, ty: Type) -> Option<Value> {
             g.intrinsic("ldexp", ty, &[a, exponent])
         }
         1 | 2 if g.targets == "x86" && a.name.starts_with('%') && b.name.starts_with('%') => {
-            match g.word("sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10 pow atan2") {
+            match g.word(INEXACT_FUNCTIONS) {
                 name @ ("pow" | "atan2") => g.intrinsic(name, ty, &[a, b]),
                 name => g.intrinsic(name, ty, &[a]),
             }

@@ -18,6 +18,8 @@ mod rare;
 mod shuffles;
 mod values;
 
+pub use floats::calls_inexact_function;
+
 use crate::data::Data;
 use fastrand::Rng;
 use lanec_ir::{Scalar, Type};

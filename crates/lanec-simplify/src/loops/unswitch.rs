@@ -46,11 +46,8 @@ pub fn unswitch(module: &Module, body: &mut Body, nest: &Nest, budget: &mut usiz
     let mut chosen = Vec::new();
     for id in nest.ids() {
         let size = nest[id].size(body);
-        if regions[nest[id].header.index()].is_some()
-            || nest[id].preheader.is_none()
-            || size > MAX_SIZE.min(*budget)
-            || nest.is_rare(body, id)
-        {
+        let Some(preheader) = nest[id].preheader else { continue };
+        if regions[nest[id].header.index()].is_some() || size > MAX_SIZE.min(*budget) || nest.is_rare(body, id) {
             continue;
         }
         if let Some(condition) = best_condition(module, body, nest, id)
@@ -58,7 +55,12 @@ pub fn unswitch(module: &Module, body: &mut Body, nest: &Nest, budget: &mut usiz
         {
             *budget -= size;
             nest[id].blocks.iter().for_each(|block| regions[block.index()] = Some(nest[id].header));
-            chosen.push((id, condition, skipping_side(body, nest, id, condition)));
+            let skipping = skipping_side(body, nest, id, condition);
+            // The loop may never have tested it. This use must exist before results are demoted: it may be one.
+            let frozen = before_terminator(body, preheader, |builder| {
+                builder.emit(Op::Freeze, Type::I1, Flags::empty(), &[condition])
+            });
+            chosen.push((id, preheader, frozen, skipping));
         }
     }
     if chosen.is_empty() {
@@ -67,18 +69,13 @@ pub fn unswitch(module: &Module, body: &mut Body, nest: &Nest, budget: &mut usiz
     let mut slots = NewSlots::default();
     demote_results(body, &regions, &mut slots);
     slots.place(body);
-    for (id, condition, skipping) in chosen {
-        let Some(preheader) = nest[id].preheader else { continue };
+    for (id, preheader, condition, skipping) in chosen {
         let copy = Copy::of(body, &nest[id].blocks);
         copy.join_successors(body, &nest[id].blocks);
         let headers = [nest[id].header, copy.block(nest[id].header)];
         if let Some(side) = skipping {
             body[headers[side]].is_rare = true;
         }
-        // The loop may never have tested it.
-        let condition = before_terminator(body, preheader, |builder| {
-            builder.emit(Op::Freeze, Type::I1, Flags::empty(), &[condition])
-        });
         let jump = terminator(body, preheader);
         redefine(&mut body[jump], Op::Branch(headers), &[condition]);
         // Each side gets a block that only its own outcome leads to.

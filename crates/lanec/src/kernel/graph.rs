@@ -35,6 +35,8 @@ pub struct Program {
     entry: usize,
     interface: Interface,
     workspace_bytes: usize,
+    /// What every call needs besides, if no size comes with it.
+    fixed_scratch_bytes: Option<usize>,
 }
 
 /// What the compiler's JIT writes code for.
@@ -61,7 +63,8 @@ impl Program {
         let (module, interface) = lower(compiler, graph)?;
         let code = compiler.jit_without_symbols(module)?;
         let entry = code.address(lanec_array::ENTRY).expect("it was defined").expose_provenance();
-        Ok(Self { workspace_bytes: code.workspace_bytes(), _code: code, entry, interface })
+        let fixed_scratch_bytes = interface.given.is_empty().then(|| interface.admit(&[]).ok()).flatten();
+        Ok(Self { workspace_bytes: code.workspace_bytes(), fixed_scratch_bytes, _code: code, entry, interface })
     }
 
     /// The IR that [`Program::new`] would compile.
@@ -115,7 +118,8 @@ impl Program {
                 (std::slice::from_raw_parts_mut(table.cast::<*mut u8>(), arguments), given)
             };
             fill(addresses, given)?;
-            let bytes = self.interface.admit(given).map_err(&fail)?.saturating_add(self.workspace_bytes);
+            let scratch_bytes = self.fixed_scratch_bytes.map_or_else(|| self.interface.admit(given), Ok);
+            let bytes = scratch_bytes.map_err(&fail)?.saturating_add(self.workspace_bytes);
             // SAFETY: the entry has this type, and gets the memory that it asks for. The caller answers for the rest.
             let code = workspace::lend(bytes, |memory| unsafe {
                 let last = table.add(arguments + numbers).cast::<[*mut u8; 2]>();

@@ -111,24 +111,29 @@ impl<I: Element, O: Element> Kernel<I, O> {
     /// ```
     #[inline]
     pub fn run(&self, inputs: &[&[I]], outputs: &mut [&mut [O]]) -> Result<()> {
-        let fits = |plain: &&Vec<(usize, usize)>| {
-            (inputs.len(), outputs.len()) == (self.inputs.len(), self.outputs.len())
-                && (0..inputs.len()).all(|number| plain[number].1 == inputs[number].len())
-                && (0..outputs.len()).all(|number| plain[inputs.len() + number].1 == outputs[number].len())
+        let has_all = (inputs.len(), outputs.len()) == (self.inputs.len(), self.outputs.len());
+        let Some(plain) = self.plain_slices.as_ref().filter(|_| has_all) else {
+            return self.run_checked(inputs, outputs);
         };
-        let Some(plain) = self.plain_slices.as_ref().filter(fits) else { return self.run_checked(inputs, outputs) };
         let fill = |addresses: &mut [*mut u8], _: &mut [i64]| {
             let (plain_inputs, plain_outputs) = plain.split_at(inputs.len());
-            for (&(argument, _), slice) in plain_inputs.iter().zip(inputs) {
+            let mut misfit = 0;
+            for (&(argument, len), slice) in plain_inputs.iter().zip(inputs) {
                 addresses[argument] = slice.as_ptr().cast_mut().cast();
+                misfit |= len ^ slice.len();
             }
-            for (&(argument, _), slice) in plain_outputs.iter().zip(outputs) {
+            for (&(argument, len), slice) in plain_outputs.iter().zip(&mut *outputs) {
                 addresses[argument] = slice.as_mut_ptr().cast();
+                misfit |= len ^ slice.len();
             }
-            Ok(())
+            if misfit == 0 { Ok(()) } else { Err(None) }
         };
-        // SAFETY: each slice has its argument's type and length, and the outputs are borrowed alone.
-        unsafe { self.program.call_with(fill, |failure| self.error(failure)) }
+        // SAFETY: it runs only if each slice has its argument's type and length, and the outputs are borrowed alone.
+        match unsafe { self.program.call_with(fill, Some) } {
+            Ok(()) => Ok(()),
+            Err(Some(failure)) => Err(self.error(failure)),
+            Err(None) => self.run_checked(inputs, outputs),
+        }
     }
 
     fn run_checked(&self, inputs: &[&[I]], outputs: &mut [&mut [O]]) -> Result<()> {
