@@ -136,18 +136,27 @@ impl<'a> Simplifier<'a> {
         if loops::rotate(self.body, &self.nest) {
             self.tidy();
         }
+        // Most of a front end's slots need no folding first, and this spares a round.
+        slots::promote(self.module, self.body, &self.nest.cfg);
         self.settle(Unrolling::BeforeVectors);
         for _ in 0..MAX_LOOP_ROUNDS {
             if !self.nest.has_loops() {
                 break;
             }
             self.hoist();
-            if !self.improve_loops() {
+            if self.has_only_finished_loops() || !self.improve_loops() {
                 break;
             }
             self.tidy();
             self.settle(Unrolling::BeforeVectors);
         }
+    }
+
+    /// Whoever vectorised a loop has already done what [`Self::improve_loops`] would look for.
+    fn has_only_finished_loops(&self) -> bool {
+        let is_finished =
+            |latch| self.module.metadata.loop_hints(&self.body[edit::terminator(self.body, latch)]).is_vectorized;
+        self.nest.ids().all(|id| self.nest[id].latch.is_some_and(is_finished))
     }
 
     fn finish_loops(mut self, target: &Target) {

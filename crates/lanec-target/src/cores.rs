@@ -28,7 +28,6 @@ const AVX512_TILES: TileTuning = TileTuning {
     costly_starts: Some(2),
     brief_depth: 0,
     prefers_addend: false,
-    straight_multiplies: 128,
     stride_multiples: Some(6),
     port_wait_percent: 0,
     tile: Cycles::new(2.0),
@@ -56,7 +55,6 @@ const AVX2_TILES: TileTuning = TileTuning {
     loop_multiplies: 8,
     short_loop_multiplies: 8,
     brief_depth: 12,
-    straight_multiplies: 32,
     costly_starts: Some(1),
     port_wait_percent: 12,
     surplus_sum: Cycles::new(2.0),
@@ -69,8 +67,7 @@ const AVX2_TILES: TileTuning = TileTuning {
 };
 
 /// On a core that is four wide, a loop's upkeep takes slots from its multiplies.
-const UNROLLED_AVX2_TILES: TileTuning =
-    TileTuning { loop_multiplies: 16, short_loop_multiplies: 12, straight_multiplies: 128, ..AVX2_TILES };
+const UNROLLED_AVX2_TILES: TileTuning = TileTuning { loop_multiplies: 16, short_loop_multiplies: 12, ..AVX2_TILES };
 
 const NEON_TILES: TileTuning =
     TileTuning { costly_starts: None, stride_multiples: None, in_lane_shuffle_percent: 100, ..SLOWER_AVX512_TILES };

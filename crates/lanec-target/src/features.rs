@@ -151,8 +151,10 @@ impl Features {
 
 /// Each entry of a feature list, as whether it is turned on and its name.
 pub fn switches(list: &str) -> impl Iterator<Item = (bool, &str)> {
-    list.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(|entry| match entry.strip_prefix('-') {
-        Some(name) => (false, name),
-        None => (true, entry.trim_start_matches('+')),
+    list.split([',']).map(str::trim_ascii).filter(|entry| !entry.is_empty()).map(|entry| {
+        match entry.strip_prefix('-') {
+            Some(name) => (false, name),
+            None => (true, entry.trim_start_matches('+')),
+        }
     })
 }

@@ -97,8 +97,6 @@ pub struct TileTuning {
     pub brief_depth: u8,
     /// Sums that can start from a matrix that is added do so, even where starting them from nothing would be costly.
     pub prefers_addend: bool,
-    /// A product from memory to memory with more multiplying instructions than this is as fast in a loop.
-    pub straight_multiplies: u8,
     /// The most multiples of a run-time stride that stay in general registers, if there are too few of those.
     pub stride_multiples: Option<u8>,
     /// How much longer a chain of sums takes because a term may wait for its port.

@@ -22,6 +22,9 @@ pub(super) struct Tags {
 
 impl Tags {
     pub fn of(&self, access: &Inst) -> Tag {
+        if access.notes.is_none() {
+            return Tag::NONE;
+        }
         let nodes = ["tbaa", "alias.scope", "noalias"].map(|kind| access.attachment(kind));
         if nodes == [None; 3] {
             return Tag::NONE;

@@ -35,12 +35,6 @@ impl Timeline {
         self.spans[block.index()].1
     }
 
-    /// Past a number of loops, the answer is yes.
-    pub fn is_in_loop(&self, time: u32) -> bool {
-        let earlier = &self.returns[..self.returns.partition_point(|&(arrival, _)| arrival <= time)];
-        earlier.len() > MAX_LOOPS || earlier.iter().any(|&(_, departure)| time <= departure)
-    }
-
     /// The latest time on any path from a definition to a use that doesn't pass the definition again.
     pub fn reach(&self, defined: u32, mut used: u32) -> u32 {
         let later = &self.returns[self.returns.partition_point(|edge| edge.0 <= defined)..];

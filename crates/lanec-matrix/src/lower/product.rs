@@ -57,13 +57,10 @@ impl Rewriter<'_> {
         let Operands { product, left, right, arithmetic } = operands;
         let start = |matrix: &Matrix| matrix.location.map(|location| (location.base, location.offset));
         let written = destination.and_then(start);
-        let is_in_memory = written.is_some() && left.is_in_memory() && right.is_in_memory();
-        let stands_alone = is_in_memory && !self.graph.timeline.is_in_loop(self.graph[product].time);
         let update = |is_contiguous: fn(&Matrix) -> bool| Update {
             is_in_place: written.is_some()
                 && formula.leaves.iter().any(|leaf| start(leaf) == written && is_contiguous(leaf)),
             has_addend: formula.has_addend(arithmetic),
-            stands_alone,
         };
         let plan =
             choose(self.out.target, &Problem::new(&left, &right, arithmetic, update(Matrix::has_contiguous_columns)));

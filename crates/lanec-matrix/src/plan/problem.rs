@@ -80,8 +80,6 @@ pub struct Update {
     pub is_in_place: bool,
     /// The formula first adds a matrix, from which the sums are allowed to start.
     pub has_addend: bool,
-    /// Operands and result are all in the program's memory, outside any loop, so registers can't hand anything on.
-    pub stands_alone: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -80,10 +80,7 @@ impl Model<'_> {
         let problem = self.problem;
         let Cover { mut bands, cycles } = self.cheapest_cover();
         let is_packed = |band: &Band| band.tile().is_some_and(|tile| tile.pack > 1);
-        // A loop over packed columns needs its indices in registers.
-        let may_loop_early = problem.update.stands_alone && !bands.iter().any(is_packed);
-        let most_straight = if may_loop_early { self.tiles.straight_multiplies.into() } else { STRAIGHT_MULTIPLIES };
-        let is_straight = self.multiplies(&bands) <= most_straight;
+        let is_straight = self.multiplies(&bands) <= STRAIGHT_MULTIPLIES;
         let storing = self.storing(&bands, is_straight, cycles);
         for band in &mut bands {
             let (Method::Tile(Tile { walk, .. }) | Method::Dots(Dots { walk, .. })) = &mut band.method;

@@ -110,7 +110,7 @@ impl Slot {
         let fits = |bytes: u64| offset.checked_add(bytes).is_some_and(|end| end <= self.bytes);
         let ty = match inst.op {
             _ if is_volatile(body, user) => return false,
-            Op::Intrinsic(LifetimeStart) => return true,
+            Op::Intrinsic(LifetimeStart | LifetimeEnd) => return true,
             Op::Load(_) => inst.ty,
             Op::Store(_) if position == 1 => body[inst.args[0]].ty,
             Op::Intrinsic(MemSet | MemSetInline) if body.splat(inst.args[1]).is_none() => return false,
