@@ -104,25 +104,6 @@ impl Poly {
         factors.into_iter().fold(Self::ONE, |product, factor| &product * factor)
     }
 
-    /// The quotient, if the divisor is one term and divides each of these.
-    pub fn divided_by(&self, divisor: &Self) -> Option<Self> {
-        let (factor, symbols) = match (divisor.constant, &divisor.terms[..]) {
-            (constant @ (..0 | 1..), []) => (constant, &[][..]),
-            (0, [term]) if self.constant == 0 => (term.factor, &term.symbols[..]),
-            _ => return None,
-        };
-        let exact = |number: i64| (number.checked_rem(factor)? == 0).then(|| number / factor);
-        let mut quotient = Self::new(exact(self.constant)?);
-        for term in &self.terms {
-            let mut rest = term.symbols.clone();
-            for symbol in symbols {
-                rest.remove(rest.iter().position(|other| other == symbol)?);
-            }
-            quotient.add_term(rest, exact(term.factor)?);
-        }
-        Some(quotient)
-    }
-
     pub(crate) fn axis(axis: usize) -> Self {
         Symbol::Axis(axis as u32).into()
     }

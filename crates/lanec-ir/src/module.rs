@@ -153,6 +153,23 @@ impl Module {
         SymbolId::new(self.symbols.len() - 1)
     }
 
+    /// Adds a private constant that starts on a cache line.
+    pub fn add_table(&mut self, name: &str, bytes: &[u8]) -> SymbolId {
+        let definition = Definition::Global(self.globals.len());
+        let symbol =
+            self.add_symbol(Symbol { linkage: Linkage::Private, dso_local: true, ..Symbol::new(name, definition) });
+        self.globals.push(Global {
+            symbol,
+            ty: self.types.intern(crate::Compound::Array { element: Type::I8, len: bytes.len() as u64 }),
+            initializer: Some(Constant::Bytes(bytes.into())),
+            is_constant: true,
+            is_thread_local: false,
+            align: Some(64),
+            section: None,
+        });
+        symbol
+    }
+
     /// Adds a function with external linkage, and gives its index in [`Module::functions`].
     pub fn add_function(&mut self, name: &str, signature: Signature, body: Option<Body>) -> usize {
         let index = self.functions.len();

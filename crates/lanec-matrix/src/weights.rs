@@ -8,8 +8,8 @@ use crate::expression::{dimensions, extended};
 use crate::plan::{Grouping, Narrow};
 use crate::signs;
 use lanec_ir::{
-    Access, Block, Body, Builder, CastOp, Compound, Constant, Definition, Global, Intrinsic, Linkage, Module, Op,
-    Scalar, Symbol, SymbolId, Type, Types, Value, limits,
+    Access, Block, Body, Builder, CastOp, Constant, Definition, Intrinsic, Linkage, Module, Op, Scalar, SymbolId, Type,
+    Types, Value, limits,
 };
 use lanec_loops::alias::{Aliases, Footprint, Object, is_volatile};
 use lanec_target::{Machine, Target};
@@ -254,18 +254,7 @@ impl Globals {
                 break name;
             }
         };
-        let definition = Definition::Global(module.globals.len());
-        let symbol =
-            module.add_symbol(Symbol { linkage: Linkage::Private, dso_local: true, ..Symbol::new(&name, definition) });
-        module.globals.push(Global {
-            symbol,
-            ty: module.types.intern(Compound::Array { element: Type::I8, len: bytes.len() as u64 }),
-            initializer: Some(Constant::Bytes(bytes.into())),
-            is_constant: true,
-            is_thread_local: false,
-            align: Some(64),
-            section: None,
-        });
+        let symbol = module.add_table(&name, bytes);
         self.by_contents.insert(bytes.to_vec(), symbol);
         symbol
     }

@@ -69,11 +69,6 @@ impl Target {
         }
     }
 
-    /// The width at which a long loop runs fastest: the widest register's, unless that lowers the core's clock.
-    pub fn preferred_vector_bytes(&self) -> u32 {
-        if self.tuning.prefers_256_bits { self.vector_bytes().min(32) } else { self.vector_bytes() }
-    }
-
     /// Whether any load or store takes a mask of lanes, from a register for masks.
     pub fn has_masks(&self) -> bool {
         self.has(Features::AVX512)

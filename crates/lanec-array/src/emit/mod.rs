@@ -23,9 +23,7 @@ use crate::schedule::{Action, Blocks, Method, Nest, Step, coalesce, restore};
 use crate::stages::{Program, Stage, Storage, Var, Work};
 use crate::{Interface, Poly};
 use elements::{Context, Point};
-use lanec_ir::{
-    Access, Attribute, Body, Compound, Constant, Definition, Global, Linkage, Module, Signature, Symbol, Type, Value,
-};
+use lanec_ir::{Access, Attribute, Body, Constant, Module, Signature, Type, Value};
 use lanec_target::Target;
 use memory::{Home, Memory};
 use records::Batch;
@@ -74,7 +72,7 @@ pub(crate) fn write(
     let home = |storage: &Storage| match *storage {
         Storage::Argument(number) => Home::At(Value::new(number)),
         Storage::Constant(number) => Home::At(*constants[number].get_or_insert_with(|| {
-            let symbol = add_constant(&mut module, number, &program.constants[number]);
+            let symbol = module.add_table(&format!("constant.{number}"), &program.constants[number]);
             ir.body.add_constant(Type::PTR, Constant::Symbol(symbol))
         })),
         Storage::Temporary(_) | Storage::Record => Home::Nowhere,
@@ -103,22 +101,6 @@ pub(crate) fn write(
     mark_as_scheduled(&mut module, &mut emitter.ir.body, &emitter.ir.latches);
     module.functions[function].body = Some(emitter.ir.finish());
     module
-}
-
-fn add_constant(module: &mut Module, number: usize, bytes: &[u8]) -> lanec_ir::SymbolId {
-    let definition = Definition::Global(module.globals.len());
-    let symbol = Symbol { linkage: Linkage::Private, ..Symbol::new(&format!("constant.{number}"), definition) };
-    let symbol = module.add_symbol(symbol);
-    module.globals.push(Global {
-        symbol,
-        ty: module.types.intern(Compound::Array { element: Type::I8, len: bytes.len() as u64 }),
-        initializer: Some(Constant::Bytes(bytes.into())),
-        is_constant: true,
-        is_thread_local: false,
-        align: Some(64),
-        section: None,
-    });
-    symbol
 }
 
 /// Tells the loop passes to leave the loops that end in these branches as they are.

@@ -1,7 +1,6 @@
 //! What the planner could do with each instruction.
 
 use crate::data::{element_bytes, is_addressable};
-use crate::kernel::reduce;
 use lanec_ir::{BinaryOp, Body, CastOp, Error, Inst, Intrinsic, Op, Result, Scalar, Type, Value};
 use lanec_target::Target;
 
@@ -92,7 +91,7 @@ impl Role {
             }
             Op::Intrinsic(intrinsic) if intrinsic.is_lanewise() && is_lanewise() => Self::Lanewise,
             Op::Intrinsic(intrinsic)
-                if reduce::lanewise(*intrinsic).is_some() && is_long(target, arg(inst.args.len() - 1)) =>
+                if intrinsic.reduction_step().is_some() && is_long(target, arg(inst.args.len() - 1)) =>
             {
                 Self::Reduce(*intrinsic)
             }

@@ -3,30 +3,7 @@
 use crate::data::{Cell, Matrix, Offset, Reader};
 use crate::emitter::Emitter;
 use crate::plan::Reduction;
-use lanec_ir::{BinaryOp, Flags, Inst, Intrinsic, Op, Value};
-
-/// What combines two vectors lane by lane, as this reduction combines lanes.
-pub fn lanewise(reduction: Intrinsic) -> Option<Op> {
-    use Intrinsic::*;
-    Some(match reduction {
-        ReduceAdd => Op::Binary(BinaryOp::Add),
-        ReduceMul => Op::Binary(BinaryOp::Mul),
-        ReduceAnd => Op::Binary(BinaryOp::And),
-        ReduceOr => Op::Binary(BinaryOp::Or),
-        ReduceXor => Op::Binary(BinaryOp::Xor),
-        ReduceFAdd => Op::Binary(BinaryOp::FAdd),
-        ReduceFMul => Op::Binary(BinaryOp::FMul),
-        ReduceSMin => Op::Intrinsic(SMin),
-        ReduceSMax => Op::Intrinsic(SMax),
-        ReduceUMin => Op::Intrinsic(UMin),
-        ReduceUMax => Op::Intrinsic(UMax),
-        ReduceFMin => Op::Intrinsic(MinNum),
-        ReduceFMax => Op::Intrinsic(MaxNum),
-        ReduceFMinimum => Op::Intrinsic(Minimum),
-        ReduceFMaximum => Op::Intrinsic(Maximum),
-        _ => return None,
-    })
-}
+use lanec_ir::{Flags, Inst, Intrinsic, Value};
 
 /// `column` holds the last argument of `inst`, and is longer than the loop's step.
 pub fn run(out: &mut Emitter, inst: &Inst, reduction: Intrinsic, column: &Matrix) -> Value {
@@ -42,7 +19,7 @@ pub fn run(out: &mut Emitter, inst: &Inst, reduction: Intrinsic, column: &Matrix
         None => out.ir.intrinsic(reduction, inst.ty, inst.flags, &[vector]),
     };
     let combine = |out: &mut Emitter, left: Value, right: Value| {
-        out.ir.emit(lanewise(reduction).expect("a reduction"), out.ir.ty(left), inst.flags, &[left, right])
+        out.ir.emit(reduction.reduction_step().expect("a reduction"), out.ir.ty(left), inst.flags, &[left, right])
     };
     let (trips, rest) = (column.rows / step, column.rows % step);
     let first = read(out, Offset::ZERO, step);
