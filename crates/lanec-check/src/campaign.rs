@@ -2,7 +2,6 @@
 
 use crate::generate::{Theme, calls_inexact_function, program};
 use crate::{Case, Compiler, Compilers, Failure, FailureKind, Platform, shrink};
-use lanec_target::System;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -57,7 +56,8 @@ impl Campaign {
     pub fn run(&self, seed: u64, tally: &mut Tally) -> Option<Finding> {
         let text = self.text(seed);
         let mut platforms = self.platforms_for(&text);
-        platforms.retain(|platform| platform.system() != System::Windows || !calls_inexact_function(&text));
+        platforms
+            .retain(|platform| !matches!(platform, Platform::Mingw | Platform::Msvc) || !calls_inexact_function(&text));
         // LLVM unrolls matrices, slowly and not always rightly. It lacks lanec's own operations, and on some of the
         // rare ones `llc` never finishes.
         let is_beyond_llvm = matches!(self.theme.unwrap_or(Theme::of_seed(seed)), Theme::Own | Theme::Rare);

@@ -26,6 +26,12 @@ pub(crate) fn arrange<O: Copy>(allocated: &mut Allocated<O>, code: &Selected<O>,
     }
     let mut steps = std::mem::take(&mut allocated.steps);
     let mut runs = split(&steps, code);
+    // Only a table refers to a landing pad, and would miss it.
+    let is_skipped = if function.calls.iter().any(|call| call.landing.is_some()) {
+        vec![false; runs.len()]
+    } else {
+        skip_empty_runs(&mut runs, &mut steps, code.blocks.len())
+    };
     let mut approaches: Vec<Option<Run>> = code.blocks.iter().map(|_| None).collect();
     for index in 0..code.blocks.len() {
         let Some(head) = runs[index].next.filter(|head| head.index() <= index && runs[head.index()].starts_loop) else {
@@ -40,7 +46,12 @@ pub(crate) fn arrange<O: Copy>(allocated: &mut Allocated<O>, code: &Selected<O>,
             approaches[head.index()] = Some(approach);
         }
     }
-    let (cold, warm): (Vec<&Run>, Vec<&Run>) = runs.iter().partition(|run| is_cold(run.label));
+    let (cold, warm): (Vec<&Run>, Vec<&Run>) = runs
+        .iter()
+        .zip(is_skipped)
+        .filter(|(_, is_skipped)| !is_skipped)
+        .map(|(run, _)| run)
+        .partition(|run| is_cold(run.label));
     let approach = |run: &Run| approaches.get(run.label.index()).and_then(Option::as_ref);
     let order: Vec<&Run> =
         warm.into_iter().chain(cold).flat_map(|run| approach(run).into_iter().chain([run])).collect();
@@ -64,6 +75,22 @@ fn split<O>(steps: &[Step<O>], code: &Selected<O>) -> Vec<Run> {
         }
     }
     runs
+}
+
+/// Leads past each block that was to hold moves and needed none. Gives, for each run, whether it is now unused.
+fn skip_empty_runs<O>(runs: &mut [Run], steps: &mut [Step<O>], blocks: usize) -> Vec<bool> {
+    let is_empty = |run: &Run| run.steps.is_empty() && !run.starts_loop;
+    let beyond = |run: &Run| {
+        run.next.filter(|next| is_empty(run) && runs[..blocks].get(next.index()).is_some_and(|next| !is_empty(next)))
+    };
+    let mut beyond: Vec<Option<Label>> = runs.iter().map(beyond).collect();
+    beyond[0] = None;
+    beyond[blocks..].fill(None);
+    let branches = steps.iter_mut().filter_map(|step| if let Step::Branch { to, .. } = step { Some(to) } else { None });
+    for to in branches.chain(runs.iter_mut().filter_map(|run| run.next.as_mut())) {
+        *to = beyond.get(to.index()).copied().flatten().unwrap_or(*to);
+    }
+    beyond.iter().map(Option::is_some).collect()
 }
 
 /// Cuts off the moves that follow a latch's branch, as a run that the branch now leads to.

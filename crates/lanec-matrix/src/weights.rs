@@ -8,10 +8,9 @@ use crate::expression::{dimensions, extended};
 use crate::plan::{Grouping, Narrow};
 use crate::signs;
 use lanec_ir::{
-    Access, Block, Body, Builder, CastOp, Constant, Definition, Intrinsic, Linkage, Module, Op, Scalar, SymbolId, Type,
-    Types, Value, limits,
+    Access, Block, Body, Builder, CastOp, Constant, Intrinsic, Module, Op, Scalar, SymbolId, Type, Value, limits,
 };
-use lanec_loops::alias::{Aliases, Footprint, Object, is_volatile};
+use lanec_loops::alias::Aliases;
 use lanec_target::{Machine, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -41,7 +40,7 @@ pub fn pack_weights(module: &mut Module, machine: &Machine) {
         flip_signs(module, index, &target);
         let function = &module.functions[index];
         let body = function.body.as_ref().expect("it has a product");
-        let constants = Constants { module, body, aliases: Aliases::new(module, &function.signature, body) };
+        let constants = Constants { body, aliases: Aliases::new(module, &function.signature, body) };
         let mut found = Vec::new();
         for block in body.block_ids() {
             let products = body[block].insts.iter().filter(|&&value| is_integer_product(&body[value]));
@@ -67,7 +66,7 @@ pub fn pack_weights(module: &mut Module, machine: &Machine) {
 fn flip_signs(module: &mut Module, index: usize, target: &Target) {
     let mut body = module.functions[index].body.take().expect("it has a product");
     let aliases = Aliases::new(module, &module.functions[index].signature, &body);
-    let constants = Constants { module, body: &body, aliases };
+    let constants = Constants { body: &body, aliases };
     let products =
         body.insts().filter(|&value| is_integer_product(&body[value]) && signs::gains_from_flip(&body, target, value));
     let sides: FxHashMap<Value, usize> =
@@ -107,7 +106,6 @@ impl Weights {
 
 /// Works out the values that a function's constants have.
 struct Constants<'a> {
-    module: &'a Module,
     body: &'a Body,
     aliases: Aliases<'a>,
 }
@@ -166,58 +164,13 @@ impl Constants<'_> {
             }
             Op::Load(_) => {
                 let size = usize::from(bits / 8);
-                let bytes = self.loaded_bytes(value, count as usize * size)?;
+                let bytes = self.aliases.constant_bytes(self.body, value)?;
                 let lane = |bytes: &[u8]| bytes.iter().rev().fold(0, |lane, &byte| lane << 8 | u64::from(byte));
                 Some(bytes.chunks(size).map(lane).map(signed).collect())
             }
             _ => None,
         }
     }
-
-    fn loaded_bytes(&self, load: Value, count: usize) -> Option<Vec<u8>> {
-        let Footprint::At(location) = self.aliases.reads(self.body, load) else { return None };
-        let Object::Global(symbol) = location.object else { return None };
-        let Definition::Global(index) = self.module[symbol].definition else { return None };
-        let global = &self.module.globals[index];
-        // The linker may put another module's definition in the place of a weak one.
-        let is_final = !matches!(self.module[symbol].linkage, Linkage::Weak | Linkage::LinkOnce | Linkage::Common);
-        let is_final = is_final && !self.module[symbol].details().qualifiers.contains("externally_initialized");
-        let is_at_symbol = self.body.constant(location.base) == Some(&Constant::Symbol(symbol));
-        let start = u64::try_from(location.offset).ok()?;
-        let is_inside = start + count as u64 <= self.module.types.size(global.ty);
-        if !global.is_constant || !is_final || !is_at_symbol || !is_inside || is_volatile(self.body, load) {
-            return None;
-        }
-        let mut bytes = vec![0; count];
-        copy_bytes(&self.module.types, global.ty, global.initializer.as_ref()?, -location.offset, &mut bytes)?;
-        Some(bytes)
-    }
-}
-
-/// Copies what `window` shows of a constant that starts `at` bytes into it. Nothing if that is not all plain numbers.
-fn copy_bytes(types: &Types, ty: Type, constant: &Constant, at: i64, window: &mut [u8]) -> Option<()> {
-    let shown = at.max(0)..(at + types.store_size(ty) as i64).min(window.len() as i64);
-    let mut fill =
-        |byte: &dyn Fn(usize) -> u8| shown.clone().for_each(|to| window[to as usize] = byte((to - at) as usize));
-    match (constant, ty) {
-        _ if shown.is_empty() => {}
-        (Constant::Zero, _) => {}
-        (Constant::Bytes(bytes), _) => fill(&|index| bytes[index]),
-        (Constant::Bits(bits), Type::Scalar(Scalar::Int(8 | 16 | 32 | 64))) => fill(&|index| bits.to_le_bytes()[index]),
-        (Constant::Members(lanes), Type::Vector(element @ Scalar::Int(8 | 16 | 32 | 64), _)) => {
-            for (lane_at, lane) in (at..).step_by(element.bits() as usize / 8).zip(lanes) {
-                copy_bytes(types, Type::Scalar(element), lane, lane_at, window)?;
-            }
-        }
-        (Constant::Members(members), Type::Compound(_)) => {
-            for (index, member) in (0..).zip(members) {
-                let (ty, offset) = types.member(ty, index)?;
-                copy_bytes(types, ty, member, at + offset as i64, window)?;
-            }
-        }
-        _ => return None,
-    }
-    Some(())
 }
 
 /// The one with the most terms, of those whose type holds every weight.

@@ -233,13 +233,14 @@ impl<'a> Simplifier<'a> {
 
     /// The same for the passes that need invariants to be outside their loops.
     fn improve_loops(&mut self) -> bool {
-        let passes: [fn(&mut Self) -> bool; 7] = [
+        let passes: [fn(&mut Self) -> bool; 8] = [
             |own| loops::split_invariant_switches(own.body, &own.nest),
             |own| loops::unswitch(own.module, own.body, &own.nest, &mut own.budget),
             |own| bounds::apply_ranges(own.body, &own.nest),
             |own| loops::promote_cells(own.module, own.signature, own.body, &own.nest),
             |own| loops::carry_chosen_elements(own.module, own.signature, own.body, &own.nest),
             |own| loops::hoist_reciprocals(own.body, &own.nest),
+            |own| loops::split_off_borders(own.module, own.body, &own.nest, &mut own.budget),
             |own| loops::forward_stores(own.module, own.signature, own.body, &own.nest),
         ];
         passes.iter().any(|pass| pass(self))

@@ -131,3 +131,21 @@ fn a_load_leaves_a_loop_only_if_no_store_there_can_reach_it() {
     check(&text("", ""), &["%x = load"], &[hoisted]);
     check(&text("noalias", "volatile"), &["%x = load"], &[hoisted]);
 }
+
+#[test]
+fn only_a_table_that_cannot_change_gives_constants() {
+    let text = |kind: &str| {
+        format!(
+            "@taps = {kind} [3 x float] [float 1.0, float 6.0, float 4.0]
+             define float @f() {{
+               %at = getelementptr [3 x float], ptr @taps, i64 0, i64 1
+               %tap = load float, ptr %at
+               ret float %tap
+             }}"
+        )
+    };
+    check(&text("internal constant"), &["ret float 6.0"], &["load"]);
+    for kind in ["internal global", "weak constant", "externally_initialized constant"] {
+        check(&text(kind), &["load"], &[]);
+    }
+}

@@ -241,3 +241,113 @@ done:
   store i64 %i, ptr %y
   ret void
 }
+
+define void @each_element_twice(ptr noalias %y, ptr noalias %x, i64 %n) {
+  ; plan: 1 repeated load
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %next = add nuw nsw i64 %i, 1
+  %half = lshr i64 %i, 1
+  %b.at = getelementptr inbounds float, ptr %x, i64 %half
+  %b = load float, ptr %b.at
+  %b.to = getelementptr inbounds float, ptr %y, i64 %i
+  store float %b, ptr %b.to
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+define void @four_elements_in_turn(ptr noalias %y, ptr noalias %x, i64 %n) {
+  ; plan: 1 repeated load
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %next = add nuw nsw i64 %i, 1
+  %turn = and i64 %i, 3
+  %b.at = getelementptr inbounds float, ptr %x, i64 %turn
+  %b = load float, ptr %b.at
+  %b.to = getelementptr inbounds float, ptr %y, i64 %i
+  store float %b, ptr %b.to
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+define void @six_short_fields(ptr noalias %y, ptr noalias %x, i64 %n) {
+  ; plan x86: 1 interleaved load
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %next = add nuw nsw i64 %i, 1
+  %first = mul nuw nsw i64 %i, 6
+  %third = add nuw nsw i64 %first, 2
+  %last = add nuw nsw i64 %first, 5
+  %a.at = getelementptr inbounds i16, ptr %x, i64 %first
+  %a = load i16, ptr %a.at
+  %c.at = getelementptr inbounds i16, ptr %x, i64 %third
+  %c = load i16, ptr %c.at
+  %d.at = getelementptr inbounds i16, ptr %x, i64 %last
+  %d = load i16, ptr %d.at
+  %sum = add i16 %a, %c
+  %b = sub i16 %sum, %d
+  %b.to = getelementptr inbounds i16, ptr %y, i64 %i
+  store i16 %b, ptr %b.to
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+define void @clamped_neighbours(ptr noalias %y, ptr noalias %x, i64 %n) {
+  ; plan: 2 consecutive loads
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %next = add nuw nsw i64 %i, 1
+  %before = add nsw i64 %i, -1
+  %left = call i64 @llvm.smax.i64(i64 %before, i64 0)
+  %is_inside = icmp slt i64 %next, %n
+  %right = select i1 %is_inside, i64 %next, i64 %i
+  %a.at = getelementptr inbounds float, ptr %x, i64 %left
+  %a = load float, ptr %a.at
+  %c.at = getelementptr inbounds float, ptr %x, i64 %right
+  %c = load float, ptr %c.at
+  %b = fsub float %c, %a
+  %b.to = getelementptr inbounds float, ptr %y, i64 %i
+  store float %b, ptr %b.to
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+define void @wrapped_neighbours(ptr noalias %y, ptr noalias %x, i64 %n) {
+  ; plan: 2 consecutive loads
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %next = add nuw nsw i64 %i, 1
+  %turned = add nsw i64 %i, %n
+  %before = add nsw i64 %turned, -1
+  %left = srem i64 %before, %n
+  %right = srem i64 %next, %n
+  %a.at = getelementptr inbounds float, ptr %x, i64 %left
+  %a = load float, ptr %a.at
+  %c.at = getelementptr inbounds float, ptr %x, i64 %right
+  %c = load float, ptr %c.at
+  %b = fsub float %c, %a
+  %b.to = getelementptr inbounds float, ptr %y, i64 %i
+  store float %b, ptr %b.to
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}

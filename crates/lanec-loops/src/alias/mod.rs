@@ -7,6 +7,7 @@
 //! Answers hold for two accesses whose bases have the same values, so not from one trip of a loop to the next
 //! unless the base is invariant. [`Location::anywhere_in_object`] gives a location that holds across trips.
 
+mod constants;
 mod tags;
 
 pub use tags::Tag;

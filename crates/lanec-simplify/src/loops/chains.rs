@@ -100,8 +100,12 @@ impl Chain<'_> {
             return None;
         }
         let flags = inst.flags - Flags::CONTRACT;
+        let (op, left) = match &self.builder.body[left] {
+            negation if negation.op == Op::FNeg => (BinaryOp::FSub, negation.args[0]),
+            _ => (BinaryOp::FAdd, left),
+        };
         let product = self.builder.binary(BinaryOp::FMul, flags, left, right);
-        self.replace(value, Op::Binary(BinaryOp::FAdd), flags, &[total, product])
+        self.replace(value, Op::Binary(op), flags, &[total, product])
     }
 
     /// `(chain + a) + b` becomes `chain + (a + b)`, and likewise for any fold.

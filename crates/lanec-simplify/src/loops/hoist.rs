@@ -2,10 +2,11 @@
 //! that the loop does not write.
 
 use super::summary::Summary;
-use crate::edit::{insert_before_terminator, is_long};
-use lanec_ir::{Block, Body, Class, Intrinsic, Module, Op, Signature, Value};
+use crate::edit::{Replacements, insert_before_terminator, is_long};
+use lanec_ir::{Block, Body, Class, Intrinsic, Module, Op, Signature, Type, Value};
 use lanec_loops::alias::{Aliases, Footprint, is_volatile};
 use lanec_loops::{LoopId, Nest};
+use rustc_hash::FxHashMap;
 
 struct Hoister<'a> {
     signature: &'a Signature,
@@ -17,6 +18,8 @@ pub fn hoist(module: &Module, signature: &Signature, body: &mut Body, nest: &mut
     let aliases = Aliases::new(module, signature, body);
     let summaries = nest.ids().map(|id| Summary::of(body, nest, id, &aliases)).collect();
     let hoister = Hoister { signature, aliases, summaries };
+    let mut splats = HoistedSplats::default();
+    let mut twins = Replacements::default();
     for rank in 0..nest.cfg.order.len() {
         let block = nest.cfg.order[rank];
         if nest.innermost(block).is_none() {
@@ -34,11 +37,31 @@ pub fn hoist(module: &Module, signature: &Signature, body: &mut Body, nest: &mut
             }
             if home != block {
                 nest.set_home(inst, home);
+                if let Some(twin) = splats.twin(body, inst, home) {
+                    twins.set(inst, twin);
+                    return false;
+                }
                 insert_before_terminator(body, home, inst);
             }
             home == block
         });
         body[block].insts = insts;
+    }
+    twins.apply(body);
+}
+
+/// Sibling loops often want the same broadcasts, which would each take a register once they stand side by side.
+#[derive(Default)]
+struct HoistedSplats(FxHashMap<(Block, Value, Type), Value>);
+
+impl HoistedSplats {
+    /// An equal one that is in this block already.
+    fn twin(&mut self, body: &Body, value: Value, home: Block) -> Option<Value> {
+        let inst = &body[value];
+        if inst.op != Op::Splat {
+            return None;
+        }
+        Some(*self.0.entry((home, inst.args[0], inst.ty)).or_insert(value)).filter(|&first| first != value)
     }
 }
 

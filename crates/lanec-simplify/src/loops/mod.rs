@@ -1,5 +1,6 @@
 //! The scalar passes on loops. Each asks `lanec-loops` what it needs to know, and gives whether it changed anything.
 
+mod borders;
 mod cells;
 mod chains;
 mod chosen;
@@ -15,6 +16,7 @@ mod unroll;
 mod unswitch;
 mod widen;
 
+pub use borders::split_off_borders;
 pub use cells::promote_cells;
 pub use chains::shorten_chains;
 pub use chosen::carry_chosen_elements;

@@ -5,7 +5,7 @@
 
 use crate::copies::Copy;
 use crate::edit::{incoming, is_long, redefine, terminator};
-use lanec_ir::{Block, Body, CastOp, Class, Module, Op, Value};
+use lanec_ir::{BinaryOp, Block, Body, CastOp, Class, Module, Op, Value};
 use lanec_loops::{Evolution, Loop, LoopId, Nest};
 
 /// The most instructions that a loop may become.
@@ -59,12 +59,25 @@ fn most_size(module: &Module, body: &Body, own: &Loop, trips: usize, unrolling: 
     } else if hints.unroll == Some(true) || own.insts(body).any(|inst| indexes_local(body, inst)) {
         MAX_WANTED_SIZE
     } else if !own.is_innermost()
-        || is_early && (trips >= VECTOR_TRIPS || own.phis(body).any(|phi| body[phi].ty.is_vector()))
+        || is_early && (may_fill_vector(body, own, trips) || own.phis(body).any(|phi| body[phi].ty.is_vector()))
     {
         0
     } else {
         MAX_SIZE
     }
+}
+
+/// One that shifts bits into a value is better spelled out, so that the loop around it can go across the lanes.
+fn may_fill_vector(body: &Body, own: &Loop, trips: usize) -> bool {
+    let shifts_phi = |inst: Value| {
+        matches!(body[inst].op, Op::Binary(BinaryOp::Shl | BinaryOp::LShr))
+            && own.phis(body).any(|phi| phi == body[inst].args[0] && !is_stepped(body, own, phi))
+    };
+    trips > VECTOR_TRIPS || trips == VECTOR_TRIPS && !own.insts(body).any(shifts_phi)
+}
+
+fn is_stepped(body: &Body, own: &Loop, phi: Value) -> bool {
+    own.start_and_next(body, phi).is_some_and(|(_, next)| body[next].args.first() == Some(&phi))
 }
 
 /// With a constant counter, addresses and the loop's own control mostly cost nothing.

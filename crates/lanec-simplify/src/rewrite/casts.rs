@@ -2,7 +2,8 @@
 
 use super::Rewriter;
 use crate::edit::lane_bits;
-use lanec_ir::{CastOp, Op, Value};
+use lanec_ir::bits::low_bits;
+use lanec_ir::{BinaryOp, CastOp, Op, Value};
 
 impl Rewriter<'_> {
     pub(super) fn cast(&mut self, op: CastOp, value: Value) -> Option<Value> {
@@ -25,6 +26,10 @@ impl Rewriter<'_> {
             (Bitcast, Bitcast) | (Trunc, Trunc) | (ZExt, ZExt | SExt) | (SExt, SExt) => first,
             (ZExt | SExt, Trunc) if lane_bits(to) < lane_bits(from) => Trunc,
             (ZExt | SExt, Trunc) => first,
+            (Trunc, ZExt) if from == to && to.is_vector() && lane_bits(to) <= 64 => {
+                let kept = self.make_bits(to, low_bits(lane_bits(self.ty(operand))));
+                return Some(self.make_binary(BinaryOp::And, source, kept));
+            }
             (FpExt, FpTrunc) if from == to => return Some(source),
             (PtrToInt, IntToPtr) | (IntToPtr, PtrToInt) if from == to && lane_bits(self.ty(operand)) == 64 => {
                 return (lane_bits(to) == 64).then_some(source);

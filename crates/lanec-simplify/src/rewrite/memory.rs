@@ -5,6 +5,7 @@
 
 use super::Rewriter;
 use crate::edit::{is_long, lane_bits};
+use lanec_ir::bits::little_endian;
 use lanec_ir::{Access, BinaryOp, CastOp, Flags, Intrinsic, Op, Type, Value};
 use lanec_loops::alias::{Footprint, Location, Tag, is_volatile};
 
@@ -67,12 +68,25 @@ impl Rewriter<'_> {
 
     pub(super) fn load(&mut self, load: Value) -> Option<Value> {
         let Footprint::At(location) = self.aliases.as_ref()?.reads(self.body, load) else { return None };
+        if let Some(bits) = self.table_entry(load, &location) {
+            return Some(self.make_bits(self.ty(load), bits));
+        }
         let holds = |content: &&Content| {
             content.location.same_start(&location)
                 && self.ty(content.value) == self.ty(load)
                 && (content.is_latest || [Tag::NONE, location.tag].contains(&content.location.tag))
         };
         self.contents.0.iter().find(holds).map(|content| content.value).filter(|_| !is_volatile(self.body, load))
+    }
+
+    /// A number from a constant table. A vector is as quick to load from there as from anywhere.
+    fn table_entry(&self, load: Value, location: &Location) -> Option<u64> {
+        let (aliases, ty) = (self.aliases.as_ref()?, self.ty(load));
+        let is_number = matches!(ty, Type::Scalar(_)) && !ty.is_pointer() && matches!(ty.bits(), 8 | 16 | 32 | 64);
+        if !is_number || !aliases.is_read_only(location.object) {
+            return None;
+        }
+        Some(little_endian(&aliases.constant_bytes(self.body, load)?))
     }
 
     /// Where a loaded vector still is, if its element is better reached there.

@@ -2,7 +2,7 @@
 //! the last. Here the vectors are added first, and summed once.
 
 use super::Rewriter;
-use lanec_ir::{BinaryOp, Constant, Flags, Intrinsic, Op, Value};
+use lanec_ir::{BinaryOp, CastOp, Constant, Flags, Intrinsic, Op, Type, Value};
 
 /// How many additions may lie between a start and its total.
 const MAX_DEPTH: u32 = 4;
@@ -38,17 +38,21 @@ impl Rewriter<'_> {
         Some(self.make_binary(BinaryOp::Add, start, rest))
     }
 
-    /// `total(a) + total(b)`, or `(x + total(a)) + total(b)`.
+    /// `total(a) + total(b)`, or `(x + total(a)) + total(b)`. The totals may be truncated.
     pub(super) fn sum_of_totals(&mut self, sum: Value) -> Option<Value> {
         let [x, y] = self.binary(BinaryOp::Add, sum)?;
-        let summed = |total: Value| self.made_by(TOTAL, total).filter(|_| self.is_used_once(total)).map(|[all]| all);
+        let summed = |total: Value| {
+            let whole = self.made_by(Op::Cast(CastOp::Trunc), total).map_or(total, |[whole]| whole);
+            self.made_by(TOTAL, whole).filter(|_| self.is_used_once(total) && self.is_used_once(whole)).map(|[all]| all)
+        };
         let (last, other) = summed(y).map(|last| (last, x)).or_else(|| Some((summed(x)?, y)))?;
         let (first, start) = summed(other).map(|first| (first, None)).or_else(|| {
             let [x, y] = self.binary(BinaryOp::Add, other).filter(|_| self.is_used_once(other))?;
             summed(y).map(|first| (first, Some(x))).or_else(|| Some((summed(x)?, Some(y))))
         })?;
         let both = (self.ty(first) == self.ty(last)).then(|| self.make_binary(BinaryOp::Add, first, last))?;
-        let total = self.make(TOTAL, self.ty(sum), Flags::empty(), &[both]);
+        let total = self.make(TOTAL, Type::Scalar(self.ty(both).element()?), Flags::empty(), &[both]);
+        let total = self.make_cast(CastOp::Trunc, total, self.ty(sum));
         Some(start.map_or(total, |start| self.make_binary(BinaryOp::Add, start, total)))
     }
 }

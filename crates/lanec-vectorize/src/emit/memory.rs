@@ -39,19 +39,21 @@ impl Trip<'_, '_> {
                 }
                 self.load_consecutive(group, is_reversed)
             }
+            _ if group.is_repeated(self.lanes) => self.load_repeated(group),
             _ if self.plan.gathers.contains(&index) => {
                 let ty = widened(group.ty, self.lanes);
                 let args = [self.addresses(group), self.mask_or_all(group), self.builder.poison(ty)];
                 self.builder.intrinsic(Intrinsic::Gather, ty, Flags::empty(), &args)
             }
             _ => {
-                let count = self.lanes;
+                let count = group.distinct_lanes(self.lanes);
                 let load_lane = |lane| {
                     let address = self.address_of_lane(group, lane);
                     self.builder.load(group.ty, address, ACCESS)
                 };
                 let lanes: Values = (0..count).map(load_lane).collect();
-                self.builder.assemble(&lanes)
+                let distinct = self.builder.assemble(&lanes);
+                if count == self.lanes { distinct } else { self.builder.repeat(distinct, self.lanes / count) }
             }
         };
         match group.pattern {
@@ -122,6 +124,19 @@ impl Trip<'_, '_> {
             None => self.builder.load(ty, address, ACCESS),
         };
         self.in_memory_order(loaded, is_reversed)
+    }
+
+    /// Wherever in a repetition the first lane falls, lanes that lie a repetition apart read neighbouring elements.
+    fn load_repeated(&mut self, group: &Group) -> Value {
+        let length = self.lanes / group.repeats;
+        let load_run = |lane| {
+            let address = self.address_of_lane(group, lane);
+            self.builder.load(widened(group.ty, length), address, ACCESS)
+        };
+        let runs: Values = (0..group.repeats).map(load_run).collect();
+        let all = self.builder.assemble(&runs);
+        self.builder
+            .permute(all, (0..self.lanes).map(|lane| (lane % group.repeats * length + lane / group.repeats) as i32))
     }
 
     /// What the members leave in a field. A later one overwrites an earlier one in its own lanes.

@@ -17,9 +17,10 @@ use crate::counters::TripNumbers;
 use crate::lanes::{Phrases, Values};
 use crate::plan::{Plan, Route, Tail};
 use crate::survey::exits::Ending;
+use crate::survey::groups::Pattern;
 use carried::Carrier;
 use lanec_ir::{BinaryOp, Block, Body, Builder, Flags, Inst, IntPredicate, Op, Type, Types, Value};
-use lanec_loops::{Condition, Derivations, Expander, LoopId, Nest, Polynomial, split_edge};
+use lanec_loops::{Atom, Condition, Derivations, Expander, LoopId, Nest, Polynomial, split_edge};
 use rustc_hash::FxHashMap;
 use trip::{Fresh, Trip};
 
@@ -114,6 +115,9 @@ impl<'a> Writer<'a> {
             let holds = scene.expander(&writer.trips).all(&mut writer.builder, &plan.survey.conditions);
             writer.resumptions.push((writer.builder.require(holds, resumption), starts.clone()));
         }
+        if nest[anatomy.id].parent.is_some() && nest[anatomy.id].is_innermost() {
+            writer.start_rows();
+        }
         for &route in &plan.routes {
             let next = writer.builder.body.add_block();
             let applies = writer.applies(route.lanes, if route.tail == Tail::Masked { 1 } else { route.lanes });
@@ -127,6 +131,23 @@ impl<'a> Writer<'a> {
         writer.builder.jump(nest[anatomy.id].header);
         let starts = anatomy.carried.cycles.iter().map(|cycle| cycle.phi).zip(phis);
         enter_from(writer.builder.body, starts, [preheader, resumption]);
+    }
+
+    /// Works out where each row starts. Folding then lets every stage of every route share that.
+    fn start_rows(&mut self) {
+        let Scene { nest, derivations, .. } = self.scene;
+        let id = self.plan.survey.anatomy.id;
+        let mut is_unknown = |atom| match atom {
+            Atom::Value(value, _) => !nest.is_invariant(id, value),
+            _ => atom == Atom::Trip(id),
+        };
+        for group in &self.plan.survey.groups.list {
+            let (start, _) = group.address.split(Atom::Trip(id));
+            let is_run = matches!(group.pattern, Pattern::Consecutive { .. } | Pattern::Interleaved { .. });
+            if is_run && !derivations.any(&start, &mut is_unknown) {
+                self.scene.expander(&self.trips).address(&mut self.builder, &start);
+            }
+        }
     }
 
     fn resume(&mut self, values: Values) {

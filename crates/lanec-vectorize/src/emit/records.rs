@@ -3,21 +3,16 @@
 use super::memory::ACCESS;
 use super::trip::Trip;
 use crate::lanes::{Phrases, Values, widened};
-use crate::survey::groups::{CHUNK_BYTES, Group, Pattern};
-use lanec_ir::Value;
+use crate::survey::groups::{CHUNK_BYTES, Group, Pattern, WORD_BYTES};
+use lanec_ir::{BinaryOp, CastOp, Flags, Type, Value};
 
 impl Trip<'_, '_> {
     pub fn load_records(&mut self, group: &Group) {
         let fields = match group.pattern {
-            Pattern::Interleaved { fields, is_reversed } => {
-                let address = self.start(group, is_reversed);
-                let all = self.builder.load(widened(group.ty, self.lanes * fields), address, ACCESS);
-                let field = |field: u32| {
-                    let own = self.builder.permute(all, (0..self.lanes).map(|lane| (lane * fields + field) as i32));
-                    self.in_memory_order(own, is_reversed)
-                };
-                (0..fields).map(field).collect()
+            Pattern::Interleaved { fields, is_reversed } if self.plan.takes_words(group) => {
+                self.load_words(group, fields, is_reversed)
             }
+            Pattern::Interleaved { fields, is_reversed } => self.load_interleaved(group, group.ty, fields, is_reversed),
             _ => self.load_chunks(group),
         };
         for member in &group.members {
@@ -25,6 +20,30 @@ impl Trip<'_, '_> {
             let field = self.builder.reinterpret(fields[member.field as usize], element);
             self.vectors.insert(member.inst, field);
         }
+    }
+
+    fn load_interleaved(&mut self, group: &Group, ty: Type, fields: u32, is_reversed: bool) -> Values {
+        let address = self.start(group, is_reversed);
+        let all = self.builder.load(widened(ty, self.lanes * fields), address, ACCESS);
+        let field = |field: u32| {
+            let own = self.builder.permute(all, (0..self.lanes).map(|lane| (lane * fields + field) as i32));
+            self.in_memory_order(own, is_reversed)
+        };
+        (0..fields).map(field).collect()
+    }
+
+    /// Shuffles of words are cheap, and narrow fields then come out of those by shifts.
+    fn load_words(&mut self, group: &Group, fields: u32, is_reversed: bool) -> Values {
+        let bits = group.ty.bits() as u32;
+        let word_bits = (8 * WORD_BYTES as u32).min(fields * bits);
+        let words = self.load_interleaved(group, Type::int(word_bits as u16), fields * bits / word_bits, is_reversed);
+        let field = |first_bit: u32| {
+            let word = words[(first_bit / word_bits) as usize];
+            let places = self.builder.bits(self.ty(word), (first_bit % word_bits).into());
+            let lowered = self.builder.binary(BinaryOp::LShr, Flags::empty(), word, places);
+            self.builder.resize(lowered, bits, CastOp::ZExt)
+        };
+        (0..fields).map(|number| number * bits).map(field).collect()
     }
 
     pub fn store_records(&mut self, group: &Group) {

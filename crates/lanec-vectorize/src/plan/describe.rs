@@ -56,6 +56,7 @@ impl Plan {
                 Pattern::Interleaved { .. } => "interleaved",
                 Pattern::Transposed => "transposed",
                 Pattern::Private { .. } => "private",
+                _ if group.repeats > 1 || group.period.is_some() => "repeated",
                 _ if self.gathers.contains(&index) => "scattered",
                 _ => "lane-by-lane",
             };

@@ -12,6 +12,7 @@ pub use scalar::scalar_copies;
 use crate::facts::{Facts, back_branch};
 use crate::nests::Marks;
 use crate::refusal::Refusal;
+use crate::survey::groups::Group;
 use crate::survey::{self, Premises, Survey};
 use lanec_ir::{BinaryOp, Intrinsic, Op, Value};
 use lanec_loops::{Evolution, LoopId};
@@ -51,6 +52,8 @@ pub struct Plan {
     pub routes: Vec<Route>,
     /// The groups that use the target's gather or scatter, and not one access for each lane.
     pub gathers: FxHashSet<usize>,
+    /// The first loads of the groups whose records are loaded as words, which shifts then take apart.
+    words: FxHashSet<Value>,
     /// The values that are used after the loop, and after each inner one.
     pub live_outs: FxHashMap<LoopId, Vec<Value>>,
     /// The width of the lanes that most of its masks are applied to.
@@ -168,6 +171,10 @@ fn unprofitable(facts: &Facts, survey: &Survey) -> Refusal {
 }
 
 impl Plan {
+    pub fn takes_words(&self, group: &Group) -> bool {
+        self.words.contains(&group.members[0].inst)
+    }
+
     /// Whether it carries nothing, and reaches memory only in whole vectors.
     fn only_streams(&self) -> bool {
         self.survey.anatomy.carried.has_only_counters()

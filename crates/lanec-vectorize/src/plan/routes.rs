@@ -37,11 +37,13 @@ pub fn plan(facts: &Facts, evolution: &Evolution, survey: Survey, trips: &[f32])
         .filter(|(_, group)| group.pattern.is_by_lane() && model.gathers(group))
         .map(|(index, _)| index)
         .collect();
+    let words =
+        survey.groups.list.iter().filter(|group| model.takes_words(group)).map(|group| group.members[0].inst).collect();
     let inner = survey.steps.iter().filter_map(|step| if let Step::Enter(inner) = *step { Some(inner) } else { None });
     let live_outs = inner.chain([id]).map(|inner| (inner, facts.live_outs(inner).to_vec())).collect();
     let register_bits = facts.target.vector_bytes() * 8;
     let mask_bits = (register_bits / planner.narrow_lanes).min(64);
-    Some(Plan { survey, routes, gathers, live_outs, mask_bits, register_bits, cycles })
+    Some(Plan { survey, routes, gathers, words, live_outs, mask_bits, register_bits, cycles })
 }
 
 struct Planner<'a> {
@@ -84,7 +86,7 @@ impl<'a> Planner<'a> {
         let least = partials.map(|partial| 64 / partial.narrow_bits).max().unwrap_or(2);
         let has_math =
             values.clone().any(|value| matches!(body[value].op, Op::Intrinsic(own) if own.class() == Class::Math));
-        let is_irregular = survey.groups.list.iter().any(|group| !group.pattern.is_dense());
+        let is_irregular = survey.groups.list.iter().any(|group| !group.pattern.is_dense() && group.period.is_none());
         let own = &facts.nest[anatomy.id];
         let is_waiting = !anatomy.carried.totals.is_empty() || !own.is_innermost();
         let registers = match () {

@@ -4,7 +4,7 @@ use super::pressure::Pressure;
 use super::scalar::chain_cycles;
 use super::work::{Work, registers};
 use crate::facts::{Facts, lane_bits};
-use crate::survey::groups::{CHUNK_BYTES, Group, Pattern};
+use crate::survey::groups::{CHUNK_BYTES, Group, MAX_INTERLEAVED_FIELDS, Pattern};
 use crate::survey::masks::ALL;
 use crate::survey::{Step, Survey};
 use lanec_ir::{CastOp, Op, Value};
@@ -183,7 +183,24 @@ impl<'a> Model<'a> {
             Pattern::Strided => (irregular.gather_lane.get(), 0.6),
             _ => (irregular.gather_lane.get(), 1.0),
         };
-        !group.ty.is_vector() && (!group.is_unmasked || has_instruction && own < by_lane)
+        !group.ty.is_vector()
+            && group.repeats == 1
+            && group.period.is_none()
+            && (!group.is_unmasked || has_instruction && own < by_lane)
+    }
+
+    /// So it is for many fields; and on x86, which has no interleaving load, if each field is widened anyway.
+    pub fn takes_words(&self, group: &Group) -> bool {
+        let Facts { body, target, users, .. } = self.facts;
+        let (Pattern::Interleaved { fields, .. }, false) = (&group.pattern, group.is_write) else { return false };
+        let record_bits = fields * group.ty.bits() as u32;
+        let widens = |&user: &Value| {
+            let is_wide = |&value: &Value| self.survey.widths.held(self.facts, value) >= record_bits;
+            body[user].op == Op::Cast(CastOp::ZExt) && (is_wide(&user) || users.of(user).iter().all(is_wide))
+        };
+        let is_widened = group.members.iter().all(|member| users.of(member.inst).iter().all(widens));
+        i64::from(*fields) > MAX_INTERLEAVED_FIELDS
+            || target.arch == Arch::X86 && matches!(record_bits, 16 | 32) && is_widened
     }
 
     fn add_access(&self, work: &mut Work, group: &Group, lanes: u32) {
@@ -208,6 +225,12 @@ impl<'a> Model<'a> {
                 };
                 count
             }
+            Pattern::Interleaved { fields, .. } if i64::from(fields) > MAX_INTERLEAVED_FIELDS => {
+                let (words, in_word) = ((bits * fields / 32) as f32, self.registers(32, lanes));
+                work.shuffles += in_word * (0.7 * words * words + group.members.len() as f32);
+                work.vector += in_word * 1.5 * group.members.len() as f32;
+                in_word * words
+            }
             Pattern::Interleaved { fields, is_reversed } => {
                 let per_field = fields as f32 * if bits < 32 { 0.9 } else { 0.7 } + f32::from(is_reversed);
                 work.shuffles += count * per_field * group.members.len().min(fields as usize) as f32;
@@ -220,6 +243,10 @@ impl<'a> Model<'a> {
                 work.stalls += if lanes.is_multiple_of(fields) { 0.0 } else { f32::INFINITY };
                 lanes as f32
             }
+            _ if group.is_repeated(lanes) => {
+                work.shuffles += 2.0 * (count + group.repeats as f32);
+                count.max(group.repeats as f32)
+            }
             _ => return self.add_access_by_lane(work, group, lanes),
         };
         if group.is_write { work.stores += accesses } else { work.loads += accesses }
@@ -227,13 +254,14 @@ impl<'a> Model<'a> {
 
     fn add_access_by_lane(&self, work: &mut Work, group: &Group, lanes: u32) {
         let target = self.facts.target;
-        let each = lanes as f32;
+        let each = group.distinct_lanes(lanes) as f32;
         let has_instruction =
             target.arch == Arch::X86 && lane_bits(group.ty) >= 32 && (!group.is_write || target.has_masks());
         let irregular = &target.tuning.irregular;
         if self.gathers(group) && has_instruction {
-            work.stalls +=
-                0.8 * each * if group.is_write { irregular.scatter_lane.get() } else { irregular.gather_lane.get() };
+            let cycles = if group.is_write { irregular.scatter_lane.get() } else { irregular.gather_lane.get() };
+            // A mask that is itself a vector must first be widened, and copied.
+            work.stalls += each * cycles * if group.is_unmasked || target.has_masks() { 0.8 } else { 2.0 };
         } else if !group.is_unmasked {
             work.stalls += if group.ty.is_vector() { f32::INFINITY } else { 2.5 * each };
         } else {

@@ -94,13 +94,14 @@ impl Work {
             Op::Binary(UDiv | SDiv | URem | SRem) => match body.constant(inst.args[1]) {
                 Some(_) if bits == 64 => self.scalar += 7.0 * each,
                 Some(_) => self.vector += count * (bits / 4) as f32,
-                None if bits <= 32 => {
+                None if bits < 32 || bits == 32 && (!is_avx2 || matches!(inst.op, Op::Binary(SDiv | SRem))) => {
                     self.divider_cycles += target.tuning.divide_cycles(2 * bits, lanes);
                     self.shuffles += 6.0 * count;
                 }
                 None => {
                     self.divider_cycles += INTEGER_DIVISION_CYCLES * each;
-                    self.shuffles += 3.0 * each;
+                    // Each lane goes to a general register and back.
+                    self.stalls += 4.0 * each;
                 }
             },
             Op::Cast(FpToSi | FpToUi | SiToFp | UiToFp)

@@ -4,9 +4,9 @@ use super::Anatomy;
 use super::masks::{ALL, MaskId};
 use super::schedule::Step;
 use crate::facts::Facts;
-use lanec_ir::{Block, Op, Type, Value};
+use lanec_ir::{BinaryOp, Block, Op, Type, Value};
 use lanec_loops::alias::{Footprint, Object};
-use lanec_loops::{Atom, Evolution, Extension, Polynomial, Stream, split_address};
+use lanec_loops::{Atom, Evolution, Extension, Polynomial, Stream, is_countable, split_address};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -14,7 +14,11 @@ use smallvec::SmallVec;
 pub const PAGE_BYTES: i64 = 4096;
 /// Records are transposed in pieces of this size, within which shuffles are cheap on every target.
 pub const CHUNK_BYTES: i64 = 16;
-const MAX_INTERLEAVED_FIELDS: i64 = 4;
+pub const MAX_INTERLEAVED_FIELDS: i64 = 4;
+/// A record with more fields, which are narrow, is loaded as words of this size.
+pub const WORD_BYTES: i64 = 4;
+const MAX_REPEATS: u32 = 4;
+const MAX_PERIOD: u64 = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Grouping {
@@ -88,6 +92,22 @@ pub struct Group {
     pub ty: Type,
     /// Whether every trip may touch it, so that its members' masks needn't be applied.
     pub is_unmasked: bool,
+    /// For how many trips in a row an indexed load reads each element of a run, as `a[i / 2]` does for two.
+    pub repeats: u32,
+    /// After how many trips an indexed load reads the same element again, as `a[i % 4]` does after four.
+    pub period: Option<u32>,
+}
+
+impl Group {
+    /// How many of so many lanes are loaded one by one. The others are copies of those.
+    pub fn distinct_lanes(&self, lanes: u32) -> u32 {
+        self.period.filter(|&period| lanes.is_multiple_of(period)).unwrap_or(lanes)
+    }
+
+    /// Whether so many lanes are loaded as runs, one for each place in a repetition.
+    pub fn is_repeated(&self, lanes: u32) -> bool {
+        self.repeats > 1 && lanes > self.repeats && lanes.is_multiple_of(self.repeats)
+    }
 }
 
 #[derive(Default)]
@@ -218,7 +238,10 @@ impl Finder<'_, '_> {
         let first = *self.stream(sorted[0]);
         let step = self.anatomy.streams.families[first.family].constant_step()?;
         let (bytes, fields) = (step.abs(), step.abs() / first.bytes);
-        if bytes % first.bytes != 0 || fields > MAX_INTERLEAVED_FIELDS {
+        let is_few_words = matches!(first.ty.bits(), 8 | 16)
+            && bytes % WORD_BYTES == 0
+            && bytes <= MAX_INTERLEAVED_FIELDS * WORD_BYTES;
+        if bytes % first.bytes != 0 || fields > MAX_INTERLEAVED_FIELDS && (first.is_write || !is_few_words) {
             return None;
         }
         let members = self.fields(sorted, first.offset, bytes);
@@ -324,6 +347,8 @@ impl Finder<'_, '_> {
             step,
             ty: first.ty,
             is_unmasked,
+            repeats: 1,
+            period: None,
         };
         self.add(group, &members, offset);
     }
@@ -363,9 +388,12 @@ impl Finder<'_, '_> {
             || !stream.is_write
                 && matches!(pattern, Pattern::Private { varies: false, .. })
                 && address.as_constant().is_some();
+        let is_plain_load = is_unmasked && !stream.is_write && !stream.ty.is_vector();
         let group = Group {
             is_write: stream.is_write,
             members: SmallVec::new(),
+            repeats: if is_plain_load { self.repeats(&stream, &pattern).unwrap_or(1) } else { 1 },
+            period: if is_plain_load { self.period(&stream, &pattern) } else { None },
             pattern,
             address,
             step: Polynomial::default(),
@@ -373,6 +401,42 @@ impl Finder<'_, '_> {
             is_unmasked,
         };
         self.add(group, &[member], stream.offset);
+    }
+
+    /// For an index that is a number shifted right, which grows by one on each trip and never wraps.
+    fn repeats(&mut self, load: &Stream, pattern: &Pattern) -> Option<u32> {
+        let Facts { body, nest, .. } = self.facts;
+        let &Pattern::Indexed { index, extension, scale } = pattern else { return None };
+        let shifted = match body[index].op {
+            Op::Binary(BinaryOp::LShr) => Extension::Zero,
+            Op::Binary(BinaryOp::AShr) if extension == Extension::Sign => Extension::Sign,
+            _ => return None,
+        };
+        let places =
+            body.splat(body[index].args[1]).filter(|places| (1..=MAX_REPEATS.ilog2().into()).contains(places))?;
+        if scale != load.bytes || !is_countable(body[index].ty) {
+            return None;
+        }
+        let counts_up = |view: Extension| {
+            let number = self.evolution.extended(body[index].args[0], view, nest.home(load.inst));
+            let (start, step) = number.split(Atom::Trip(self.anatomy.id));
+            let is_natural = view == Extension::Sign && start.as_constant().is_some_and(|start| start >= 0);
+            step.as_constant() == Some(1) && self.is_uniform(&start) && (view == shifted || is_natural)
+        };
+        [Extension::Sign, Extension::Zero].into_iter().any(counts_up).then_some(1 << places)
+    }
+
+    /// For an index that is the low bits of a number, which moves by a constant on each trip.
+    fn period(&mut self, load: &Stream, pattern: &Pattern) -> Option<u32> {
+        let Facts { body, nest, .. } = self.facts;
+        let &Pattern::Indexed { index, .. } = pattern else { return None };
+        if body[index].op != Op::Binary(BinaryOp::And) || !is_countable(body[index].ty) {
+            return None;
+        }
+        let mask = body.splat(body[index].args[1]).filter(|&mask| mask < MAX_PERIOD)?;
+        let number = self.evolution.of(body[index].args[0], nest.home(load.inst));
+        let (start, step) = number.split(Atom::Trip(self.anatomy.id));
+        (step.as_constant().is_some() && self.is_uniform(&start)).then_some((mask as u32 + 1).next_power_of_two())
     }
 
     /// For an address in which one value varies.

@@ -2,6 +2,8 @@
 
 use super::code::{I32, I64, PTR, Ty, Value};
 use super::module::{FIRST_ARRAY_NODE, GROUP_NODE, NODES_PER_ARRAY};
+use super::repeat::Level;
+use super::values::INTEGER_PREDICATES;
 use super::{Bounded, Interval, Writer};
 
 pub const MAX_ARRAYS: usize = 5;
@@ -57,7 +59,7 @@ impl Writer {
 
     pub(super) fn add_array(&mut self, element: Ty, is_output: bool, fields: Option<i64>) -> usize {
         let is_spaced = self.chance(self.style.spacing);
-        let fields = fields.unwrap_or(if is_spaced { self.pick(&[1, 1, 2, 2, 3, 4, 4, 5, 8]) } else { 1 });
+        let fields = fields.unwrap_or(if is_spaced { self.pick(&[1, 1, 2, 2, 3, 4, 4, 5, 6, 8]) } else { 1 });
         let steps = (0..self.counts.len()).map(|depth| self.step(depth, fields, is_output, is_spaced)).collect();
         self.arrays.push(Array {
             pointer: Value { ty: PTR, name: format!("%a{}", self.arrays.len()) },
@@ -182,7 +184,8 @@ impl Writer {
                 if strays { self.pick(&[-1, -1, 1, 1, -2, 2, -3, 4, -4, -7, -8, 8, -9, -16, -33]) } else { 0 };
             let shift = if depth == self.style.dense { shift } else { shift.signum() };
             if self.chance(self.style.irregularity) {
-                position = self.irregular_position(&position);
+                position =
+                    if self.chance(30) { self.bordered(&position, level) } else { self.irregular_position(&position) };
                 is_regular &= depth > 0;
             } else if let Some(ring) = level.ring.as_ref().filter(|_| depth == self.style.dense && self.rng.bool()) {
                 position = self.position(ring);
@@ -262,16 +265,18 @@ impl Writer {
     }
 
     fn irregular_position(&mut self, position: &Bounded) -> Bounded {
-        match self.rng.u8(..8) {
+        match self.rng.u8(..9) {
             0 | 5 => self.low_bits(&position.value, &[1, 3, 7]),
             1 | 4 if self.counts.len() == 1 => {
                 let start = self.unknown(200, 255);
                 let sum = self.arithmetic("add", position, &start);
                 self.low_bits(&sum.value, &[63, 255])
             }
-            2 => {
+            2 | 8 => {
                 let range = position.range.union(0.into());
-                Bounded { value: self.code.with_constant("ashr", &position.value, 1), range }
+                let shift = if range.low >= 0 && self.rng.bool() { "lshr" } else { "ashr" };
+                let places = self.pick(&[1, 1, 2]);
+                Bounded { value: self.code.with_constant(shift, &position.value, places), range }
             }
             3 => {
                 let jitter = self.small_datum(&[1, 3]);
@@ -279,6 +284,36 @@ impl Writer {
             }
             _ => self.small_datum(&[3, 15]),
         }
+    }
+
+    /// A neighbour's position, which is clamped or wrapped at an end of the loop.
+    fn bordered(&mut self, position: &Bounded, level: &Level) -> Bounded {
+        let count = &level.count;
+        let [shift, margin] = [self.rng.i64(-3..=3), self.rng.i64(-2..=1)].map(|number| self.known(number));
+        let moved = self.arithmetic("add", position, &shift);
+        let is_at_end = self.rng.bool();
+        let limit = if is_at_end { self.arithmetic("add", count, &margin) } else { self.known(margin.range.low + 2) };
+        let mut range = moved.range.union(limit.range);
+        let value = match self.rng.u8(..4) {
+            0 if level.obeys_count => {
+                let turned = if self.rng.bool() { self.arithmetic("add", &moved, count) } else { moved };
+                let (op, most) = (self.pick(&["srem", "urem"]), count.range.high.max(1));
+                range = Interval::new(if op == "srem" { -most } else { 0 }, most);
+                self.code.binary(op, &turned.value, &count.value)
+            }
+            1 => {
+                let name = self.pick(&["smin", "smax", "umin", "umax"]);
+                self.code.intrinsic(name, moved.value.ty, &[&moved.value, &limit.value])
+            }
+            _ => {
+                let predicate = self.pick(&INTEGER_PREDICATES);
+                let [left, right] = if self.rng.bool() { [&moved, &limit] } else { [&limit, &moved] };
+                let holds = self.code.compare(predicate, &left.value, &right.value);
+                let [yes, no] = if self.rng.bool() { [&moved, &limit] } else { [&limit, &moved] };
+                self.code.select(&holds, &yes.value, &no.value)
+            }
+        };
+        Bounded { value, range }
     }
 
     fn low_bits(&mut self, value: &Value, masks: &[i64]) -> Bounded {

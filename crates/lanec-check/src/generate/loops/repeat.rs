@@ -15,6 +15,8 @@ pub struct Level {
     pub ring: Option<Counter>,
     pub cursor: Option<Cursor>,
     pub count: Bounded,
+    /// Whether it makes a trip only if the count is positive.
+    pub obeys_count: bool,
     pub latch: Label,
     pub exit: Label,
 }
@@ -75,7 +77,8 @@ impl Writer {
             self.require(&test, exit);
         }
         let hints = self.choose_hints(urging);
-        let level = Level { counter, ring, cursor, count: count.clone(), latch, exit };
+        let level =
+            Level { counter, ring, cursor, count: count.clone(), obeys_count: !is_lax && !is_roaming, latch, exit };
         self.levels.push(level.clone());
         self.scoped(body);
         self.levels.pop();
