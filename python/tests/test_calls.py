@@ -176,6 +176,7 @@ def test_explain_and_ir_run_nothing():
     x = X.copy()
     function = lanec.jit(lambda x: np.exp(x, out=x))
     assert "bytes of code" in function.explain(x) and "define " in function.ir(x)
+    assert "scalar:" not in function.explain(np.ones(1000))
     assert_same(x, X)
 
 

@@ -298,6 +298,9 @@ impl Graph {
         let compiler = Compiler::new().cpu("native");
         let schedule = Program::explain(&compiler, &self.inner).map_err(compile_error)?;
         let code = Program::module(&compiler, &self.inner).and_then(|module| compiler.explain(module));
-        Ok(format!("{}\n\n{}", schedule.trim_end(), code.map_err(compile_error)?))
+        let mut code = code.map_err(compile_error)?;
+        // The schedule has chosen the loops, so the vectoriser has nothing to say of them.
+        code.functions.iter_mut().for_each(|function| function.loops.clear());
+        Ok(format!("{}\n\n{code}", schedule.trim_end()))
     }
 }

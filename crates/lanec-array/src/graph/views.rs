@@ -4,6 +4,9 @@ use super::{Graph, Node, Operation, Outcome};
 use crate::poly::row_major;
 use crate::{Extent, Poly};
 
+/// An array that is joined to others is first made whole if it has more parts than this.
+const MAX_NESTED_PARTS: usize = 8;
+
 /// The positions `start`, `start + step` and so on, `len` of them. All must be inside their axis.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Slice {
@@ -220,6 +223,7 @@ impl Graph {
         self.check_axis(first, axis)?;
         let mut shape = self.shape(first).to_vec();
         shape[axis] = Poly::ZERO;
+        let mut pieces = Vec::new();
         let mut places = Vec::new();
         for &part in parts {
             let own = self.shape(part);
@@ -232,11 +236,22 @@ impl Graph {
             }
             let mut place = own_axes(own.len());
             place[axis] = &place[axis] + &shape[axis];
-            places.push(place);
+            let data = self.data(part);
+            match &data.operation {
+                // Its own parts go straight to their places, as when an array is padded on several axes.
+                Operation::Assemble(inner) if (2..=MAX_NESTED_PARTS).contains(&inner.len()) => {
+                    pieces.extend(&data.args);
+                    places.extend(inner.iter().map(|inner| place.iter().map(|position| position.at(inner)).collect()));
+                }
+                _ => {
+                    pieces.push(part);
+                    places.push(place);
+                }
+            }
             shape[axis] = &shape[axis] + &own[axis];
         }
         self.check_shape(&shape)?;
-        Ok(if parts.len() == 1 { first } else { self.add(Operation::Assemble(places), parts, dtype, &shape) })
+        Ok(if parts.len() == 1 { first } else { self.add(Operation::Assemble(places), &pieces, dtype, &shape) })
     }
 
     /// Joins arrays of one shape along a new axis.

@@ -272,6 +272,12 @@ impl Scheduler<'_> {
             return Some(Choice::Blocks { size: 1, has_product: false });
         }
 
+        // Short runs of every row are slow to read, which only pays if one stage hands its block to another.
+        let is_handed_on = |access: &Access| group.touched[&access.buffer].is_written;
+        if members().any(is_contiguous) && !members().any(|(stage, _)| stage.reads().any(is_handed_on)) && most_rows.is_none() {
+            return None;
+        }
+
         let cache = f64::from(self.target.tuning.l1_data_kib) * 1024.0;
         let vector = i64::from(self.target.vector_bytes() / 4);
         let has_factor = members().any(|(stage, _)| matches!(stage.work, Work::Factor(_)));
