@@ -274,7 +274,10 @@ impl Scheduler<'_> {
 
         // Short runs of every row are slow to read, which only pays if one stage hands its block to another.
         let is_handed_on = |access: &Access| group.touched[&access.buffer].is_written;
-        if members().any(is_contiguous) && !members().any(|(stage, _)| stage.reads().any(is_handed_on)) && most_rows.is_none() {
+        if members().any(is_contiguous)
+            && !members().any(|(stage, _)| stage.reads().any(is_handed_on))
+            && most_rows.is_none()
+        {
             return None;
         }
 

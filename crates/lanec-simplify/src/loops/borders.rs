@@ -8,12 +8,13 @@ use crate::edit::{Replacements, before_terminator, redefine, terminator};
 use lanec_ir::bits::{low_bits, sign_extended};
 use lanec_ir::{BinaryOp, Body, Builder, Constant, Flags, Inst, IntPredicate, Intrinsic, Module, Op, Type, Value};
 use lanec_loops::{Counter, LoopId, Nest, Test};
+use rustc_hash::FxHashMap;
 
 /// The most instructions in a loop that is copied.
 const MAX_SIZE: usize = 400;
 /// A border is no more than this many trips from an end.
 const MAX_WIDTH: i64 = 8;
-/// How many additions may lie between the counter and what is tested.
+/// How many additions and selects may lie between the counter and what is tested.
 const MAX_ADDITIONS: usize = 4;
 
 /// An instruction whose outcome is the same on all the middle trips.
@@ -41,6 +42,9 @@ enum Outcome {
     Invariant(Value),
 }
 
+/// Those of the borders that are known so far, each with its offset.
+type Outcomes = FxHashMap<Value, (Outcome, i64)>;
+
 /// A loop that counts up by one from a constant, and goes on at least while its counter is below `bound`.
 struct Counting {
     id: LoopId,
@@ -67,7 +71,7 @@ pub fn split_off_borders(module: &Module, body: &mut Body, nest: &Nest, budget: 
         let Some(counting) = Counting::of(module, body, nest, id).filter(|_| size <= MAX_SIZE.min(*budget)) else {
             continue;
         };
-        let borders: Vec<Border> = nest[id].insts(body).filter_map(|inst| counting.border(body, nest, inst)).collect();
+        let borders = counting.borders(body, nest);
         if borders.iter().any(|border| steers_access(body, nest, id, border))
             && nest[id].insts(body).all(|inst| is_copyable(module, &body[inst]))
         {
@@ -93,15 +97,28 @@ fn signed(body: &Body, value: Value) -> Option<i64> {
 }
 
 impl Sum {
-    fn of(body: &Body, is_invariant: &dyn Fn(Value) -> bool, value: Value) -> Option<Self> {
+    fn of(
+        body: &Body,
+        is_invariant: &dyn Fn(Value) -> bool,
+        borders: &Outcomes,
+        counter: Value,
+        value: Value,
+    ) -> Option<Self> {
         let mut sum = Self::default();
         let mut terms = vec![value];
         let mut additions = 0;
         while let Some(term) = terms.pop() {
             let inst = &body[term];
             let subtracted = (inst.op == Op::Binary(BinaryOp::Sub)).then(|| signed(body, inst.args[1])).flatten();
+            let condition = (inst.op == Op::Select).then(|| borders.get(&inst.args[0])).flatten();
             if let Some(number) = signed(body, term) {
                 sum.constant = sum.constant.checked_add(number)?;
+            } else if let Some(&(Outcome::Position, offset)) = borders.get(&term) {
+                sum.constant = sum.constant.checked_add(offset)?;
+                terms.push(counter);
+            } else if let Some(&(Outcome::Truth(truth), _)) = condition.filter(|_| additions < MAX_ADDITIONS) {
+                additions += 1;
+                terms.push(inst.args[if truth { 1 } else { 2 }]);
             } else if additions < MAX_ADDITIONS && (subtracted.is_some() || inst.op == Op::Binary(BinaryOp::Add)) {
                 additions += 1;
                 sum.may_wrap |= !inst.flags.contains(Flags::NSW);
@@ -135,7 +152,20 @@ impl Counting {
         })
     }
 
-    fn border(&self, body: &Body, nest: &Nest, value: Value) -> Option<Border> {
+    /// What one border decides may be tested by the next, as when an index is clamped on both sides.
+    fn borders(&self, body: &Body, nest: &Nest) -> Vec<Border> {
+        let mut borders = Vec::new();
+        let mut outcomes = Outcomes::default();
+        for inst in nest[self.id].insts(body) {
+            if let Some(border) = self.border(body, nest, &outcomes, inst) {
+                outcomes.insert(inst, (border.outcome, border.offset));
+                borders.push(border);
+            }
+        }
+        borders
+    }
+
+    fn border(&self, body: &Body, nest: &Nest, earlier: &Outcomes, value: Value) -> Option<Border> {
         use Intrinsic::{SMax, SMin, UMax, UMin};
         let inst = &body[value];
         let is_invariant = |value: Value| nest.is_invariant(self.id, value);
@@ -147,7 +177,7 @@ impl Counting {
         if body[position].ty != body[self.phi].ty || !is_invariant(limit) {
             return None;
         }
-        let sum = Sum::of(body, &is_invariant, position)?;
+        let sum = Sum::of(body, &is_invariant, earlier, self.phi, position)?;
         // `(i + n - 1) % n` adds a whole turn.
         let adds_turn =
             is_remainder && sum.invariant == Some(limit) && (!sum.may_wrap || inst.op == Op::Binary(BinaryOp::URem));
@@ -175,7 +205,8 @@ impl Counting {
         if let Some(number) = signed(body, limit).filter(|&number| number >= 0 && is_near(number, self.start)) {
             return Some(Edge::Start(number));
         }
-        let [limit_sum, bound] = [limit, self.bound].map(|value| Sum::of(body, &|_| true, value));
+        let [limit_sum, bound] =
+            [limit, self.bound].map(|value| Sum::of(body, &|_| true, &Outcomes::default(), self.phi, value));
         let (limit_sum, bound) = (limit_sum?, bound?);
         (limit_sum.invariant == bound.invariant && is_near(limit_sum.constant, bound.constant))
             .then_some(Edge::End(limit))

@@ -30,6 +30,9 @@ impl Rewriter<'_> {
                 let kept = self.make_bits(to, low_bits(lane_bits(self.ty(operand))));
                 return Some(self.make_binary(BinaryOp::And, source, kept));
             }
+            (Trunc, SExt) if from == to && to.is_vector() && lane_bits(to) <= 32 => {
+                return Some(self.sign_extended_in_place(source, lane_bits(to) - lane_bits(self.ty(operand))));
+            }
             (FpExt, FpTrunc) if from == to => return Some(source),
             (PtrToInt, IntToPtr) | (IntToPtr, PtrToInt) if from == to && lane_bits(self.ty(operand)) == 64 => {
                 return (lane_bits(to) == 64).then_some(source);
@@ -37,5 +40,15 @@ impl Rewriter<'_> {
             _ => return None,
         };
         Some(self.make_cast(both, source, to))
+    }
+
+    /// The top `excess` bits become copies of the one below them.
+    fn sign_extended_in_place(&mut self, value: Value, excess: u32) -> Value {
+        let places = self.make_bits(self.ty(value), excess.into());
+        let raised = match self.binary(BinaryOp::LShr, value) {
+            Some([word, lowered]) if self.is(lowered, excess.into()) => word,
+            _ => self.make_binary(BinaryOp::Shl, value, places),
+        };
+        self.make_binary(BinaryOp::AShr, raised, places)
     }
 }

@@ -9,7 +9,7 @@ use crate::survey::groups::{Group, Pattern};
 use crate::survey::schedule::Needs;
 use crate::survey::{Step, Survey};
 use lanec_ir::{Class, Op, Value};
-use lanec_loops::Evolution;
+use lanec_loops::{Evolution, split_address};
 
 const MAX_LANES: u32 = 256;
 /// More lanes must take no more than this share of the time for each.
@@ -160,12 +160,17 @@ impl<'a> Planner<'a> {
         )
     }
 
-    /// Whether an innermost loop stores where it loads.
+    /// Whether an innermost loop stores where it loads, or where the next row may.
     fn is_in_place(&self) -> bool {
         let groups = &self.survey.groups.list;
-        let is_read = |written: &Group| groups.iter().any(|group| !group.is_write && group.address == written.address);
-        self.facts.nest[self.survey.anatomy.id].is_innermost()
-            && groups.iter().any(|group| group.is_write && is_read(group))
+        let own = &self.facts.nest[self.survey.anatomy.id];
+        let base = |group: &Group| split_address(self.facts.body, &group.address).map(|(base, _)| base);
+        let meets = |read: &Group, written: &Group| {
+            read.address == written.address
+                || own.parent.is_some() && base(read).is_some_and(|own| Some(own) == base(written))
+        };
+        let is_read = |written: &Group| groups.iter().any(|group| !group.is_write && meets(group, written));
+        own.is_innermost() && groups.iter().any(|group| group.is_write && is_read(group))
     }
 
     fn tail(&self) -> Tail {

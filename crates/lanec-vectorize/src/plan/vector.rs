@@ -196,7 +196,8 @@ impl<'a> Model<'a> {
         let record_bits = fields * group.ty.bits() as u32;
         let widens = |&user: &Value| {
             let is_wide = |&value: &Value| self.survey.widths.held(self.facts, value) >= record_bits;
-            body[user].op == Op::Cast(CastOp::ZExt) && (is_wide(&user) || users.of(user).iter().all(is_wide))
+            matches!(body[user].op, Op::Cast(CastOp::ZExt | CastOp::SExt))
+                && (is_wide(&user) || users.of(user).iter().all(is_wide))
         };
         let is_widened = group.members.iter().all(|member| users.of(member.inst).iter().all(widens));
         i64::from(*fields) > MAX_INTERLEAVED_FIELDS

@@ -17,7 +17,7 @@ pub const CHUNK_BYTES: i64 = 16;
 pub const MAX_INTERLEAVED_FIELDS: i64 = 4;
 /// A record with more fields, which are narrow, is loaded as words of this size.
 pub const WORD_BYTES: i64 = 4;
-const MAX_REPEATS: u32 = 4;
+const MAX_REPEATS: u32 = 8;
 const MAX_PERIOD: u64 = 8;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -275,7 +275,7 @@ impl Writer {
             2 | 8 => {
                 let range = position.range.union(0.into());
                 let shift = if range.low >= 0 && self.rng.bool() { "lshr" } else { "ashr" };
-                let places = self.pick(&[1, 1, 2]);
+                let places = self.pick(&[1, 1, 2, 3]);
                 Bounded { value: self.code.with_constant(shift, &position.value, places), range }
             }
             3 => {
@@ -313,7 +313,7 @@ impl Writer {
                 self.code.select(&holds, &yes.value, &no.value)
             }
         };
-        Bounded { value, range }
+        if self.chance(25) { self.bordered(&Bounded { value, range }, level) } else { Bounded { value, range } }
     }
 
     fn low_bits(&mut self, value: &Value, masks: &[i64]) -> Bounded {
