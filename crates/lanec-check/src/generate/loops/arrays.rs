@@ -309,7 +309,9 @@ impl Writer {
                 let predicate = self.pick(&INTEGER_PREDICATES);
                 let [left, right] = if self.rng.bool() { [&moved, &limit] } else { [&limit, &moved] };
                 let holds = self.code.compare(predicate, &left.value, &right.value);
-                let [yes, no] = if self.rng.bool() { [&moved, &limit] } else { [&limit, &moved] };
+                let other = if self.rng.bool() { &limit } else { position };
+                range = range.union(other.range);
+                let [yes, no] = if self.rng.bool() { [&moved, other] } else { [other, &moved] };
                 self.code.select(&holds, &yes.value, &no.value)
             }
         };
