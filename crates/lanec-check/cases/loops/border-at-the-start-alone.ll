@@ -1,8 +1,9 @@
-; The first three trips have no neighbour. No test marks the end, so only the loop's own bound stops the middle.
-; data: int n=1..90
+; The first three trips have no neighbour. The bound is a sum, which counts as no border, and must stop the middle too.
+; data: int head=1..40 rest=0..50
 ; has x86: vpaddd
-define void @kernel(ptr noalias %out, ptr noalias %in, i64 %n) {
+define void @kernel(ptr noalias %out, ptr noalias %in, i64 %head, i64 %rest) {
 entry:
+  %n = add nsw i64 %head, %rest
   br label %loop
 loop:
   %i = phi i64 [ 0, %entry ], [ %next, %loop ]
