@@ -85,6 +85,7 @@ impl Machine<'_> {
             SDot | UDot | USDot | SumOfDistances | SSumGroups | USumGroups => across::sum_groups(intrinsic, ty, args)?,
             BFloatDot => across::bfloat_dot(args),
             ByteLookup => across::look_up_bytes(&args[0], &args[1]),
+            WordLookup => args[1].iter().map(|&index| args[0][index.bits as usize % 8].chosen_by(index)).collect(),
             Compress => across::compress(&args[0], &args[1], &args[2]),
             ExtractLastActive => vec![across::last_active(&args[0], &args[1], args[2][0])],
             CttzElements => vec![across::count_leading_zero_lanes(&args[0], number(1) == 1, width(ty)?)],

@@ -163,6 +163,8 @@ intrinsics! {
         Interleave8 = "vector.interleave8",
         /// a `<16 x i8>`, any number of `i8` indices. One from 128 up gives zero, and one from 16 to 127 poison.
         ByteLookup = "byte.lookup",
+        /// an `<8 x i32>`, any number of `i32` indices, of which three bits count. Only x86 has it.
+        WordLookup = "word.lookup",
         /// vector, mask, lanes for the places that stay empty
         Compress = "experimental.vector.compress",
     }
@@ -245,7 +247,7 @@ impl Intrinsic {
     pub fn is_own(self) -> bool {
         use Intrinsic::*;
         self.class() == Class::Grouping
-            || matches!(self, Expm1 | Log1p | Cbrt | Hypot | Erf | Erfc | ByteLookup)
+            || matches!(self, Expm1 | Log1p | Cbrt | Hypot | Erf | Erfc | ByteLookup | WordLookup)
             || matches!(self, SMulHigh | UMulHigh | SAverage | UAverage | ReciprocalEstimate | ReciprocalRootEstimate)
     }
 

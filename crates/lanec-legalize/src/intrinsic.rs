@@ -88,6 +88,16 @@ impl Lowering<'_> {
                     self.ops.b.pure(Op::ByteLookup, ty, &[tables, indices])
                 })
             }
+            WordLookup if self.ops.supports(Op::Permute, Ty::vector(Lane::I32, 32)) => {
+                let table = arg(0)[0];
+                arg(1).map(|ty, indices| {
+                    let whole = Ty::vector(Lane::I32, ty.bytes().max(32));
+                    let tables = self.ops.shuffle_by(whole, whole.count, |word| Origin::Lane(table, word % 8));
+                    let indices = self.ops.shuffle_by(whole, ty.count, |word| Origin::Lane(indices, word));
+                    let found = self.ops.b.pure(Op::Permute, whole, &[tables, indices]);
+                    self.ops.shuffle_by(ty, ty.count, |word| Origin::Lane(found, word))
+                })
+            }
             Compress => {
                 let [data, rest] = self.alike(inst.args[0], inst.args[2]);
                 self.ops.packing().compress(&data, &self.get_mask(inst.args[1], data.shape), &rest)?

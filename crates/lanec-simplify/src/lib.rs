@@ -22,7 +22,7 @@ mod slots;
 mod threading;
 mod x86_fma;
 
-pub use edit::{Replacements, duplicate};
+pub use edit::{Replacements, before_terminator, duplicate};
 
 use lanec_ir::{Body, Module, Op, Result, Signature};
 use lanec_loops::Nest;

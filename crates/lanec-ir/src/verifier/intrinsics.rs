@@ -248,6 +248,10 @@ impl Operation<'_> {
                 [Type::Vector(Scalar::Int(8), 16), indices] if indices == ty && lane_of(ty) == Some(Type::I8),
                 "a table of 16 bytes, and a vector of bytes"
             ),
+            WordLookup => takes!(
+                [Type::Vector(Scalar::Int(32), 8), indices] if indices == ty && lane_of(ty) == Some(Type::I32),
+                "a table of 8 words, and a vector of words"
+            ),
             Compress => takes!(
                 [a, mask, rest] if ty.is_vector() && a == ty && mask == mask_for(ty) && rest == ty,
                 "two vectors of the result's type with an i1 for each lane between them"

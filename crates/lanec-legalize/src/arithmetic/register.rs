@@ -109,6 +109,11 @@ impl Ops<'_> {
             return self.b.shift_by(shift, ty, operand, count);
         }
         match shift {
+            Shift::Rotate if ty.class != Class::Int && count.is_multiple_of(8) => {
+                let (bytes, size) = (Ty::vector(Lane::I8, ty.bytes()), bits / 8);
+                let from = |byte: u32| byte - byte % size + (byte + size - count / 8) % size;
+                self.shuffle_by(bytes, bytes.count, |byte| Origin::Lane(operand, from(byte.into()) as _))
+            }
             Shift::Rotate => {
                 let wrapped = self.shift_by(Shift::Logical, ty, operand, bits - count);
                 self.or(ty, self.shift_by(Shift::Left, ty, operand, count), wrapped)

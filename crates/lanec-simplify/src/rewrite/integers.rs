@@ -2,6 +2,7 @@
 
 use super::Rewriter;
 use super::fold::compare;
+use crate::edit::lane_bits;
 use lanec_ir::{BinaryOp, CastOp, Flags, IntPredicate, Intrinsic, Op, Scalar, Value};
 
 impl Rewriter<'_> {
@@ -14,6 +15,7 @@ impl Rewriter<'_> {
             Or if self.body[value].flags.contains(Flags::DISJOINT) && !ty.is_vector() && self.is_constant(right) => {
                 return Some(self.make(Op::Binary(Add), ty, Flags::NUW | Flags::NSW, &[left, right]));
             }
+            Or if !self.is_constant(right) => return self.rotation(left, right).or_else(|| self.rotation(right, left)),
             Sub | Xor if left == right => return Some(self.make_bits(ty, 0)),
             Sub if ty.is_vector() => {
                 let maximum = self.made_by(Op::Intrinsic(Intrinsic::UMax), left);
@@ -44,6 +46,27 @@ impl Rewriter<'_> {
             }
             _ => None,
         }
+    }
+
+    /// `x << n | x >> (bits - n)`, where either count may also be taken modulo the bits.
+    fn rotation(&mut self, raised: Value, lowered: Value) -> Option<Value> {
+        use BinaryOp::*;
+        let ([number, up], [same, down]) = (self.binary(Shl, raised)?, self.binary(LShr, lowered)?);
+        let bits = u64::from(lane_bits(self.ty(number)));
+        if number != same || !matches!(bits, 8 | 16 | 32 | 64) || !self.is_used_once(raised) {
+            return None;
+        }
+        let unmasked =
+            |count| self.binary(And, count).filter(|&[_, mask]| self.is(mask, bits - 1)).map_or(count, |[own, _]| own);
+        let is_rest = |count, other| {
+            let difference = self.binary(Sub, unmasked(count));
+            difference.is_some_and(|[whole, own]| {
+                unmasked(own) == unmasked(other) && self.bits(whole).is_some_and(|whole| whole % bits == 0)
+            })
+        };
+        let add_up = self.bits(up).zip(self.bits(down)).is_some_and(|(up, down)| up.checked_add(down) == Some(bits));
+        (add_up || is_rest(up, down) || is_rest(down, up))
+            .then(|| self.make_intrinsic(Intrinsic::Fshl, &[number, number, up]))
     }
 
     fn opposite_compare(&mut self, value: Value) -> Option<Value> {

@@ -10,6 +10,7 @@ use crate::facts::lane_bits;
 use crate::lanes::{Phrases, Values, widened};
 use crate::survey::Anatomy;
 use crate::survey::carried::{Carried, Choice, Total};
+use crate::survey::scans::Scan;
 use lanec_ir::{BinaryOp, Builder, CastOp, Flags, FloatPredicate, IntPredicate, Intrinsic, Op, Scalar, Type, Value};
 use lanec_loops::carried::{Fold, Member};
 use lanec_loops::{Atom, Polynomial};
@@ -256,10 +257,13 @@ impl Trip<'_, '_> {
         Some(self.builder.shuffle(previous, current, last..2 * last + 1))
     }
 
-    /// For a step of a running total or of a widening sum.
+    /// For a step of a scan or of a widening sum.
     pub fn carried_step(&mut self, value: Value) -> Option<Value> {
         if let Some(scan) = self.anatomy.carried.scans.get(&value) {
-            return Some(self.running_total(scan, self.builder.body[value].flags));
+            return Some(match scan {
+                Scan::Running(total) => self.running_total(total, self.builder.body[value].flags),
+                Scan::Affine(step) => self.leap_ahead(*step),
+            });
         }
         let (term, bits) = self.anatomy.partial_term(value)?;
         let before = self.vectors[&term.before];

@@ -39,6 +39,7 @@ impl Trip<'_, '_> {
                 }
                 self.load_consecutive(group, is_reversed)
             }
+            Pattern::Table(table) => self.look_up(group, table),
             _ if group.is_repeated(self.lanes) => self.load_repeated(group),
             _ if self.plan.gathers.contains(&index) => {
                 let ty = widened(group.ty, self.lanes);

@@ -10,6 +10,7 @@ pub mod memory;
 mod records;
 mod scans;
 mod search;
+mod tables;
 mod trip;
 mod values;
 

@@ -1,9 +1,9 @@
-//! Writes running totals.
+//! Writes running totals, and the values of affine recurrences.
 
 use super::carried::fold;
 use super::trip::Trip;
 use crate::facts::lane_bits;
-use crate::survey::scans::Scan;
+use crate::survey::scans::{Affine, RunningTotal};
 use lanec_ir::bits::low_bits;
 use lanec_ir::{BinaryOp, Constant, Flags, Intrinsic, Value};
 use lanec_loops::carried::Fold;
@@ -11,7 +11,7 @@ use lanec_loops::carried::Fold;
 impl Trip<'_, '_> {
     /// Within 16 bytes, each round folds in the lanes moved up by twice as far. Beyond, it folds the last lane of each
     /// block into the next block, which takes fewer shuffles between registers.
-    pub fn running_total(&mut self, scan: &Scan, flags: Flags) -> Value {
+    pub fn running_total(&mut self, scan: &RunningTotal, flags: Flags) -> Value {
         let mut totals = None;
         for term in &scan.terms {
             let own = self.vector(term.value);
@@ -38,6 +38,21 @@ impl Trip<'_, '_> {
         let before = self.builder.permute(self.previous[&scan.phi], (0..lanes).map(|_| lanes - 1));
         let before = self.drifted(scan.fold, before, |lane| scan.drift * i64::from(lane + 1));
         fold(self.builder, scan.fold, flags, [totals, before])
+    }
+
+    /// So many steps in a row are affine too, and each lane takes them from the last value of the trip before.
+    pub fn leap_ahead(&mut self, step: Affine) -> Value {
+        let previous = self.previous[&step.phi];
+        let (ty, lanes) = (self.ty(previous), self.lanes);
+        let [factors, addends] = [(step.factor, 0), (step.addend, step.addend)].map(|(first, added)| {
+            let terms =
+                std::iter::successors(Some(first), |term| Some(term.wrapping_mul(step.factor).wrapping_add(added)));
+            let members = terms.take(lanes as usize).map(|term| Constant::Bits(term & low_bits(lane_bits(ty))));
+            self.builder.body.add_constant(ty, Constant::Members(members.collect()))
+        });
+        let before = self.builder.permute(previous, (0..lanes).map(|_| lanes as i32 - 1));
+        let scaled = self.builder.binary(BinaryOp::Mul, Flags::empty(), before, factors);
+        self.builder.binary(BinaryOp::Add, Flags::empty(), scaled, addends)
     }
 
     /// Adds an amount to each lane, and stops at the number that loses to all others.

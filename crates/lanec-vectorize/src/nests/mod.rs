@@ -1,6 +1,6 @@
 //! Rewrites a regular nest of up to three loops, still in scalars, into the shape that vectors do best on.
 //!
-//! The loops may change places, the outermost may do several trips in each of its own, and a total in memory may stay
+//! The loops may run as one. Or they may change places, the outermost may do several trips in each of its own, and a total in memory may stay
 //! in a register. All of that rests on checks made once, before the nest, which otherwise runs as it was written.
 
 mod plan;
@@ -53,7 +53,8 @@ pub fn restructure(
             nest.outward(Some(id)).take_while(|&outer| nest[outer].children.len() <= 1).take(MAX_HEIGHT).collect();
         chain.reverse();
         let planned = |first: usize| {
-            plan::plan(&facts, regular::Regular::of(&facts, &mut evolution, &chain[first..])?, &mut evolution)
+            let regular = regular::Regular::of(&facts, &mut evolution, &chain[first..])?;
+            plan::merge(&facts, &regular).or_else(|| plan::plan(&facts, regular, &mut evolution))
         };
         plans.extend((0..chain.len()).find_map(planned));
     }

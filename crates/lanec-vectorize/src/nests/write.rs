@@ -105,7 +105,8 @@ impl Writer<'_> {
         let latch = self.builder.block;
         self.builder.at = self.place(depth);
         self.builder.close_loop(header, &phis, &nexts, again);
-        self.marks.independent.extend(self.builder.body[latch].insts.last().filter(|_| plan.summing != Some(level.id)));
+        let is_independent = !plan.is_merged && plan.summing != Some(level.id);
+        self.marks.independent.extend(self.builder.body[latch].insts.last().filter(|_| is_independent));
         copies.iter_mut().filter(|_| keeps_cells).for_each(|copy| self.store_cells(copy));
     }
 

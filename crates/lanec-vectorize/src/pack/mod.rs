@@ -1,10 +1,11 @@
 //! Joins like operations on neighbouring elements, in straight-line code, into vector operations.
 //!
-//! A tree grows from each run of stores, from each vector that is built lane by lane, and from each long sum. Its
-//! scalars are never removed here: those that nothing else needs are left unused, and the trees are kept only if that
-//! saves more than they cost.
+//! A tree grows from each run of stores, from each vector that is built lane by lane, from each long sum and
+//! from each group of like phis. Its scalars are never removed here: those that nothing else needs are left unused, and
+//! the trees are kept only if that saves more than they cost.
 
 mod accesses;
+mod carried;
 mod seeds;
 mod tree;
 mod write;
@@ -60,12 +61,19 @@ fn pack(setting: Setting, body: &mut Body, nest: &Nest, blocks: &[Block], purpos
             !is_plain && (properties.may_stop() || properties.reads_memory() || properties.writes_memory())
         };
         for stretch in body[block].insts.split(is_barrier).filter(|stretch| stretch.len() > 2) {
-            let accesses = Accesses::new(&mut evolution, &aliases, block, stretch);
-            let mut forest = Forest::new(setting.target, body, nest, accesses, purpose);
-            let trees = seeds::grow(&mut forest, &uses, stretch);
-            if !trees.is_empty() && forest.pays(&trees, &uses) {
-                packings.push(Packing { block, trees, nodes: forest.nodes });
-            }
+            let mut attempt = |like_phis: &[Vec<Value>]| {
+                let accesses = Accesses::new(&mut evolution, &aliases, block, stretch);
+                let mut forest = Forest::new(setting.target, body, nest, block, accesses, purpose);
+                let trees = match like_phis {
+                    [] => seeds::grow(&mut forest, &uses, stretch),
+                    groups => seeds::grow_with_phis(&mut forest, groups)?,
+                };
+                let pays = !trees.is_empty() && forest.pays(&trees, &uses);
+                pays.then_some(Packing { block, trees, nodes: forest.nodes })
+            };
+            let is_whole_block = stretch.len() + 1 >= body[block].insts.len();
+            let like_phis = is_whole_block.then(|| carried::like_phis(body, block)).filter(|groups| !groups.is_empty());
+            packings.extend(like_phis.and_then(|groups| attempt(&groups)).or_else(|| attempt(&[])));
         }
     }
     write::write(body, &packings);

@@ -1,8 +1,10 @@
 //! Where trees start.
 
 use super::Purpose;
-use super::tree::{Forest, NodeId};
+use super::carried;
+use super::tree::{Forest, Kind, NodeId};
 use crate::facts::{is_lane_type, lane_bits};
+use crate::survey::groups::CHUNK_BYTES;
 use lanec_ir::{Block, Body, Flags, Op, Type, Value};
 use lanec_loops::carried::Fold;
 use rustc_hash::FxHashSet;
@@ -20,6 +22,8 @@ pub enum Seed {
     Inserts(Value),
     /// Its lanes and the other terms are folded, and stand for the root of a sum.
     Sum { root: Value, fold: Fold, flags: Flags, others: Vec<Value> },
+    /// It is the next value of this node of phis, and is written at the end of their loop.
+    Carried { phis: NodeId, end: Value },
 }
 
 impl Seed {
@@ -27,7 +31,7 @@ impl Seed {
     pub fn anchor(&self) -> Value {
         match self {
             Self::Stores { stores, .. } => stores[stores.len() - 1],
-            Self::Inserts(root) | Self::Sum { root, .. } => *root,
+            Self::Inserts(last) | Self::Sum { root: last, .. } | Self::Carried { end: last, .. } => *last,
         }
     }
 }
@@ -44,9 +48,58 @@ pub fn may_have_seeds(body: &Body, block: Block) -> bool {
                 && body.splat(body[inst].args[2]) == Some(1)
         }) > 0
         || count(|body, inst| sum_step(body, inst).is_some()) >= LEAST_TERMS - 1
+        || !carried::like_phis(body, block).is_empty()
 }
 
-pub fn grow(forest: &mut Forest, uses: &[u32], stretch: &[Value]) -> Vec<(Seed, NodeId)> {
+/// The trees of a loop's stores, and those for the next values of all the phis that these reach or that are alike.
+pub fn grow_with_phis(forest: &mut Forest, like_phis: &[Vec<Value>]) -> Option<Vec<(Seed, NodeId)>> {
+    let (body, block) = (forest.body, forest.block);
+    forest.carries = true;
+    let (mut trees, _) = grow_from_all_stores(forest)?;
+    let mut packed = FxHashSet::default();
+    let mut groups = like_phis.iter();
+    for number in 0.. {
+        if number == forest.nodes.len() {
+            let Some(group) = groups.find(|group| !group.iter().any(|phi| packed.contains(phi))) else { break };
+            let most = forest.target.vector_bytes() * 8 / lane_bits(body[group[0]].ty);
+            let lanes = match forest.purpose {
+                Purpose::Speed => 1 << group.len().ilog2().min(most.ilog2()),
+                Purpose::WholeTrips => group.len().min(MAX_FIELDS),
+            };
+            for phis in group.chunks_exact(lanes) {
+                forest.force_tree(phis);
+            }
+        }
+        let node = forest.nodes.get(number)?;
+        if !matches!(node.kind, Kind::Carried) {
+            continue;
+        }
+        let nexts: Vec<Value> = node.lanes.iter().filter_map(|&phi| carried::next(body, block, phi)).collect();
+        let is_wanted = forest.purpose == Purpose::Speed || suits_whole_trips(forest, &node.lanes, &nexts);
+        let is_own = nexts.iter().all(|next| forest.accesses.positions.contains_key(next));
+        if !is_wanted || !is_own || !node.lanes.iter().all(|&phi| packed.insert(phi)) {
+            return None;
+        }
+        let seed = Seed::Carried { phis: NodeId::new(number), end: *body[block].insts.last()? };
+        trees.push((seed, forest.force_tree(&nexts)));
+    }
+    Some(trees)
+}
+
+/// A record of totals can go across the lanes, though narrow terms do better apart, where their sums have instructions
+/// of their own. Any other record keeps its loop from being vectorised, so it must be a fair vector by itself.
+fn suits_whole_trips(forest: &Forest, phis: &[Value], nexts: &[Value]) -> bool {
+    let body = forest.body;
+    let bits = body[phis[0]].ty.bits();
+    let position = body[nexts[0]].args.iter().position(|&arg| arg == phis[0]);
+    if position.is_some_and(|position| Fold::of(&body[nexts[0]], position).is_some()) {
+        return body[phis[0]].ty.is_float() || forest.accesses.list.iter().all(|access| access.ty.bits() >= bits);
+    }
+    phis.len().is_power_of_two() && phis.len() as u64 * bits >= 8 * CHUNK_BYTES as u64
+}
+
+/// With the stores that they replace. `None` if whole trips are wanted and a store is left.
+fn grow_from_all_stores(forest: &mut Forest) -> Option<(Vec<(Seed, NodeId)>, FxHashSet<Value>)> {
     let mut trees = Vec::new();
     for family in 0..forest.accesses.families.len() {
         grow_from_stores(forest, family, &mut trees);
@@ -55,9 +108,14 @@ pub fn grow(forest: &mut Forest, uses: &[u32], stretch: &[Value]) -> Vec<(Seed, 
         .flat_map(|(seed, _)| if let Seed::Stores { stores, .. } = seed { &stores[..] } else { &[] })
         .copied()
         .collect();
+    let is_whole = || forest.accesses.list.iter().all(|access| !access.is_write || stored.contains(&access.inst));
+    (forest.purpose == Purpose::Speed || is_whole()).then_some((trees, stored))
+}
+
+pub fn grow(forest: &mut Forest, uses: &[u32], stretch: &[Value]) -> Vec<(Seed, NodeId)> {
+    let Some((mut trees, stored)) = grow_from_all_stores(forest) else { return Vec::new() };
     if forest.purpose == Purpose::WholeTrips {
-        let is_whole = forest.accesses.list.iter().all(|access| !access.is_write || stored.contains(&access.inst));
-        return if is_whole { trees } else { Vec::new() };
+        return trees;
     }
     let body = forest.body;
     let mut taken: FxHashSet<Value> = stored.iter().map(|&store| body[store].args[0]).collect();

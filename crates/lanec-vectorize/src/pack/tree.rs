@@ -7,10 +7,10 @@ use crate::facts::{is_lane_type, lane_bits};
 use crate::lanes::{Values, widened};
 use crate::plan::work::{Work, registers};
 use crate::survey::groups::{CHUNK_BYTES, PAGE_BYTES};
-use lanec_ir::{BinaryOp, Body, Flags, Inst, Intrinsic, Op, Type, Value, handle};
+use lanec_ir::{BinaryOp, Block, Body, Flags, Inst, Intrinsic, Op, Type, Value, handle};
 use lanec_loops::Nest;
 use lanec_target::Target;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 const MAX_DEPTH: u32 = 24;
@@ -32,6 +32,8 @@ pub enum Kind {
     Load { anchor: Value, offset: i64, length: u32, picks: Vec<i32> },
     /// Lanes of a vector that is there already.
     Picked { vector: Value, picks: Vec<i32> },
+    /// Phis of the loop that the block is.
+    Carried,
     /// Constants, a splat, or any scalars at all.
     Assembled,
     /// The lanes that `other` marks do its operation instead. For a negation, the others do nothing.
@@ -50,8 +52,11 @@ pub struct Forest<'a> {
     pub target: &'a Target,
     pub body: &'a Body,
     nest: &'a Nest,
+    pub block: Block,
     pub accesses: Accesses<'a>,
     pub purpose: Purpose,
+    /// Whether phis may be packed.
+    pub carries: bool,
     pub nodes: Vec<Node>,
     known: FxHashMap<Vec<Value>, NodeId>,
     first_new: usize,
@@ -63,14 +68,26 @@ fn weight(work: Work) -> f32 {
 }
 
 impl<'a> Forest<'a> {
-    pub fn new(target: &'a Target, body: &'a Body, nest: &'a Nest, accesses: Accesses<'a>, purpose: Purpose) -> Self {
-        Self { target, body, nest, accesses, purpose, nodes: Vec::new(), known: FxHashMap::default(), first_new: 0 }
+    pub fn new(
+        target: &'a Target,
+        body: &'a Body,
+        nest: &'a Nest,
+        block: Block,
+        accesses: Accesses<'a>,
+        purpose: Purpose,
+    ) -> Self {
+        let (nodes, known) = Default::default();
+        Self { target, body, nest, block, accesses, purpose, carries: false, nodes, known, first_new: 0 }
+    }
+
+    pub fn force_tree(&mut self, lanes: &[Value]) -> NodeId {
+        self.first_new = self.nodes.len();
+        self.node(lanes, 0)
     }
 
     /// Keeps the tree if it would pay, supposing that its scalars go. `saved` is what its seed saves.
     pub fn try_tree(&mut self, lanes: &[Value], saved: f32) -> Option<NodeId> {
-        self.first_new = self.nodes.len();
-        let root = self.node(lanes, 0);
+        let root = self.force_tree(lanes);
         let gain: f32 = self.nodes[self.first_new..].iter().map(|node| node.saving - node.cost).sum();
         let is_idle = matches!(self.nodes[root.index()].kind, Kind::Assembled) && self.nodes[root.index()].cost > 1.0;
         if gain + saved > 0.0 && !is_idle {
@@ -82,10 +99,12 @@ impl<'a> Forest<'a> {
         None
     }
 
-    /// Whether all the trees together save more than they cost, counting only the scalars that really go.
+    /// Whether all the trees together save more than they cost, counting only the scalars that really go. All
+    /// packed phis must be among those.
     pub fn pays(&self, trees: &[(Seed, NodeId)], uses: &[u32]) -> bool {
         let body = self.body;
-        let mut left: FxHashMap<Value, u32> = FxHashMap::default();
+        let (phis, mut left) = self.carried_uses(trees);
+        let carried: Vec<Value> = left.keys().copied().collect();
         let mut keep = |value: Value| *left.entry(value).or_insert(uses[value.index()]) += 1;
         let mut dead = Vec::new();
         let mut gain = -self.nodes.iter().map(|node| node.cost).sum::<f32>();
@@ -103,6 +122,7 @@ impl<'a> Forest<'a> {
                     gain -= 1.0;
                 }
                 Seed::Inserts(root) => dead.push(*root),
+                Seed::Carried { .. } => {}
                 Seed::Sum { root, others, .. } => {
                     dead.push(*root);
                     others.iter().copied().for_each(&mut keep);
@@ -110,6 +130,7 @@ impl<'a> Forest<'a> {
                 }
             }
         }
+        dead.extend(carried.into_iter().filter(|value| left[value] == 0 && !matches!(body[*value].op, Op::Phi(_))));
         while let Some(value) = dead.pop() {
             gain += self.scalar_cost(value);
             for &arg in body[value].args.iter().filter(|arg| self.accesses.positions.contains_key(arg)) {
@@ -118,7 +139,22 @@ impl<'a> Forest<'a> {
                 dead.extend((*count == 0 && !matches!(body[arg].op, Op::Phi(_))).then_some(arg));
             }
         }
-        gain > 0.0
+        gain > 0.0 && phis.iter().all(|phi| left[phi] == 0)
+    }
+
+    /// The packed phis; and for those and their next values, the uses that don't pass to the vectors by themselves.
+    fn carried_uses(&self, trees: &[(Seed, NodeId)]) -> (FxHashSet<Value>, FxHashMap<Value, u32>) {
+        let (mut packed, mut uses) = (FxHashSet::default(), FxHashMap::default());
+        for (seed, nexts) in trees {
+            let Seed::Carried { phis, .. } = seed else { continue };
+            packed.extend(&self.nodes[phis.index()].lanes);
+            let scalars = [phis, nexts].into_iter().flat_map(|node| &self.nodes[node.index()].lanes);
+            uses.extend(scalars.map(|&value| (value, 0)));
+        }
+        for user in self.body[self.block].insts.iter().filter(|user| self.carries && !packed.contains(*user)) {
+            self.body[*user].args.iter().for_each(|arg| drop(uses.entry(*arg).and_modify(|count| *count += 1)));
+        }
+        (packed, uses)
     }
 
     fn scalar_cost(&self, value: Value) -> f32 {
@@ -136,7 +172,12 @@ impl<'a> Forest<'a> {
             && depth < MAX_DEPTH
             && self.nodes.len() - self.first_new < MAX_NODES;
         let found = may_grow
-            .then(|| self.load(lanes).or_else(|| self.picked(lanes)).or_else(|| self.operation(lanes, depth)))
+            .then(|| {
+                self.load(lanes)
+                    .or_else(|| self.picked(lanes))
+                    .or_else(|| self.carried(lanes))
+                    .or_else(|| self.operation(lanes, depth))
+            })
             .flatten();
         let mut distinct = lanes.to_vec();
         distinct.sort_unstable();
@@ -162,7 +203,7 @@ impl<'a> Forest<'a> {
     }
 
     fn assembling_cost(&self, lanes: &[Value], is_splat: bool) -> f32 {
-        let id = self.accesses.list.first().and_then(|access| self.nest.loop_of(access.inst));
+        let id = self.nest.innermost(self.block);
         let is_free =
             |lane: Value| self.body.constant(lane).is_some() || id.is_some_and(|id| self.nest.is_invariant(id, lane));
         let each = if self.body[lanes[0]].ty.is_float() { 1.0 } else { 1.5 };
@@ -170,6 +211,8 @@ impl<'a> Forest<'a> {
             0 => 0.0,
             // A load can broadcast.
             _ if is_splat && matches!(self.body[lanes[0]].op, Op::Load(_)) => 0.3,
+            // What it is made of would still have to be taken from the records.
+            _ if is_splat && self.carries && self.purpose == Purpose::WholeTrips => f32::INFINITY,
             _ if is_splat => 1.0,
             _ if self.purpose == Purpose::WholeTrips => f32::INFINITY,
             count => each * count as f32 + 0.5,
@@ -235,6 +278,12 @@ impl<'a> Forest<'a> {
         let shuffles = f32::from(is_moved) - f32::from(self.purpose == Purpose::WholeTrips);
         let cost = registers(self.target, 8, size as u32) * (1.0 + shuffles);
         Some((Kind::Load { anchor: list[last].inst, offset: start - list[last].offset, length, picks }, cost))
+    }
+
+    fn carried(&self, lanes: &[Value]) -> Option<(Kind, f32)> {
+        let is_own =
+            |phi: &Value| self.accesses.positions.contains_key(phi) && matches!(self.body[*phi].op, Op::Phi(_));
+        (self.carries && lanes.len() > 1 && lanes.iter().all(is_own)).then_some((Kind::Carried, 0.0))
     }
 
     fn picked(&self, lanes: &[Value]) -> Option<(Kind, f32)> {

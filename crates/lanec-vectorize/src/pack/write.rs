@@ -1,6 +1,7 @@
 //! Writes the trees into their blocks. Each load stands where its last scalar did, and the rest at its seed.
 
 use super::Packing;
+use super::carried::Crossings;
 use super::seeds::Seed;
 use super::tree::{Kind, NodeId, Operand};
 use crate::lanes::{Phrases, Values, widened};
@@ -19,7 +20,11 @@ enum Job<'a> {
 pub fn write(body: &mut Body, packings: &[Packing]) {
     let mut jobs: FxHashMap<Value, Vec<Job>> = FxHashMap::default();
     let mut gone = FxHashSet::default();
+    let mut crossings = Crossings::default();
     for (number, packing) in packings.iter().enumerate() {
+        if packing.nodes.iter().any(|node| matches!(node.kind, Kind::Carried)) {
+            crossings.open(body, packing.block);
+        }
         for (index, node) in packing.nodes.iter().enumerate() {
             if let Kind::Load { anchor, .. } = node.kind {
                 jobs.entry(anchor).or_default().push(Job::Load(number, NodeId::new(index)));
@@ -38,15 +43,17 @@ pub fn write(body: &mut Body, packings: &[Packing]) {
             for job in jobs.get(&inst).into_iter().flatten() {
                 let (Job::Load(number, node) | Job::Tree(number, _, node)) = *job;
                 let builder = Builder { at: body[inst].at, body, block };
-                let mut writer = Writer { builder, packing: &packings[number], vectors: &mut vectors[number] };
+                let (packing, vectors) = (&packings[number], &mut vectors[number]);
+                let mut writer = Writer { builder, packing, vectors, crossings: &mut crossings };
                 let vector = writer.vector(node);
                 if let Job::Tree(_, seed, _) = job {
-                    writer.finish(seed, vector, &mut replacements);
+                    writer.finish(seed, node, vector, &mut replacements);
                 }
             }
             body[block].insts.extend((!gone.contains(&inst)).then_some(inst));
         }
     }
+    crossings.finish(body);
     replacements.apply(body);
 }
 
@@ -54,16 +61,24 @@ struct Writer<'a> {
     builder: Builder<'a>,
     packing: &'a Packing,
     vectors: &'a mut [Option<Value>],
+    crossings: &'a mut Crossings,
 }
 
 impl Writer<'_> {
-    fn finish(&mut self, seed: &Seed, vector: Value, replacements: &mut Replacements) {
+    fn finish(&mut self, seed: &Seed, node: NodeId, vector: Value, replacements: &mut Replacements) {
         match *seed {
             Seed::Stores { offset, .. } => {
                 let address = self.builder.offset(self.builder.body[seed.anchor()].args[1], offset);
                 self.builder.store(vector, address, ACCESS);
             }
             Seed::Inserts(root) => replacements.set(root, vector),
+            Seed::Carried { phis, .. } => {
+                let (phi, block) = (self.vector(phis), self.builder.block);
+                self.builder.add_incoming(phi, block, vector);
+                for (node, vector) in [(phis, phi), (node, vector)] {
+                    self.crossings.leave(self.builder.body, block, vector, &self.packing.nodes[node.index()].lanes);
+                }
+            }
             Seed::Sum { root, fold, flags, ref others } => {
                 let ty = self.builder.ty(root);
                 let across = fold.across_lanes();
@@ -95,6 +110,7 @@ impl Writer<'_> {
                 self.builder.permute(run, picks.iter().copied())
             }
             Kind::Picked { vector, picks } => self.builder.permute(*vector, picks.iter().copied()),
+            Kind::Carried => self.crossings.enter(self.builder.body, self.builder.block, &node.lanes),
             Kind::Assembled if node.lanes.iter().all(|&lane| lane == node.lanes[0]) => {
                 self.builder.repeat(node.lanes[0], lanes)
             }

@@ -4,6 +4,7 @@ use super::{Plan, Tail};
 use crate::facts::Facts;
 use crate::survey::exits::Ending;
 use crate::survey::groups::Pattern;
+use crate::survey::scans::Scan;
 use crate::survey::{Step, Survey};
 
 impl Plan {
@@ -56,6 +57,7 @@ impl Plan {
                 Pattern::Interleaved { .. } => "interleaved",
                 Pattern::Transposed => "transposed",
                 Pattern::Private { .. } => "private",
+                Pattern::Table(_) => "table",
                 _ if group.repeats > 1 || group.period.is_some() => "repeated",
                 _ if self.gathers.contains(&index) => "scattered",
                 _ => "lane-by-lane",
@@ -78,12 +80,14 @@ fn carried(survey: &Survey) -> Vec<(usize, String)> {
     let carried = &survey.anatomy.carried;
     let partial = carried.totals.iter().filter(|total| total.partial.is_some()).count();
     let contests = carried.selections.iter().filter(|choice| choice.selection.contest.is_some()).count();
+    let affine = carried.scans.values().filter(|scan| matches!(scan, Scan::Affine(_))).count();
     let counts = [
         (carried.totals.len() - partial, "total"),
         (partial, "widening sum"),
         (contests, "extreme"),
         (carried.selections.len() - contests, "last matching value"),
-        (carried.scans.len(), "running total"),
+        (carried.scans.len() - affine, "running total"),
+        (affine, "affine recurrence"),
         (carried.recurrences.len() - carried.scans.len(), "previous value"),
         (usize::from(!carried.serial.is_empty()), "lane-by-lane chain"),
     ];

@@ -78,7 +78,12 @@ impl<'a> Planner<'a> {
             .filter_map(|step| if let Step::Group(group) = *step { Some(&survey.groups.list[group]) } else { None });
         let stored = groups
             .filter(|group| !matches!(group.pattern, Pattern::Uniform))
-            .map(|group| (register_bits >> group.ty.bits().trailing_zeros()).max(1));
+            .map(
+                |group| {
+                    if let Pattern::Table(table) = group.pattern { table.piece_bits.into() } else { group.ty.bits() }
+                },
+            )
+            .map(|bits| (register_bits >> bits.trailing_zeros()).max(1));
         let wide_lanes = computed.chain(stored.clone()).min()?;
         let narrow_lanes = stored.max().unwrap_or(wide_lanes);
 
@@ -179,13 +184,13 @@ impl<'a> Planner<'a> {
         let has_instruction = |group: &Group| lane_bits(group.ty) >= 32 && self.model.gathers(group);
         let can_mask = groups.list.iter().all(|group| match group.pattern {
             Pattern::Uniform => !group.is_write,
-            Pattern::Consecutive { .. } | Pattern::Private { varies: false, .. } => true,
+            Pattern::Consecutive { .. } | Pattern::Private { varies: false, .. } | Pattern::Table(_) => true,
             Pattern::Interleaved { .. } | Pattern::Transposed => false,
             _ => has_instruction(group),
         });
         // Lanes that are done again must store nothing new, and may have stale indices.
         let can_blend = groups.list.iter().all(|group| match group.pattern {
-            Pattern::Consecutive { .. } | Pattern::Private { varies: false, .. } => true,
+            Pattern::Consecutive { .. } | Pattern::Private { varies: false, .. } | Pattern::Table(_) => true,
             Pattern::Uniform | Pattern::Interleaved { .. } | Pattern::Transposed | Pattern::Strided => !group.is_write,
             _ => false,
         });

@@ -6,6 +6,7 @@ use super::work::{Work, registers};
 use crate::facts::{Facts, lane_bits};
 use crate::survey::groups::{CHUNK_BYTES, Group, MAX_INTERLEAVED_FIELDS, Pattern};
 use crate::survey::masks::ALL;
+use crate::survey::scans::Scan;
 use crate::survey::{Step, Survey};
 use lanec_ir::{CastOp, Op, Value};
 use lanec_loops::{LoopId, split_address};
@@ -53,7 +54,8 @@ impl<'a> Model<'a> {
         let mut chains: FxHashMap<LoopId, f32> =
             inner.map(|inner| (inner, chain_cycles(facts, inner, |_| true))).collect();
         let is_shared_out = |phi: Value| !carried.serial.contains(&phi) && !carried.recurrences.contains(&phi);
-        let scans = if carried.scans.is_empty() { 0.0 } else { 5.0 };
+        let scans = carried.scans.values().map(|scan| if let Scan::Running(_) = scan { 5.0 } else { 14.0 });
+        let scans = scans.fold(0.0, f32::max);
         chains.insert(id, chain_cycles(facts, id, is_shared_out).max(scans));
         let serial_chain = chain_cycles(facts, id, |phi| carried.serial.contains(&phi));
         Self { facts, survey, pressure, trips, chains, serial_chain, blocked_loads: blocked_loads(facts, survey) }
@@ -133,12 +135,18 @@ impl<'a> Model<'a> {
         let bits = narrowed.unwrap_or(lane_bits(inst.ty));
         let count = self.registers(bits.max(8), lanes * inst.ty.lanes());
         match inst.op {
-            _ if anatomy.carried.scans.contains_key(&value) => {
-                let scan = &anatomy.carried.scans[&value];
-                let each_fold = if scan.drift == 0 { 1.0 } else { 3.0 };
-                work.shuffles += count * lanes.ilog2() as f32 + 1.0;
-                work.vector += count * each_fold * (lanes.ilog2() as usize + scan.terms.len()) as f32;
-            }
+            _ if anatomy.carried.scans.contains_key(&value) => match &anatomy.carried.scans[&value] {
+                Scan::Running(total) => {
+                    let each_fold = if total.drift == 0 { 1.0 } else { 3.0 };
+                    work.shuffles += count * lanes.ilog2() as f32 + 1.0;
+                    work.vector += count * each_fold * (lanes.ilog2() as usize + total.terms.len()) as f32;
+                }
+                Scan::Affine(_) => {
+                    work.shuffles += 1.0;
+                    work.multiplies += count * if bits == 64 { 3.0 } else { 1.0 };
+                    work.vector += count * if bits == 64 { 5.0 } else { 1.0 };
+                }
+            },
             Op::Phi(_) if anatomy.carried.counters.contains_key(&value) => work.vector += count + 2.0,
             Op::Phi(_) if anatomy.carried.recurrences.contains(&value) => work.shuffles += 2.0 * count,
             Op::Phi(_) if nest.headed_by(nest.home(value)).is_some() => {}
@@ -243,6 +251,13 @@ impl<'a> Model<'a> {
                 work.vector += 0.5 * lanes as f32;
                 work.stalls += if lanes.is_multiple_of(fields) { 0.0 } else { f32::INFINITY };
                 lanes as f32
+            }
+            Pattern::Table(table) => {
+                self.add_conversion(work, table.index, table.piece_bits, lanes);
+                let (pieces, each) = (bits / table.piece_bits, self.registers(table.piece_bits, lanes));
+                work.shuffles += each * table.lookups(group.ty) as f32 + count * (2 * pieces.ilog2()) as f32;
+                work.vector += each * (2 * (table.lookups(group.ty) - pieces)) as f32;
+                0.0
             }
             _ if group.is_repeated(lanes) => {
                 work.shuffles += 2.0 * (count + group.repeats as f32);

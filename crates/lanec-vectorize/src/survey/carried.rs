@@ -158,8 +158,8 @@ impl Carried {
         self.recurrences = phis.iter().copied().filter(|phi| !serial.contains(phi)).collect();
         self.scans = scans
             .into_iter()
-            .filter(|scan| !serial.contains(&scan.phi))
-            .map(|scan| (self.next(scan.phi), scan))
+            .filter(|scan| !serial.contains(&scan.phi()))
+            .map(|scan| (self.next(scan.phi()), scan))
             .collect();
         Ok(())
     }

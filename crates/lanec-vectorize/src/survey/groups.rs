@@ -7,6 +7,7 @@ use crate::facts::Facts;
 use lanec_ir::{BinaryOp, Block, Op, Type, Value};
 use lanec_loops::alias::{Footprint, Object};
 use lanec_loops::{Atom, Evolution, Extension, Polynomial, Stream, is_countable, split_address};
+use lanec_target::Arch;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -19,6 +20,8 @@ pub const MAX_INTERLEAVED_FIELDS: i64 = 4;
 pub const WORD_BYTES: i64 = 4;
 const MAX_REPEATS: u32 = 8;
 const MAX_PERIOD: u64 = 8;
+/// Each lookup in a table takes a register and a shuffle.
+const MAX_LOOKUPS: u32 = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Grouping {
@@ -51,6 +54,7 @@ pub enum Pattern {
         extension: Extension,
         scale: i64,
     },
+    Table(Table),
     /// A pointer of each lane's own.
     Pointed(Value),
     /// An element of an array of which each lane has a copy. The address is the offset in one of those.
@@ -60,6 +64,26 @@ pub enum Pattern {
     },
 }
 
+/// An indexed load from so few entries that they are held in registers.
+#[derive(Clone, Copy, Debug)]
+pub struct Table {
+    pub index: Value,
+    pub entries: u32,
+    /// Entries are looked up as words, or byte by byte. The indices are as wide.
+    pub piece_bits: u32,
+}
+
+impl Table {
+    /// How many entries one lookup reaches.
+    pub fn chunk_entries(self) -> u32 {
+        if self.piece_bits == 8 { 16 } else { 8 }
+    }
+
+    pub fn lookups(self, entry: Type) -> u32 {
+        self.entries.div_ceil(self.chunk_entries()) * entry.bits() as u32 / self.piece_bits
+    }
+}
+
 impl Pattern {
     /// Whether whole vectors go to and from memory as they are, or nearly.
     pub fn is_dense(&self) -> bool {
@@ -67,7 +91,7 @@ impl Pattern {
     }
 
     pub fn is_by_lane(&self) -> bool {
-        !self.is_dense() && !matches!(self, Self::Interleaved { .. } | Self::Transposed)
+        !self.is_dense() && !matches!(self, Self::Interleaved { .. } | Self::Transposed | Self::Table(_))
     }
 }
 
@@ -389,7 +413,7 @@ impl Finder<'_, '_> {
                 && matches!(pattern, Pattern::Private { varies: false, .. })
                 && address.as_constant().is_some();
         let is_plain_load = is_unmasked && !stream.is_write && !stream.ty.is_vector();
-        let group = Group {
+        let mut group = Group {
             is_write: stream.is_write,
             members: SmallVec::new(),
             repeats: if is_plain_load { self.repeats(&stream, &pattern).unwrap_or(1) } else { 1 },
@@ -400,7 +424,30 @@ impl Finder<'_, '_> {
             ty: stream.ty,
             is_unmasked,
         };
+        if let Some(table) = self.table(&group) {
+            (group.pattern, group.is_unmasked) = (Pattern::Table(table), true);
+        }
         self.add(group, &[member], stream.offset);
+    }
+
+    /// For a load whose index has few values, if the entries for all of those are sure to be there.
+    fn table(&self, load: &Group) -> Option<Table> {
+        let Facts { body, aliases, ranges, signature, target, .. } = self.facts;
+        let Pattern::Indexed { index, scale, .. } = load.pattern else { return None };
+        let is_number = !load.ty.is_vector() && !load.ty.is_pointer() && matches!(load.ty.bits(), 8 | 16 | 32);
+        if load.is_write || load.period.is_some() || load.repeats > 1 || !is_number || body[index].ty.bits() < 8 {
+            return None;
+        }
+        let (range, size) = (ranges.get(body, index), load.ty.bits() as i64 / 8);
+        let entries = u32::from(u8::try_from(range.high).ok().filter(|_| range.is_natural())?) + 1;
+        let table = Table { index, entries, piece_bits: if size == 4 && target.arch == Arch::X86 { 32 } else { 8 } };
+        if scale != size || table.lookups(load.ty) > MAX_LOOKUPS {
+            return None;
+        }
+        let (base, offset) = split_address(body, &load.address)?;
+        let mut place = aliases.location(body, base, Some(u64::from(entries) * size as u64));
+        place.offset = place.offset.checked_add(offset.as_constant()?)?;
+        aliases.is_readable(signature, body, &place).then_some(table)
     }
 
     /// For an index that is a number shifted right, which grows by one on each trip and never wraps.

@@ -1,4 +1,4 @@
-//! Running totals that the loop looks at, which a few rounds of shuffles compute for all lanes.
+//! Values that follow from their own last ones, and can still be computed for all lanes at once.
 
 use crate::facts::lane_bits;
 use lanec_ir::bits::sign_extended;
@@ -11,12 +11,69 @@ const MAX_LINKS: usize = 6;
 /// A drift over the longest vector must fit a lane with so many bits to spare.
 const SPARE_BITS: u32 = 10;
 
-/// The next value is the fold of the phi plus `drift` and of each term plus its own.
+#[derive(Clone)]
+pub enum Scan {
+    Running(RunningTotal),
+    Affine(Affine),
+}
+
+impl Scan {
+    /// `is_affected` says whether a value depends on the phi, in this trip or through another.
+    pub fn of(body: &Body, phi: Value, next: Value, is_affected: impl Fn(Value) -> bool) -> Option<Self> {
+        let affine = Affine::of(body, phi, next).map(Self::Affine);
+        affine.or_else(|| RunningTotal::of(body, phi, next, is_affected).map(Self::Running))
+    }
+
+    pub fn phi(&self) -> Value {
+        let (Self::Running(RunningTotal { phi, .. }) | Self::Affine(Affine { phi, .. })) = self;
+        *phi
+    }
+
+    pub fn terms(&self) -> &[Term] {
+        match self {
+            Self::Running(total) => &total.terms,
+            Self::Affine(_) => &[],
+        }
+    }
+}
+
+/// The next value is the phi times a constant, plus another, as in a linear congruential generator.
+#[derive(Clone, Copy)]
+pub struct Affine {
+    pub phi: Value,
+    pub factor: u64,
+    pub addend: u64,
+}
+
+impl Affine {
+    fn of(body: &Body, phi: Value, next: Value) -> Option<Self> {
+        let bits = lane_bits(body[phi].ty);
+        let (mut link, mut factor, mut addend) = (next, 1u64, 0u64);
+        for _ in 0..MAX_LINKS {
+            let (&Op::Binary(op), &[before, number]) = (&body[link].op, &body[link].args[..]) else { return None };
+            match (op, body.splat(number).filter(|_| (8..=64).contains(&bits))?) {
+                (BinaryOp::Add, number) => addend = addend.wrapping_add(factor.wrapping_mul(number)),
+                (BinaryOp::Sub, number) => addend = addend.wrapping_sub(factor.wrapping_mul(number)),
+                (BinaryOp::Mul, number) => factor = factor.wrapping_mul(number),
+                (BinaryOp::Shl, places) if places < bits.into() => factor <<= places,
+                _ => return None,
+            }
+            if before == phi {
+                return Some(Self { phi, factor, addend });
+            }
+            link = before;
+        }
+        None
+    }
+}
+
+/// A few rounds of shuffles compute it. The next value is the fold of the phi plus `drift` and of each term plus
+/// its own.
 ///
 /// Only an integer extreme drifts, and only towards losing: `min(best + 1, x)`, as in an edit distance. A sum that would
 /// overflow then couldn't have won, so it may saturate.
 #[derive(Clone)]
-pub struct Scan {
+pub struct RunningTotal {
     pub phi: Value,
     pub fold: Fold,
     pub drift: i64,
@@ -29,9 +86,8 @@ pub struct Term {
     pub drift: i64,
 }
 
-impl Scan {
-    /// `is_affected` says whether a value depends on the phi, in this trip or through another.
-    pub fn of(body: &Body, phi: Value, next: Value, is_affected: impl Fn(Value) -> bool) -> Option<Self> {
+impl RunningTotal {
+    fn of(body: &Body, phi: Value, next: Value, is_affected: impl Fn(Value) -> bool) -> Option<Self> {
         let mut fold = None;
         let mut drifts = Vec::new();
         let mut drift = 0i64;

@@ -119,7 +119,7 @@ impl<'a> Needs<'a> {
         let (body, nest, carried) = (self.facts.body, self.facts.nest, &self.anatomy.carried);
         let block = nest.home(value);
         if let Some(scan) = carried.scans.get(&value) {
-            return self.add_values(scan.terms.iter().map(|term| term.value), needs);
+            return self.add_values(scan.terms().iter().map(|term| term.value), needs);
         }
         if let Some((term, _)) = self.anatomy.partial_term(value) {
             return self.add_values(term.operands.iter().copied().chain([term.before]), needs);
@@ -147,6 +147,7 @@ impl<'a> Needs<'a> {
         self.add_atoms(&group.address, needs);
         match group.pattern {
             Pattern::Indexed { index: value, .. } | Pattern::Pointed(value) => self.add_values([value], needs),
+            Pattern::Table(table) => self.add_values([table.index], needs),
             Pattern::Private { varies: true, .. } => {
                 self.add_values(body[group.members[0].inst].args.last().copied(), needs)
             }

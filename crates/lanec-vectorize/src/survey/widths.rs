@@ -49,10 +49,17 @@ impl Widths {
         if chooser.raise_floors(steps) {
             chooser.narrow(steps);
         }
-        let (cost, late) = (chooser.cost(steps), std::mem::take(&mut chooser.widths));
-        chooser.floors = at_the_start;
-        chooser.narrow(steps);
-        if chooser.cost(steps) < cost { chooser.widths } else { late }
+        let at_the_end = chooser.floors_that_truncate_last(steps);
+        let mut best = (chooser.cost(steps), std::mem::take(&mut chooser.widths));
+        for floors in [Some(at_the_start), at_the_end].into_iter().flatten() {
+            chooser.floors = floors;
+            chooser.narrow(steps);
+            let cost = chooser.cost(steps);
+            if cost < best.0 {
+                best = (cost, std::mem::take(&mut chooser.widths));
+            }
+        }
+        best.1
     }
 
     pub fn get(&self, value: Value) -> Option<&Narrowed> {
@@ -165,8 +172,12 @@ impl Chooser<'_> {
         for member in group.members.iter().filter(|_| group.is_write) {
             self.ask_whole(body[member.inst].args[0]);
         }
-        if let Pattern::Indexed { index, .. } = group.pattern {
-            self.ask(index, Use { demanded: lane_bits(body[index].ty), ..Use::whole(32) });
+        match group.pattern {
+            Pattern::Indexed { index, .. } => {
+                self.ask(index, Use { demanded: lane_bits(body[index].ty), ..Use::whole(32) })
+            }
+            Pattern::Table(table) => self.ask(table.index, Use::whole(table.piece_bits)),
+            _ => {}
         }
     }
 
@@ -176,7 +187,7 @@ impl Chooser<'_> {
             return term.operands.iter().for_each(|&operand| self.ask(operand, Use::whole(bits)));
         }
         if let Some(scan) = self.anatomy.carried.scans.get(&value) {
-            return scan.terms.iter().for_each(|term| self.ask_whole(term.value));
+            return scan.terms().iter().for_each(|term| self.ask_whole(term.value));
         }
         let own = self.uses.get(&value).copied().unwrap_or_default();
         let full = lane_bits(if is_integer(self.facts, value) {
@@ -308,13 +319,33 @@ impl Chooser<'_> {
             let is_loaded = source.is_some_and(|source| matches!(body[source].op, Op::Load(_)));
             cost += match source {
                 Some(_) if is_loaded => held.max(taken) / 2,
-                Some(source) if self.widths.held(self.facts, source) == held => 0,
+                Some(source) if self.widths.held(self.facts, source) >= held => 0,
                 Some(_) => 2 * held,
                 None => held,
             };
             cost += if taken == held || is_loaded { 0 } else { 2 * held.max(taken) };
         }
         cost
+    }
+
+    /// Where several wide values go into one narrow result, it can be cheaper to truncate only that.
+    fn floors_that_truncate_last(&self, steps: &[Step]) -> Option<FxHashMap<Value, u32>> {
+        let body = self.facts.body;
+        let mut floors = self.floors.clone();
+        let mut raised = 0;
+        for step in steps {
+            let &Step::Value(value) = step else { continue };
+            let Some(narrowed) = self.widths.get(value).filter(|_| matches!(body[value].op, Op::Binary(_))) else {
+                continue;
+            };
+            let varying = body[value].args.iter().filter(|&&arg| self.anatomy.variance.varies(arg));
+            let held = varying.map(|arg| self.widths.held(self.facts, *arg).max(floors.get(arg).copied().unwrap_or(0)));
+            if let Some(given) = held.max().filter(|&given| given > narrowed.bits) {
+                floors.insert(value, given);
+                raised += 1;
+            }
+        }
+        (raised > 1).then_some(floors)
     }
 
     /// Keeps an operation as wide as its operands, where its result would have to be widened again.

@@ -31,6 +31,7 @@ const MERGES: &[Way] = &[
     |planner, map, nodes| planner.merge_first(map, &slid(map, nodes[0], nodes[1])?),
     |planner, map, nodes| planner.merge_first(map, &slid(map, nodes[1], nodes[0])?),
     |planner, map, _| planner.merge_first(map, &needed_blocks(map)?),
+    |planner, map, nodes| planner.unpacks_first(map, nodes),
     |planner, map, nodes| planner.blend_last(map, nodes),
     |planner, map, nodes| planner.unpack_last(map, nodes),
     |planner, map, nodes| planner.or_last(map, nodes),
@@ -198,6 +199,20 @@ impl Planner {
         let lanes = blended(map).filter(|_| !map.is_in_place())?;
         let node = self.solve(&lanes)?;
         self.permute_merged(map, &lanes, node)
+    }
+
+    /// Picks blocks from the low and the high unpack, which the other half of an interleave then shares.
+    fn unpacks_first(&mut self, map: &Map, nodes: &[Node]) -> Option<Node> {
+        (map.width() == 2 * BLOCK).then_some(())?;
+        let per_block = map.per_block();
+        let block = map.moved().next()?.1.index() / per_block;
+        let unpacks = [false, true].map(|is_high| applied(map, [nodes[0], nodes[1]], unpack(per_block, is_high)));
+        let picked = Map::from_fn(map.size, map.count, |place| {
+            unpacks[place / per_block].at[block * per_block + place % per_block]
+        });
+        (picked.lanes() == map.lanes()).then_some(())?;
+        let made = [self.single(&unpacks[0])?, self.single(&unpacks[1])?];
+        self.single(&Map::from_fn(BLOCK, 2, |place| Supply::of(made[place], block)).resized(8)?)
     }
 
     /// Makes `map` from `node`, which holds `lanes`.

@@ -18,6 +18,8 @@ enum Kind {
     Previous,
     /// Each trip needs the whole of the one before.
     Chain,
+    /// The same, by constants alone.
+    Affine,
     /// The least, or the greatest, of its neighbour and itself after a step, as in an edit distance.
     Distance(&'static str),
     /// The index of the best element so far in this array, which is read again on each trip.
@@ -44,9 +46,31 @@ impl Writer {
     /// Declares so many variables for `write` to update, and then makes their values known.
     pub(super) fn carrying(&mut self, count: usize, write: impl FnOnce(&mut Self, &[Carried])) {
         let own: Vec<Carried> = (0..count).map(|_| self.declare_carried()).collect();
-        self.carried.extend_from_slice(&own);
-        write(self, &own);
-        self.carried.truncate(self.carried.len() - count);
+        self.carry(&own, write);
+    }
+
+    /// A loop in which each of some lanes updates variables of its own.
+    pub(super) fn carrying_records(&mut self, count: &Bounded, lanes: i64) {
+        let each = self.pick(&[1, 1, 2]);
+        self.style.branching = 0;
+        let mut all = Vec::new();
+        self.for_each_lane(lanes, |own, _| all.extend((0..each).map(|_| own.declare_carried())));
+        self.carry(&all, |own, all| {
+            own.repeat(count, 15, |own| {
+                own.for_each_lane(lanes, |own, lane| {
+                    let variables = &all[lane as usize * each..][..each];
+                    let others = std::mem::replace(&mut own.carried, variables.to_vec());
+                    variables.iter().for_each(|variable| own.update(variable));
+                    own.carried = others;
+                });
+            });
+        });
+    }
+
+    fn carry(&mut self, own: &[Carried], write: impl FnOnce(&mut Self, &[Carried])) {
+        self.carried.extend_from_slice(own);
+        write(self, own);
+        self.carried.truncate(self.carried.len() - own.len());
         for variable in own.iter().flat_map(Carried::variables) {
             let mut value = self.code.read(variable);
             if value.ty == BOOL {
@@ -63,7 +87,7 @@ impl Writer {
 
     fn declare_carried(&mut self) -> Carried {
         let mut ty = self.some_element();
-        let kind = match self.rng.u8(..24) {
+        let kind = match self.rng.u8(..26) {
             0..4 if matches!(ty, I8 | I16) => {
                 Kind::WideningSum(std::mem::replace(&mut ty, self.pick(&[I16, I32, I32, I64])))
             }
@@ -86,6 +110,7 @@ impl Writer {
                 ty = self.style.index;
                 Kind::Index(array)
             }
+            23 if !ty.is_float() => Kind::Affine,
             _ => Kind::Chain,
         };
         let start = |own: &mut Self, ty: Ty| {
@@ -103,7 +128,7 @@ impl Writer {
             followers.push((start(self, ty), ty));
         }
         let is_read = match kind {
-            Kind::Previous | Kind::Chain | Kind::Distance(_) => self.chance(85),
+            Kind::Previous | Kind::Chain | Kind::Affine | Kind::Distance(_) => self.chance(85),
             Kind::Total(_) => self.chance(35),
             _ => ty != BOOL && self.chance(self.style.mischief),
         };
@@ -128,6 +153,10 @@ impl Writer {
             }
             Kind::WideningSum(narrow) => self.narrow_term(narrow, ty),
             Kind::Flag => self.condition(),
+            Kind::Affine => (0..self.rng.u8(1..4)).fold(self.code.read(variable), |number, _| {
+                let (op, amount) = self.pick(&[("mul", 69069), ("mul", -3), ("add", 12345), ("sub", 7), ("shl", 1)]);
+                self.code.with_constant(op, &number, amount)
+            }),
             _ => self.unaffected_value(ty),
         };
         let old = self.code.read(variable);

@@ -24,7 +24,7 @@ impl Shape {
             0..46 => Self::Flat,
             46..52 => Self::Search,
             52..68 => Self::Regular,
-            68..90 => Self::Nest,
+            68..88 => Self::Nest,
             _ => Self::Runs,
         }
     }
@@ -219,7 +219,7 @@ impl Writer {
     }
 
     fn runs(&mut self) {
-        let is_looped = self.chance(35);
+        let is_looped = self.chance(55);
         let lanes = self.pick(if is_looped { &[2, 3, 4, 4, 8] } else { &[2, 4, 4, 7, 8, 8, 11, 16] });
         let count = is_looped.then(|| self.add_count(20));
         self.style.depth = self.style.depth.min(2);
@@ -230,6 +230,7 @@ impl Writer {
             self.add_array(element, is_output, Some(lanes + spare));
         }
         match count {
+            Some(count) if self.rng.bool() => self.carrying_records(&count, lanes),
             Some(count) => self.repeat(&count, 30, |own| own.run(lanes)),
             None => (0..self.pick(&[1, 1, 2, 3])).for_each(|_| self.run(lanes)),
         }

@@ -145,29 +145,36 @@ impl Writer {
         self.store_value(&result);
     }
 
+    /// Nearly all the lanes make the same random choices.
+    pub(super) fn for_each_lane(&mut self, lanes: i64, mut write: impl FnMut(&mut Self, i64)) {
+        let mut order: Vec<i64> = (0..lanes).collect();
+        if self.chance(20) {
+            self.rng.shuffle(&mut order);
+        }
+        let shared = self.rng.fork();
+        let after = self.rng.clone();
+        for lane in order {
+            self.rng = if self.lane_rng.u8(..40) == 0 { self.lane_rng.fork() } else { shared.clone() };
+            self.lane = Some((lane, lanes));
+            write(self, lane);
+        }
+        self.rng = after;
+        self.lane = None;
+    }
+
     /// Does nearly the same to so many neighbouring elements, and stores or sums the results.
     pub(super) fn run(&mut self, lanes: i64) {
         let array = self.some_array(None, true);
         let element = self.arrays[array].element;
         let first = self.rng.i64(0..=(self.arrays[array].fields - lanes).max(0));
-        let mut order: Vec<i64> = (0..lanes).collect();
-        if self.chance(20) {
-            self.rng.shuffle(&mut order);
-        }
         let sums = lanes >= 8 && self.chance(30);
         let stores_at_once = !sums && self.rng.bool();
-        let shared = self.rng.fork();
-        let after = self.rng.clone();
         let mut results = Vec::new();
-        for lane in order {
-            self.rng = if self.lane_rng.u8(..40) == 0 { self.lane_rng.fork() } else { shared.clone() };
-            self.lane = Some((lane, lanes));
-            let value = self.value(element);
-            let address = self.address(array, Some(first + lane));
-            if stores_at_once { self.store_to(array, &address, &value) } else { results.push((address, value)) }
-        }
-        self.rng = after;
-        self.lane = None;
+        self.for_each_lane(lanes, |own, lane| {
+            let value = own.value(element);
+            let address = own.address(array, Some(first + lane));
+            if stores_at_once { own.store_to(array, &address, &value) } else { results.push((address, value)) }
+        });
         if !sums {
             return results.iter().for_each(|(address, value)| self.store_to(array, address, value));
         }

@@ -1,7 +1,7 @@
 //! Expressions and conditions, in mixed widths.
 
 use super::Writer;
-use super::code::{BOOL, I8, I16, I32, I64, Ty, Value, constant};
+use super::code::{BOOL, I8, I16, I32, I64, PTR, Ty, Value, constant};
 use crate::data;
 
 /// Beyond this many parameters, expressions use the old ones again.
@@ -155,7 +155,7 @@ impl Writer {
 
     fn integer_function(&mut self, operand: &Value) -> Value {
         let ty = operand.ty;
-        let (op, amount) = match self.rng.u8(..10) {
+        let (op, amount) = match self.rng.u8(..11) {
             0..5 => (
                 self.pick(&["shl", "lshr", "lshr", "ashr"]),
                 self.pick(&[1, 4, 7, 8, 9, 15, 16, 23]) % ty.bits() as i64,
@@ -163,9 +163,27 @@ impl Writer {
             5 | 6 => (self.pick(&["udiv", "sdiv", "urem", "srem"]), self.pick(&[2, 3, 7, 10, 100, -3])),
             7 => ("and", self.pick(&[1, 15, 127, 255, 0x7fff, 0xffff])),
             8 => return self.code.intrinsic("abs", ty, &[operand, &constant(BOOL, 0)]),
-            _ => return self.code.intrinsic("ctpop", ty, &[operand]),
+            9 => return self.code.intrinsic("ctpop", ty, &[operand]),
+            _ => return self.rotation(operand),
         };
         self.code.with_constant(op, operand, amount)
+    }
+
+    /// As C spells it; or nearly one, with counts that don't add up.
+    fn rotation(&mut self, number: &Value) -> Value {
+        let (ty, bits) = (number.ty, i64::from(number.ty.bits()));
+        let excess = self.pick(&[0, 0, 0, 1, bits / 2]);
+        let mut counts = if self.rng.bool() {
+            let count = self.pick(&[1, 3, 8, 16, 24]);
+            [count, excess - count].map(|count| constant(ty, count.rem_euclid(bits)))
+        } else {
+            let count = self.leaf(ty);
+            let rest = self.code.binary("sub", &constant(ty, excess), &count);
+            [count, rest].map(|count| self.code.with_constant("and", &count, bits - 1))
+        };
+        self.rng.shuffle(&mut counts);
+        let [raised, lowered] = [("shl", 0), ("lshr", 1)].map(|(op, side)| self.code.binary(op, number, &counts[side]));
+        self.code.binary("or", &raised, &lowered)
     }
 
     fn float_operation(&mut self, left: &Value, right: &Value) -> Value {
@@ -218,10 +236,25 @@ impl Writer {
             0..2 => self.invariant(ty),
             2 | 3 if !self.scope.is_empty() => self.scope[self.rng.usize(..self.scope.len())].clone(),
             4 if !self.levels.is_empty() => self.some_counter(),
+            10 if self.chance(self.style.irregularity) => self.table_entry(ty),
             5..10 => self.carried_value().or_else(|| self.private_element()).unwrap_or_else(|| self.load(ty)),
             _ => self.load(ty),
         };
         self.convert(&value, ty)
+    }
+
+    /// Of a constant table, which may be just long enough for the index.
+    fn table_entry(&mut self, ty: Ty) -> Value {
+        let mask = self.pick(&[1, 5, 7, 11, 15, 31, 47, 63, 127]);
+        let (index, lead) = (self.small_datum(&[mask]), self.pick(&[0, 0, 3]));
+        let mut rng = self.rng.fork();
+        let mut entry = || if ty.is_float() { constant(ty, rng.i8(-3..=3)) } else { constant(ty, rng.i64(..)) };
+        let entries: Vec<String> = (0..=mask + lead).map(|_| entry().to_string()).collect();
+        let (name, array) = (format!("@table{}", rng.u64(..)), format!("[{} x {ty}]", entries.len()));
+        self.code.declarations.insert(format!("{name} = internal constant {array} [{}]\n", entries.join(", ")));
+        let start = self.code.emit(PTR, format_args!("getelementptr {ty}, ptr {name}, i64 {lead}"));
+        let address = self.code.emit(PTR, format_args!("getelementptr inbounds {ty}, {start}, {}", index.value));
+        self.code.emit(ty, format_args!("load {ty}, {address}"))
     }
 
     pub(super) fn some_counter(&mut self) -> Value {
