@@ -183,7 +183,7 @@ impl<'a> Simplifier<'a> {
         if has_changed {
             self.hoist();
         }
-        if loops::shorten_chains(self.body, &self.nest, target) {
+        if loops::shorten_chains(self.module, self.body, &self.nest, target) {
             dead::sweep(self.body);
         }
     }

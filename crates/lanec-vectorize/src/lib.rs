@@ -161,7 +161,7 @@ impl LoopReport {
     fn new(facts: &Facts, id: LoopId, outcome: &Result<Plan, Refusal>) -> Self {
         let (text, causes) = match outcome {
             Ok(plan) => (plan.describe(facts), Vec::new()),
-            Err(refusal) => (format!("scalar: {}", refusal.describe(facts)), refusal.places(facts)),
+            Err(refusal) => (refusal.describe(facts), refusal.places(facts)),
         };
         Self { at: facts.place(id), text, causes }
     }

@@ -4,6 +4,8 @@ use crate::facts::Facts;
 use lanec_ir::{Callee, Op, Position, Value};
 use lanec_loops::{Conflict, LoopId};
 
+const PACKED: &str = "packed: one trip at a time, in which like operations share a vector";
+
 #[derive(Clone, Copy, Debug)]
 pub enum Refusal {
     Forbidden,
@@ -21,6 +23,8 @@ pub enum Refusal {
     /// A step of a sum or a product that may not be reordered.
     Ordered(Value),
     Unprofitable,
+    /// Each trip does better as vector code of its own.
+    Packed,
     /// A loop around it goes across the lanes.
     Outer(LoopId),
     /// Loops inside it do.
@@ -29,7 +33,7 @@ pub enum Refusal {
 
 impl Refusal {
     pub fn describe(self, facts: &Facts) -> String {
-        match self {
+        let why: String = match self {
             Self::Forbidden => "its `llvm.loop` metadata forbids vectors".into(),
             Self::AlreadyVectorized => "its `llvm.loop` metadata says that it is vectorised already".into(),
             Self::Rare => "this copy runs only if a loop inside the nest has no trips".into(),
@@ -51,6 +55,8 @@ impl Refusal {
                     format!("a `{}` in it is volatile, or has no form for lanes; move it out of the loop", op.name())
                 }
             },
+            Self::Packed => return PACKED.into(),
+            Self::Carried(value) if facts.body[value].ty.is_vector() => return PACKED.into(),
             Self::Carried(_) => {
                 "each trip needs a result of the one before; put a loop over independent data around it".into()
             }
@@ -69,7 +75,8 @@ impl Refusal {
             }
             Self::Outer(_) => "it runs for all the lanes of a loop around it".into(),
             Self::Inner => "loops inside it go across the lanes instead".into(),
-        }
+        };
+        format!("scalar: {why}")
     }
 
     /// What it is about.

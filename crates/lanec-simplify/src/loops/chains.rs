@@ -1,7 +1,7 @@
-//! Shortens the chain of operations that a small scalar loop waits for from one trip to the next.
+//! Shortens the chain of operations that a small loop waits for from one trip to the next.
 
-use crate::edit::redefine;
-use lanec_ir::{BinaryOp, Body, Builder, Flags, IntPredicate, Intrinsic, Op, Value};
+use crate::edit::{redefine, terminator};
+use lanec_ir::{BinaryOp, Body, Builder, Flags, IntPredicate, Intrinsic, Module, Op, Type, Value};
 use lanec_loops::carried::Fold;
 use lanec_loops::{Counter, LoopId, Nest};
 use lanec_target::Target;
@@ -16,12 +16,12 @@ const MAX_INSTRUCTIONS: usize = 256;
 const MAX_SPLIT_SUMS: usize = 2;
 
 /// Gives whether anything changed.
-pub fn shorten_chains(body: &mut Body, nest: &Nest, target: &Target) -> bool {
+pub fn shorten_chains(module: &Module, body: &mut Body, nest: &Nest, target: &Target) -> bool {
     let mut uses = None;
     let mut has_changed = false;
     for id in nest.ids().filter(|&id| nest[id].blocks.len() == 1) {
         let block = nest[id].header;
-        let chained = chained_values(body, nest, id);
+        let chained = chained_values(module, body, nest, id);
         if chained.is_empty() {
             continue;
         }
@@ -43,16 +43,17 @@ pub fn shorten_chains(body: &mut Body, nest: &Nest, target: &Target) -> bool {
     has_changed
 }
 
-/// The scalars that follow from a phi that follows from itself, counters aside.
-fn chained_values(body: &Body, nest: &Nest, id: LoopId) -> FxHashSet<Value> {
+/// What follows from a phi that follows from itself, counters aside. Of vectors, only short ones of floats count, unless
+/// a vectoriser has made them.
+fn chained_values(module: &Module, body: &Body, nest: &Nest, id: LoopId) -> FxHashSet<Value> {
     let mut chained = FxHashSet::default();
     let size = nest[id].size(body);
     if size > MAX_INSTRUCTIONS {
         return chained;
     }
-    for phi in
-        nest[id].phis(body).filter(|&phi| !body[phi].ty.is_vector() && Counter::of(body, nest, id, phi).is_none())
-    {
+    let is_vectorized = module.metadata.loop_hints(&body[terminator(body, nest[id].header)]).is_vectorized;
+    let counts = |ty: Type| !ty.is_vector() || !is_vectorized && ty.is_float() && ty.bits() <= 256;
+    for phi in nest[id].phis(body).filter(|&phi| counts(body[phi].ty) && Counter::of(body, nest, id, phi).is_none()) {
         let mut own = FxHashSet::from_iter([phi]);
         for value in nest[id].insts(body).filter(|&value| !matches!(body[value].op, Op::Phi(_))) {
             own.extend(body[value].args.iter().any(|arg| own.contains(arg)).then_some(value));

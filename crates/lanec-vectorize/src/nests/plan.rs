@@ -8,7 +8,7 @@ use super::regular::{Level, Regular};
 use crate::facts::Facts;
 use crate::survey::carried::Cycle;
 use lanec_ir::{Op, Type, Value};
-use lanec_loops::{Atom, Condition, Conditions, Evolution, LoopId, Polynomial, Stream, split_address};
+use lanec_loops::{Atom, Condition, Conditions, Evolution, LoopId, Polynomial, Stream};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// With three or four registers of sums for each, four rows fill the register file.
@@ -52,6 +52,13 @@ pub fn merge(facts: &Facts, regular: &Regular) -> Option<NestPlan> {
         regular.is_innermost(stream) && (1..levels.len()).all(|level| regular.step(stream, level - 1) == row(level))
     };
     if !regular.carried.is_empty() || !streams.list.iter().all(rows_adjoin) || stores_counter(facts, regular) {
+        return None;
+    }
+    // A row that reads the one before does better by itself, where its vectors are loaded as they were stored.
+    let is_elsewhere = |write: &Stream, other: &Stream| {
+        regular.base(facts, write) == regular.base(facts, other) && !regular.is_same_place(write, other)
+    };
+    if regular.writes().any(|write| streams.list.iter().any(|other| is_elsewhere(write, other))) {
         return None;
     }
     let in_first_row =
@@ -223,8 +230,6 @@ fn conditions(
 ) -> Option<Conditions> {
     let (streams, root) = (&regular.streams, &regular.levels[0]);
     let last = root.trips.clone().plus(-1);
-    let base =
-        |stream: &Stream| split_address(facts.body, &streams.families[stream.family].address).map(|(base, _)| base);
     let mut needed = Vec::new();
     for write in regular.writes() {
         needed.extend(own_cells(evolution, regular, write, summing)?);
@@ -232,7 +237,7 @@ fn conditions(
             if !facts.aliases.may_overlap(&write.location, &other.location) {
                 continue;
             }
-            if base(write) == base(other) {
+            if regular.base(facts, write) == regular.base(facts, other) {
                 return None;
             }
             let [first, second] =

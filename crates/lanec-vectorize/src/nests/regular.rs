@@ -113,6 +113,10 @@ impl Regular {
         self.streams.families[stream.family].address.split(Atom::Trip(self.levels[level].id)).1
     }
 
+    pub fn base(&self, facts: &Facts, stream: &Stream) -> Option<Value> {
+        split_address(facts.body, &self.streams.families[stream.family].address).map(|(base, _)| base)
+    }
+
     pub fn is_innermost(&self, stream: &Stream) -> bool {
         self.levels.last().is_some_and(|level| level.id == self.streams.families[stream.family].home)
     }

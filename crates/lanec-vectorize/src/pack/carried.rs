@@ -8,8 +8,8 @@ use lanec_simplify::before_terminator;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 
-/// How many phis after a loop are searched for each of its results.
-const MAX_MEETING_PHIS: usize = 256;
+/// The most phis in a block that are looked at. More would not fit the registers.
+const MAX_PHIS: usize = 512;
 
 /// What a phi of two inputs gets from a block, and what it gets from the other.
 fn inputs(body: &Body, block: Block, phi: Value) -> Option<[Value; 2]> {
@@ -33,7 +33,7 @@ pub fn like_phis(body: &Body, block: Block) -> Vec<Vec<Value>> {
     };
     let phis = insts.iter().map_while(|&phi| Some((phi, next(body, block, phi)?)));
     let mut phis: Vec<(Value, Value)> = phis.filter(|(phi, _)| is_data(phi)).collect();
-    if phis.len() < 2 || !matches!(body[insts[insts.len() - 1]].op, Op::Branch([yes, no]) if yes != no) {
+    if !(2..=MAX_PHIS).contains(&phis.len()) || !matches!(body[insts[insts.len() - 1]].op, Op::Branch([yes, no]) if yes != no) {
         return Vec::new();
     }
     // For each instruction, its position and a hash of all that leads to it, as far as loads and phis.
@@ -61,6 +61,8 @@ pub struct Crossings {
     ways: FxHashMap<Block, [Block; 2]>,
     /// For a scalar, its loop, and the lane that stands for it elsewhere.
     results: FxHashMap<Value, (Block, Value)>,
+    /// Each vector phi, with its loop and the phis that it stands for.
+    entered: Vec<(Value, Block, Vec<Value>)>,
     /// Each vector that leaves a loop, with the block after that and the lanes that are taken from it there.
     leaving: Vec<(Value, Block, Vec<Value>)>,
 }
@@ -74,12 +76,13 @@ impl Crossings {
     }
 
     /// A vector phi that starts as these do.
-    pub fn enter(&self, body: &mut Body, block: Block, phis: &[Value]) -> Value {
+    pub fn enter(&mut self, body: &mut Body, block: Block, phis: &[Value]) -> Value {
         let [before, _] = self.ways[&block];
         let starts: Vec<Value> = phis.iter().filter_map(|&phi| Some(inputs(body, block, phi)?[1])).collect();
         let start = before_terminator(body, before, |builder| builder.assemble(&starts));
         let vector = body.add(Inst::new(Op::Phi(vec![before]), body[start].ty, &[start]));
         body[block].insts.insert(0, vector);
+        self.entered.push((vector, block, phis.into()));
         vector
     }
 
@@ -94,6 +97,9 @@ impl Crossings {
 
     pub fn finish(&self, body: &mut Body) {
         self.redirect(body);
+        for (vector, block, phis) in &self.entered {
+            take_from_vector(body, *block, phis, *vector);
+        }
         for (vector, after, lanes) in &self.leaving {
             meet_starts(body, *vector, *after, lanes);
         }
@@ -114,11 +120,9 @@ impl Crossings {
 /// Where a loop may be skipped, the phis in which its results meet other values become a vector too.
 fn meet_starts(body: &mut Body, vector: Value, after: Block, lanes: &[Value]) -> Option<()> {
     let join = body.successors(after)[0];
-    let is_phi = |body: &Body, inst: Value| matches!(body[inst].op, Op::Phi(_));
-    let phi_count = body[join].insts.iter().take_while(|&&inst| is_phi(body, inst)).count();
     let meeting = |&lane: &Value| {
         let of_lane = |&phi: &Value| Some((phi, inputs(body, after, phi).filter(|&[own, _]| own == lane)?[1]));
-        body[join].insts[..phi_count].iter().take(MAX_MEETING_PHIS).find_map(of_lane)
+        body[join].insts.iter().take(MAX_PHIS).find_map(of_lane)
     };
     let (phis, others): (Vec<Value>, Vec<Value>) = lanes.iter().map(meeting).collect::<Option<_>>()?;
     let Op::Phi(sources) = &body[phis[0]].op else { return None };
@@ -129,12 +133,20 @@ fn meet_starts(body: &mut Body, vector: Value, after: Block, lanes: &[Value]) ->
     let skipping = split_edge(body, from, join);
     let other = before_terminator(body, skipping, |builder| builder.assemble(&others));
     let met = body.add(Inst::new(Op::Phi(vec![after, skipping]), body[vector].ty, &[vector, other]));
-    for (lane, &phi) in (0..).zip(&phis) {
-        let place = body.add_constant(Type::I32, Constant::Bits(lane));
-        body[phi] = Inst { at: body[phi].at, ..Inst::new(Op::ExtractElement, body[phi].ty, &[met, place]) };
-    }
-    let mut first: Vec<Value> = [met].into_iter().chain(body[join].insts.drain(..phi_count)).collect();
-    first.sort_by_key(|&inst| !is_phi(body, inst));
-    body[join].insts.splice(..0, first);
+    body[join].insts.insert(0, met);
+    take_from_vector(body, join, &phis, met);
     Some(())
+}
+
+/// Turns phis into the lanes of another in their block.
+fn take_from_vector(body: &mut Body, block: Block, phis: &[Value], vector: Value) {
+    let is_phi = |body: &Body, inst: Value| matches!(body[inst].op, Op::Phi(_));
+    let mut insts = std::mem::take(&mut body[block].insts);
+    let count = insts.iter().take_while(|&&inst| is_phi(body, inst)).count();
+    for (lane, &phi) in (0..).zip(phis) {
+        let place = body.add_constant(Type::I32, Constant::Bits(lane));
+        body[phi] = Inst { at: body[phi].at, ..Inst::new(Op::ExtractElement, body[phi].ty, &[vector, place]) };
+    }
+    insts[..count].sort_by_key(|&inst| !is_phi(body, inst));
+    body[block].insts = insts;
 }

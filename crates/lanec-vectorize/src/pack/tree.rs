@@ -67,6 +67,12 @@ fn weight(work: Work) -> f32 {
     work.operations() + 1.5 * work.divider_cycles + 3.0 * work.stalls
 }
 
+pub fn scalar_cost(target: &Target, body: &Body, value: Value) -> f32 {
+    let mut work = Work::default();
+    work.add_scalar(target, body, value);
+    weight(work)
+}
+
 impl<'a> Forest<'a> {
     pub fn new(
         target: &'a Target,
@@ -99,9 +105,8 @@ impl<'a> Forest<'a> {
         None
     }
 
-    /// Whether all the trees together save more than they cost, counting only the scalars that really go. All
-    /// packed phis must be among those.
-    pub fn pays(&self, trees: &[(Seed, NodeId)], uses: &[u32]) -> bool {
+    /// What all the trees together save beyond their cost, counting only the scalars that really go.
+    pub fn gain(&self, trees: &[(Seed, NodeId)], uses: &[u32]) -> f32 {
         let body = self.body;
         let (phis, mut left) = self.carried_uses(trees);
         let carried: Vec<Value> = left.keys().copied().collect();
@@ -132,14 +137,16 @@ impl<'a> Forest<'a> {
         }
         dead.extend(carried.into_iter().filter(|value| left[value] == 0 && !matches!(body[*value].op, Op::Phi(_))));
         while let Some(value) = dead.pop() {
-            gain += self.scalar_cost(value);
+            gain += scalar_cost(self.target, body, value);
             for &arg in body[value].args.iter().filter(|arg| self.accesses.positions.contains_key(arg)) {
                 let count = left.entry(arg).or_insert(uses[arg.index()]);
                 *count = count.wrapping_sub(1);
                 dead.extend((*count == 0 && !matches!(body[arg].op, Op::Phi(_))).then_some(arg));
             }
         }
-        gain > 0.0 && phis.iter().all(|phi| left[phi] == 0)
+        // A phi that scalars still need is taken out of its vector, which a loop across the lanes can't do for a total.
+        let taking_out = if self.purpose == Purpose::Speed { 2.0 } else { f32::INFINITY };
+        phis.iter().filter(|phi| left[phi] > 0).fold(gain, |gain, _| gain - taking_out)
     }
 
     /// The packed phis; and for those and their next values, the uses that don't pass to the vectors by themselves.
@@ -155,12 +162,6 @@ impl<'a> Forest<'a> {
             self.body[*user].args.iter().for_each(|arg| drop(uses.entry(*arg).and_modify(|count| *count += 1)));
         }
         (packed, uses)
-    }
-
-    fn scalar_cost(&self, value: Value) -> f32 {
-        let mut work = Work::default();
-        work.add_scalar(self.target, self.body, value);
-        weight(work)
     }
 
     fn node(&mut self, lanes: &[Value], depth: u32) -> NodeId {
@@ -182,7 +183,7 @@ impl<'a> Forest<'a> {
         let mut distinct = lanes.to_vec();
         distinct.sort_unstable();
         distinct.dedup();
-        let saving = if found.is_some() { distinct.iter().map(|&lane| self.scalar_cost(lane)).sum() } else { 0.0 };
+        let saving = if found.is_some() { distinct.iter().map(|&lane| scalar_cost(self.target, self.body, lane)).sum() } else { 0.0 };
         let (kind, cost) = found.unwrap_or_else(|| (Kind::Assembled, self.assembling_cost(lanes, is_splat)));
         self.nodes.push(Node { lanes: lanes.into(), kind, cost, saving });
         self.known.insert(lanes.into(), NodeId::new(self.nodes.len() - 1));

@@ -11,12 +11,14 @@ pub use scalar::scalar_copies;
 
 use crate::facts::{Facts, back_branch};
 use crate::nests::Marks;
+use crate::pack;
 use crate::refusal::Refusal;
 use crate::survey::groups::Group;
 use crate::survey::{self, Premises, Survey};
 use lanec_ir::{BinaryOp, Intrinsic, Op, Value};
 use lanec_loops::{Evolution, LoopId};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::OnceCell;
 
 /// What a loop of unknown length is taken to run for.
 const USUAL_TRIPS: f32 = 256.0;
@@ -68,7 +70,7 @@ pub fn choose(facts: &Facts, evolution: &mut Evolution, marks: &Marks) -> Vec<Re
     let nest = facts.nest;
     let trips = nest.ids().map(|id| evolution.constant_trips(id).map_or(USUAL_TRIPS, |trips| trips as f32)).collect();
     let outcomes = nest.ids().map(|_| Err(Refusal::Inner)).collect();
-    let mut chooser = Chooser { facts, evolution, marks, trips, outcomes, cycles: vec![0.0; nest.ids().len()] };
+    let mut chooser = Chooser { facts, evolution, marks, trips, outcomes, cycles: vec![0.0; nest.ids().len()], uses: OnceCell::new() };
     nest.ids().rev().for_each(|id| chooser.choose(id));
     chooser.outcomes
 }
@@ -82,6 +84,7 @@ struct Chooser<'a, 'b> {
     outcomes: Vec<Result<Plan, Refusal>>,
     /// For all its trips, as it is planned so far.
     cycles: Vec<f32>,
+    uses: OnceCell<Vec<u32>>,
 }
 
 impl Chooser<'_, '_> {
@@ -91,9 +94,15 @@ impl Chooser<'_, '_> {
         let inside: f32 = nest[id].children.iter().map(|child| self.cycles[child.index()]).sum();
         let as_it_is = self.trips[id.index()] * (scalar::trip_cycles(self.facts, id) + inside);
         let has_planned_child = nest[id].children.iter().any(|child| self.outcomes[child.index()].is_ok());
-        let outcome =
+        let mut outcome =
             self.outcome(id, as_it_is * if has_planned_child { REQUIRED_SHARE_OF_VECTORS } else { REQUIRED_SHARE });
-        self.cycles[id.index()] = outcome.as_ref().map_or(as_it_is, |plan| plan.cycles);
+        let mut cycles = outcome.as_ref().map_or(as_it_is, |plan| plan.cycles);
+        if outcome.as_ref().map_or_else(|why| matches!(why, Refusal::Unprofitable | Refusal::Carried(_)), |plan| !plan.only_streams() && !self.is_asked(id))
+            && let Some(packed) = self.packed_cycles(id, as_it_is).filter(|&packed| packed <= cycles)
+        {
+            (outcome, cycles) = (Err(Refusal::Packed), packed);
+        }
+        self.cycles[id.index()] = cycles;
         for inner in nest[id].blocks[1..].iter().filter_map(|&block| nest.headed_by(block)).filter(|_| outcome.is_ok())
         {
             self.outcomes[inner.index()] = Err(Refusal::Outer(id));
@@ -101,9 +110,23 @@ impl Chooser<'_, '_> {
         self.outcomes[id.index()] = outcome.map_err(|refusal| if has_planned_child { Refusal::Inner } else { refusal });
     }
 
-    fn outcome(&mut self, id: LoopId, most_cycles: f32) -> Result<Plan, Refusal> {
+    /// If like operations within each trip would be packed.
+    fn packed_cycles(&mut self, id: LoopId, as_it_is: f32) -> Option<f32> {
+        let Facts { body, nest, .. } = self.facts;
+        let &[block] = &nest[id].blocks[..] else { return None };
+        pack::may_have_seeds(body, block).then_some(())?;
+        let share = pack::share_left(self.facts, self.evolution, self.uses.get_or_init(|| body.use_counts()), block);
+        let waiting = self.trips[id.index()] * scalar::chain_cycles(self.facts, id, |_| true);
+        (share < 1.0).then_some(waiting.max(as_it_is * share))
+    }
+
+    fn is_asked(&self, id: LoopId) -> bool {
         let hints = self.facts.hints(id);
-        let is_asked = hints.vectorize == Some(true) || hints.vectorize.is_none() && hints.width.is_some();
+        hints.vectorize == Some(true) || hints.vectorize.is_none() && hints.width.is_some()
+    }
+
+    fn outcome(&mut self, id: LoopId, most_cycles: f32) -> Result<Plan, Refusal> {
+        let (hints, is_asked) = (self.facts.hints(id), self.is_asked(id));
         let branch = back_branch(self.facts.body, self.facts.nest, id);
         let is_marked = |marked: &FxHashSet<Value>| branch.is_some_and(|branch| marked.contains(&branch));
         if hints.is_vectorized {
