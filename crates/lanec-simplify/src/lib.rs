@@ -171,6 +171,9 @@ impl<'a> Simplifier<'a> {
             self.tidy();
             self.settle(Unrolling::Last);
         }
+        if !self.has_only_finished_loops() {
+            has_changed |= self.keep_vectors_in_registers(has_changed);
+        }
         self.nest.find_homes(self.body);
         if loops::defer_totals(self.body, &self.nest) {
             self.tidy();
@@ -186,6 +189,22 @@ impl<'a> Simplifier<'a> {
         if loops::shorten_chains(self.module, self.body, &self.nest, target) {
             dead::sweep(self.body);
         }
+    }
+
+    /// Where a short loop has become a few vectors, the places that it went through are fixed ones now.
+    fn keep_vectors_in_registers(&mut self, was_unrolled: bool) -> bool {
+        if was_unrolled {
+            self.hoist();
+        }
+        self.nest.find_homes(self.body);
+        if loops::promote_cells(self.module, self.signature, self.body, &self.nest) {
+            self.tidy();
+        }
+        let has_promoted = slots::promote(self.module, self.body, &self.nest.cfg);
+        if has_promoted {
+            self.settle(Unrolling::Last);
+        }
+        has_promoted
     }
 
     fn tidy(&mut self) {

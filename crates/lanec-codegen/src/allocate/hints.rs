@@ -83,6 +83,15 @@ impl<O: Copy> Allocator<'_, O> {
         }
     }
 
+    /// The phi of its own block that a value follows, if that is dead by then. One slot then serves both.
+    pub(super) fn phi_replaced_by(&self, vreg: VReg) -> Option<VReg> {
+        let phi = VReg(Some(self.hints[vreg.index()].phi).filter(|&phi| phi != NONE)?);
+        let [own, before] = [vreg, phi].map(|vreg| self.live.spans[vreg.index()]);
+        let block = self.live.blocks[own.block as usize];
+        let follows = before.block == own.block && block.start < own.def && before.end <= own.def;
+        (follows && own.end >= block.end && self.bytes(vreg) == self.bytes(phi)).then_some(phi)
+    }
+
     /// Where a group will lie, if that has been chosen or one of its members is in a register already.
     #[inline(never)]
     fn group_base(&self, group: u32) -> Option<u8> {

@@ -63,6 +63,8 @@ struct Track {
     /// How many steps there were just after its definition.
     def_step: u32,
     slot: u32,
+    /// For a phi, whether its next value has its slot too.
+    has_lent_slot: bool,
 }
 
 struct Allocator<'a, O> {
@@ -117,6 +119,7 @@ pub(crate) fn allocate<O: Copy>(
         def_register: 0,
         def_step: 0,
         slot: NONE,
+        has_lent_slot: false,
     };
     let mut widest = [8; 3];
     widest[Class::Vector as usize] = code.vregs.iter().map(|data| data.bytes).max().unwrap_or(8);
@@ -323,6 +326,15 @@ impl<O: Copy> Allocator<'_, O> {
     fn slot(&mut self, vreg: VReg) -> SlotId {
         if self.tracks[vreg.index()].slot == NONE {
             let span = self.live.spans[vreg.index()];
+            if let Some(phi) = self.phi_replaced_by(vreg)
+                && !std::mem::replace(&mut self.tracks[phi.index()].has_lent_slot, true)
+            {
+                let slot = self.slot(phi);
+                let until = &mut self.spill_slots[(slot.0 - self.first_spill_slot) as usize].until;
+                *until = span.end.max(*until);
+                self.tracks[vreg.index()].slot = slot.0;
+                return slot;
+            }
             let (mut from, mut until) = (span.def, span.end);
             let block = self.live.blocks[span.block as usize];
             if span.def == block.start {

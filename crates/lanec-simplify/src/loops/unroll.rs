@@ -4,9 +4,9 @@
 //! leave memory.
 
 use crate::copies::Copy;
-use crate::edit::{incoming, is_long, redefine, terminator};
+use crate::edit::{incoming, redefine, terminator};
 use lanec_ir::{BinaryOp, Block, Body, CastOp, Class, Module, Op, Value};
-use lanec_loops::{Evolution, Loop, LoopId, Nest};
+use lanec_loops::{Atom, Evolution, Loop, LoopId, Nest};
 
 /// The most instructions that a loop may become.
 const MAX_SIZE: usize = 128;
@@ -38,6 +38,9 @@ pub fn unroll(module: &Module, body: &mut Body, nest: &Nest, unrolling: Unrollin
             .max(nest[id].size(body) / 3)
             .max(1)
             .saturating_mul(trips);
+        if unrolling == Unrolling::BeforeVectors && fills_whole_vectors(&mut evolution, id, trips) {
+            continue;
+        }
         if trips == 1 || size <= most_size(module, body, &nest[id], trips, unrolling).min(*budget) {
             *budget = budget.saturating_sub(size);
             nest.outward(Some(id)).for_each(|outer| must_wait[outer.index()] = true);
@@ -51,9 +54,13 @@ pub fn unroll(module: &Module, body: &mut Body, nest: &Nest, unrolling: Unrollin
 }
 
 fn most_size(module: &Module, body: &Body, own: &Loop, trips: usize, unrolling: Unrolling) -> usize {
-    let Some(latch) = own.latch.filter(|_| own.insts(body).all(|inst| is_light(body, inst))) else { return 0 };
-    let hints = module.metadata.loop_hints(&body[terminator(body, latch)]);
     let is_early = unrolling == Unrolling::BeforeVectors;
+    // Two trips of the vectoriser's widest loop may be all that keeps an array on the stack.
+    let most_bits = if !is_early && trips == 2 { 1024 } else { 512 };
+    let Some(latch) = own.latch.filter(|_| own.insts(body).all(|inst| is_light(body, inst, most_bits))) else {
+        return 0;
+    };
+    let hints = module.metadata.loop_hints(&body[terminator(body, latch)]);
     if hints.unroll == Some(false) || hints.is_vectorized || is_early && hints.vectorize == Some(true) {
         0
     } else if hints.unroll == Some(true) || own.insts(body).any(|inst| indexes_local(body, inst)) {
@@ -65,6 +72,26 @@ fn most_size(module: &Module, body: &Body, own: &Loop, trips: usize, unrolling: 
     } else {
         MAX_SIZE
     }
+}
+
+/// Whether it carries nothing, and goes through memory in whole vectors. An array on the stack then stays in those.
+fn fills_whole_vectors(evolution: &mut Evolution, id: LoopId, trips: usize) -> bool {
+    let Evolution { body, nest, .. } = *evolution;
+    if !trips.is_multiple_of(VECTOR_TRIPS) || nest[id].blocks.len() > 1 || nest[id].phis(body).count() > 1 {
+        return false;
+    }
+    nest[id].insts(body).all(|inst| {
+        let (address, ty) = match (&body[inst].op, &body[inst].args[..]) {
+            (Op::Load(_), &[address]) => (address, body[inst].ty),
+            (Op::Store(_), &[value, address]) => (address, body[value].ty),
+            _ => return !body[inst].ty.is_vector(),
+        };
+        let (start, step) = evolution.of(address, nest.home(inst)).split(Atom::Trip(id));
+        let bytes = ty.bits() as i64 / 8;
+        let is_whole = !indexes_local(body, address) || start.constant % (VECTOR_TRIPS as i64 * bytes).max(1) == 0;
+        let is_shared = step.is_zero() && matches!(body[inst].op, Op::Load(_)) && evolution.is_invariant(id, &start);
+        !ty.is_vector() && (is_shared || step.as_constant() == Some(bytes) && is_whole)
+    })
 }
 
 /// One that shifts bits into a value is better spelled out, so that the loop around it can go across the lanes.
@@ -105,11 +132,11 @@ fn indexes_local(body: &Body, value: Value) -> bool {
 }
 
 /// Work on whole matrices outweighs its loop, and copies of it only cost time to compile.
-fn is_light(body: &Body, value: Value) -> bool {
+fn is_light(body: &Body, value: Value, most_bits: u64) -> bool {
     match &body[value].op {
         Op::Call(_) | Op::Invoke(..) | Op::Alloca { .. } | Op::Switch(_) => false,
         Op::Phi(_) | Op::InsertElement => true,
-        op => op.properties().class != Class::Matrix && !is_long(body[value].ty),
+        op => op.properties().class != Class::Matrix && body[value].ty.bits() <= most_bits,
     }
 }
 

@@ -33,7 +33,9 @@ pub fn like_phis(body: &Body, block: Block) -> Vec<Vec<Value>> {
     };
     let phis = insts.iter().map_while(|&phi| Some((phi, next(body, block, phi)?)));
     let mut phis: Vec<(Value, Value)> = phis.filter(|(phi, _)| is_data(phi)).collect();
-    if !(2..=MAX_PHIS).contains(&phis.len()) || !matches!(body[insts[insts.len() - 1]].op, Op::Branch([yes, no]) if yes != no) {
+    if !(2..=MAX_PHIS).contains(&phis.len())
+        || !matches!(body[insts[insts.len() - 1]].op, Op::Branch([yes, no]) if yes != no)
+    {
         return Vec::new();
     }
     // For each instruction, its position and a hash of all that leads to it, as far as loads and phis.

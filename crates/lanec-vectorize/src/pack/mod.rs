@@ -57,7 +57,8 @@ pub fn pack_whole_trips(setting: Setting, body: &mut Body, nest: &Nest) -> bool 
 pub fn share_left(facts: &Facts, evolution: &mut Evolution, uses: &[u32], block: Block) -> f32 {
     let mut packer = Packer { target: facts.target, aliases: &facts.aliases, evolution, uses, purpose: Purpose::Speed };
     let gain: f32 = packer.plan(block).iter().map(|packing| packing.gain).sum();
-    1.0 - gain / facts.body[block].insts.iter().map(|&inst| tree::scalar_cost(facts.target, facts.body, inst)).sum::<f32>()
+    1.0 - gain
+        / facts.body[block].insts.iter().map(|&inst| tree::scalar_cost(facts.target, facts.body, inst)).sum::<f32>()
 }
 
 fn pack(setting: Setting, body: &mut Body, nest: &Nest, blocks: &[Block], purpose: Purpose) -> bool {

@@ -183,7 +183,11 @@ impl<'a> Forest<'a> {
         let mut distinct = lanes.to_vec();
         distinct.sort_unstable();
         distinct.dedup();
-        let saving = if found.is_some() { distinct.iter().map(|&lane| scalar_cost(self.target, self.body, lane)).sum() } else { 0.0 };
+        let saving = if found.is_some() {
+            distinct.iter().map(|&lane| scalar_cost(self.target, self.body, lane)).sum()
+        } else {
+            0.0
+        };
         let (kind, cost) = found.unwrap_or_else(|| (Kind::Assembled, self.assembling_cost(lanes, is_splat)));
         self.nodes.push(Node { lanes: lanes.into(), kind, cost, saving });
         self.known.insert(lanes.into(), NodeId::new(self.nodes.len() - 1));

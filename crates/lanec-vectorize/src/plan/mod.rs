@@ -70,7 +70,15 @@ pub fn choose(facts: &Facts, evolution: &mut Evolution, marks: &Marks) -> Vec<Re
     let nest = facts.nest;
     let trips = nest.ids().map(|id| evolution.constant_trips(id).map_or(USUAL_TRIPS, |trips| trips as f32)).collect();
     let outcomes = nest.ids().map(|_| Err(Refusal::Inner)).collect();
-    let mut chooser = Chooser { facts, evolution, marks, trips, outcomes, cycles: vec![0.0; nest.ids().len()], uses: OnceCell::new() };
+    let mut chooser = Chooser {
+        facts,
+        evolution,
+        marks,
+        trips,
+        outcomes,
+        cycles: vec![0.0; nest.ids().len()],
+        uses: OnceCell::new(),
+    };
     nest.ids().rev().for_each(|id| chooser.choose(id));
     chooser.outcomes
 }
@@ -97,8 +105,10 @@ impl Chooser<'_, '_> {
         let mut outcome =
             self.outcome(id, as_it_is * if has_planned_child { REQUIRED_SHARE_OF_VECTORS } else { REQUIRED_SHARE });
         let mut cycles = outcome.as_ref().map_or(as_it_is, |plan| plan.cycles);
-        if outcome.as_ref().map_or_else(|why| matches!(why, Refusal::Unprofitable | Refusal::Carried(_)), |plan| !plan.only_streams() && !self.is_asked(id))
-            && let Some(packed) = self.packed_cycles(id, as_it_is).filter(|&packed| packed <= cycles)
+        if outcome.as_ref().map_or_else(
+            |why| matches!(why, Refusal::Unprofitable | Refusal::Carried(_)),
+            |plan| !plan.only_streams() && !self.is_asked(id),
+        ) && let Some(packed) = self.packed_cycles(id, as_it_is).filter(|&packed| packed <= cycles)
         {
             (outcome, cycles) = (Err(Refusal::Packed), packed);
         }
