@@ -11,9 +11,9 @@ use std::sync::{Arc, OnceLock};
 const KINDS: &str = "vector:|searches|through its inner loops|, then|remain are scalar|overlaps|is masked|short counts|\
     shared load|shared store|consecutive load|masked consecutive load|masked consecutive store|reversed load|\
     reversed store|interleaved load|interleaved store|transposed load|transposed store|private load|private store|\
-    table load|repeated load|scattered load|scattered store|lane-by-lane load|lane-by-lane store|1 total|widening sum|extreme|last matching|\
-    running total|affine|previous value|lane-by-lane chain|distance|1 bound|nest:|run as one|change places|run together|stay in registers|\
-    checked first|unrolled";
+    table load|repeated load|scattered load|scattered store|lane-by-lane load|lane-by-lane store|1 total|widening sum|\
+    extreme|last matching|running total|affine|previous value|lane-by-lane chain|distance|1 bound|nest:|run as one|\
+    change places|run together|stay in registers|checked first|unrolled|packed";
 
 pub fn explain(platform: Platform, text: &str) -> Result<lanec::Explanation> {
     with_lanec(platform, text, lanec::Compiler::explain)

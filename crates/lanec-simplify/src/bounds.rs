@@ -1,8 +1,8 @@
-//! Uses the ranges of integers to decide comparisons and to make divisions cheaper.
+//! Uses the ranges of integers to decide comparisons and checks for overflow, and to make divisions cheaper.
 
 use crate::edit::{Replacements, lane_bits, redefine};
-use lanec_ir::{BinaryOp, Body, Builder, CastOp, Flags, Op, Scalar, Type, Value};
-use lanec_loops::{Nest, Ranges};
+use lanec_ir::{BinaryOp, Body, Builder, CastOp, Flags, Intrinsic, Op, Scalar, Type, Value};
+use lanec_loops::{Nest, Range, Ranges};
 
 /// Gives whether anything changed.
 pub fn apply_ranges(body: &mut Body, nest: &Nest) -> bool {
@@ -47,6 +47,10 @@ fn apply(builder: &mut Builder, ranges: &Ranges, value: Value, replacements: &mu
             && lane_bits(builder.ty(wide)) <= 64;
         return is_whole.then(|| replacements.set(value, wide));
     }
+    if let Op::ExtractValue(_) = builder.body[value].op {
+        replacements.set(value, without_overflow(builder, ranges, value)?);
+        return Some(());
+    }
     let &[left, right] = &builder.body[value].args[..] else { return None };
     if !matches!(builder.ty(left), Type::Scalar(Scalar::Int(2..=64))) {
         return None;
@@ -73,4 +77,32 @@ fn apply(builder: &mut Builder, ranges: &Ranges, value: Value, replacements: &mu
         _ => return None,
     }
     Some(())
+}
+
+/// A member of the result of checked arithmetic that can't overflow.
+fn without_overflow(builder: &mut Builder, ranges: &Ranges, member: Value) -> Option<Value> {
+    use Intrinsic::*;
+    let checked = &builder.body[builder.body[member].args[0]];
+    let (&Op::Intrinsic(intrinsic), &[left, right]) = (&checked.op, &checked.args[..]) else { return None };
+    let Type::Scalar(Scalar::Int(bits @ 2..=64)) = builder.ty(left) else { return None };
+    let (op, exact): (_, fn(i128, i128) -> i128) = match intrinsic {
+        SAddOverflow | UAddOverflow => (BinaryOp::Add, |a, b| a + b),
+        SSubOverflow | USubOverflow => (BinaryOp::Sub, |a, b| a - b),
+        SMulOverflow | UMulOverflow => (BinaryOp::Mul, |a, b| a * b),
+        _ => return None,
+    };
+    let [first, second] = [left, right].map(|operand| ranges.get(builder.body, operand));
+    let is_signed = matches!(intrinsic, SAddOverflow | SSubOverflow | SMulOverflow);
+    let Range { low, high } = Range::full(bits.into());
+    let room = i128::from(if is_signed { low } else { 0 })..=i128::from(high);
+    let ends = |range: Range| [range.low, range.high].map(i128::from);
+    let fits = ends(first).iter().all(|&a| ends(second).iter().all(|&b| room.contains(&exact(a, b))));
+    if !fits || !is_signed && !(first.is_natural() && second.is_natural()) {
+        return None;
+    }
+    Some(if builder.ty(member) == Type::I1 {
+        builder.bits(Type::I1, 0)
+    } else {
+        builder.binary(op, Flags::NSW, left, right)
+    })
 }

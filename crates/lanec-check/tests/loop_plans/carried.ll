@@ -158,3 +158,69 @@ done:
   store float %new, ptr %y
   ret void
 }
+
+define void @congruential_generator(ptr noalias %y, i32 %seed, i64 %n) {
+  ; plan: affine recurrence
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %old = phi i32 [ %seed, %entry ], [ %new, %loop ]
+  %scaled = mul i32 %old, 69069
+  %new = add i32 %scaled, 1
+  %upper = lshr i32 %new, 8
+  %upper.to = getelementptr inbounds i32, ptr %y, i64 %i
+  store i32 %upper, ptr %upper.to
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+define void @extremes_of_pairs(ptr noalias %y, ptr noalias %x, i64 %n) {
+  ; plan: 1 consecutive load
+  ; plan: 1 total
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %left = phi i32 [ 0, %entry ], [ %left.new, %loop ]
+  %right = phi i32 [ 0, %entry ], [ %right.new, %loop ]
+  %a.at = getelementptr inbounds [2 x i32], ptr %x, i64 %i, i64 0
+  %b.at = getelementptr inbounds [2 x i32], ptr %x, i64 %i, i64 1
+  %a = load i32, ptr %a.at
+  %b = load i32, ptr %b.at
+  %left.new = call i32 @llvm.smax.i32(i32 %left, i32 %a)
+  %right.new = call i32 @llvm.smax.i32(i32 %right, i32 %b)
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  %spread = sub i32 %left.new, %right.new
+  store i32 %spread, ptr %y
+  ret void
+}
+
+define void @pair_of_sums_in_order(ptr noalias %y, ptr noalias %x, i64 %n) {
+  ; plan: packed
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %even = phi double [ 0.0, %entry ], [ %even.new, %loop ]
+  %odd = phi double [ 1.0, %entry ], [ %odd.new, %loop ]
+  %a.at = getelementptr inbounds [2 x double], ptr %x, i64 %i, i64 0
+  %b.at = getelementptr inbounds [2 x double], ptr %x, i64 %i, i64 1
+  %a = load double, ptr %a.at
+  %b = load double, ptr %b.at
+  %even.new = fadd double %even, %a
+  %odd.new = fadd double %odd, %b
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  %difference = fsub double %even.new, %odd.new
+  store double %difference, ptr %y
+  ret void
+}

@@ -351,3 +351,48 @@ loop:
 done:
   ret void
 }
+
+@digits = internal constant [16 x i8] c"0123456789abcdef"
+
+define void @small_table(ptr noalias %y, ptr noalias %x, i64 %n) {
+  ; plan: table load
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %a.at = getelementptr inbounds i8, ptr %x, i64 %i
+  %a = load i8, ptr %a.at
+  %high = lshr i8 %a, 4
+  %index = zext i8 %high to i64
+  %digit.at = getelementptr inbounds i8, ptr @digits, i64 %index
+  %digit = load i8, ptr %digit.at
+  %digit.to = getelementptr inbounds i8, ptr %y, i64 %i
+  store i8 %digit, ptr %digit.to
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+define void @check_that_falls_through(ptr noalias %y, i64 %n) {
+  ; plan: vector
+entry:
+  %length = or i64 %n, 1024
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %checked ]
+  %is_outside = icmp uge i64 %i, %length
+  br i1 %is_outside, label %fail, label %checked
+fail:
+  call void @llvm.trap()
+  br label %checked
+checked:
+  %to = getelementptr inbounds i32, ptr %y, i64 %i
+  store i32 7, ptr %to
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}

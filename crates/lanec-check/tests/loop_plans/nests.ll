@@ -194,3 +194,30 @@ done:
 
 declare void @llvm.lifetime.start.p0(ptr)
 declare void @llvm.lifetime.end.p0(ptr)
+
+define void @rows_that_adjoin(ptr noalias %y, ptr noalias %x, i64 %m, i64 %n) {
+  ; plan: its loops run as one
+entry:
+  br label %row
+row:
+  %i = phi i64 [ 0, %entry ], [ %i.next, %row.end ]
+  %start = mul nsw i64 %i, %n
+  br label %column
+column:
+  %j = phi i64 [ 0, %row ], [ %j.next, %column ]
+  %index = add nsw i64 %start, %j
+  %a.at = getelementptr inbounds i32, ptr %x, i64 %index
+  %a = load i32, ptr %a.at
+  %b = xor i32 %a, 5
+  %b.to = getelementptr inbounds i32, ptr %y, i64 %index
+  store i32 %b, ptr %b.to
+  %j.next = add nuw nsw i64 %j, 1
+  %has_columns = icmp ne i64 %j.next, %n
+  br i1 %has_columns, label %column, label %row.end
+row.end:
+  %i.next = add nuw nsw i64 %i, 1
+  %has_rows = icmp ne i64 %i.next, %m
+  br i1 %has_rows, label %row, label %done
+done:
+  ret void
+}

@@ -215,8 +215,10 @@ impl Floats<'_> {
                 class += run.len();
                 if run[0] {
                     let distance = self.ops.each_op(Binary::Sub, &ints, &self.ops.numbers(ints.shape, start + offset));
-                    let is_inside =
-                        self.ops.each_compare(IntPredicate::Ult, &distance, &self.ops.numbers(ints.shape, end - start));
+                    // x86 compares only signed lanes, and these have no sign.
+                    let below =
+                        if is_symmetric && start == 0 && end < sign { IntPredicate::Slt } else { IntPredicate::Ult };
+                    let is_inside = self.ops.each_compare(below, &distance, &self.ops.numbers(ints.shape, end - start));
                     found = self.ops.each_op(Binary::Or, &found, &is_inside);
                 }
             }

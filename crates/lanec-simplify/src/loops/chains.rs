@@ -34,8 +34,8 @@ pub fn shorten_chains(module: &Module, body: &mut Body, nest: &Nest, target: &Ta
             let mut chain = Chain { builder, chained: &chained, uses };
             if chained.contains(&value) {
                 let split = if splits { chain.split_product(value) } else { None };
-                has_changed |=
-                    split.or_else(|| chain.regroup(value)).or_else(|| chain.step_beside_test(value)).is_some();
+                let shortened = split.or_else(|| chain.regroup(value)).or_else(|| chain.step_beside_test(value));
+                has_changed |= shortened.or_else(|| chain.shift_for_product(value)).is_some();
             }
             body[block].insts.push(value);
         }
@@ -107,6 +107,20 @@ impl Chain<'_> {
         };
         let product = self.builder.binary(BinaryOp::FMul, flags, left, right);
         self.replace(value, Op::Binary(op), flags, &[total, product])
+    }
+
+    /// `chain * 31 + a` becomes `(chain << 5) + (a - chain)`, and likewise next to any power of two.
+    fn shift_for_product(&mut self, value: Value) -> Option<()> {
+        let body = &*self.builder.body;
+        let (product, term) = self.sides(value).filter(|_| body[value].op == Op::Binary(BinaryOp::Add))?;
+        let (chain, factor) = self.sides(product).filter(|_| body[product].op == Op::Binary(BinaryOp::Mul))?;
+        let is_worth_it = self.uses[product.index()] == 1 && body[value].ty.bits() >= 32;
+        let factor = body.splat(factor).filter(|factor| is_worth_it && (7..1 << 30).contains(factor))?;
+        let (op, power) = if factor & 2 == 0 { (BinaryOp::Add, factor - 1) } else { (BinaryOp::Sub, factor + 1) };
+        let places = self.builder.bits(self.builder.ty(value), power.is_power_of_two().then(|| power.ilog2())?.into());
+        let shifted = self.builder.binary(BinaryOp::Shl, Flags::empty(), chain, places);
+        let rest = self.builder.binary(op, Flags::empty(), term, chain);
+        self.replace(value, Op::Binary(BinaryOp::Add), Flags::empty(), &[shifted, rest])
     }
 
     /// `(chain + a) + b` becomes `chain + (a + b)`, and likewise for any fold.

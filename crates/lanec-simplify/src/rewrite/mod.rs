@@ -123,6 +123,14 @@ impl Rewriter<'_> {
                 fact.uses = fact.uses.saturating_add(uses);
             }
         }
+        // Clang goes on after a trap, which would keep a failed check inside its loop.
+        if let [.., before, last] = self.body[block].insts[..]
+            && matches!(self.body[before].op, Op::Intrinsic(Intrinsic::Trap | Intrinsic::UbsanTrap))
+            && matches!(self.body[last].op, Op::Jump(_))
+        {
+            redefine(&mut self.body[last], Op::Unreachable, &[]);
+            self.removed_edge = true;
+        }
     }
 
     fn note_condition(&mut self) {

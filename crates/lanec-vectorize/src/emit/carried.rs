@@ -1,7 +1,7 @@
 //! What goes from one vector trip to the next, and how it starts from and ends in the scalar loop's phis.
 //!
 //! The state is a list: a vector for each total; for each selection, the trips' numbers and then its members' vectors;
-//! the last vector of each recurrence; and a scalar for each phi of the lane-by-lane chain.
+//! the last vector of each recurrence, or its last lane throughout; and a scalar for each phi of the lane-by-lane chain.
 
 use super::Scene;
 use super::trip::Trip;
@@ -234,7 +234,12 @@ impl Trip<'_, '_> {
                     new.extend(choice.kept().map(|member| self.vector(member.next)));
                     next.extend(new.into_iter().zip(own).map(|(new, &old)| self.where_on(self.fresh, new, old)));
                 }
-                Part::Recurrence(phi) => next.push(self.vector(carried.next(phi))),
+                Part::Recurrence(phi) => next.push(
+                    self.float_totals
+                        .get(&phi)
+                        .map(|total| total.after)
+                        .unwrap_or_else(|| self.vector(carried.next(phi))),
+                ),
                 Part::Serial(phi) => next.push(self.previous[&phi]),
             }
         }
@@ -250,6 +255,9 @@ impl Trip<'_, '_> {
         let carried = &self.anatomy.carried;
         if let Some(counted) = carried.counters.get(&phi) {
             return Some(self.progression(&counted.number, &counted.step, self.held_type(phi)));
+        }
+        if let Some(total) = self.float_totals.get(&phi) {
+            return Some(total.before);
         }
         let previous = *self.previous.get(&phi)?;
         let current = self.vector(carried.next(phi));

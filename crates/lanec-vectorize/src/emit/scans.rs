@@ -8,6 +8,14 @@ use lanec_ir::bits::low_bits;
 use lanec_ir::{BinaryOp, Constant, Flags, Intrinsic, Value};
 use lanec_loops::carried::Fold;
 
+/// More of a running sum or product of floats.
+pub struct FloatTotal {
+    /// Its phi.
+    pub before: Value,
+    /// What it is after the last lane, in every lane.
+    pub after: Value,
+}
+
 impl Trip<'_, '_> {
     /// Within 16 bytes, each round folds in the lanes moved up by twice as far. Beyond, it folds the last lane of each
     /// block into the next block, which takes fewer shuffles between registers.
@@ -22,12 +30,12 @@ impl Trip<'_, '_> {
         let ty = self.ty(totals);
         let lanes = self.lanes as i32;
         let chunk = 128 / lane_bits(ty).max(8) as i32;
+        let identity = ty.element().and_then(|element| scan.fold.identity(element));
         for span in (0..lanes.ilog2()).map(|round| 1 << round) {
             let source = |lane: i32| match span < chunk {
                 true => (lane % chunk >= span).then_some(lane - span),
                 false => (lane & span != 0).then_some((lane & !(span - 1)) - 1),
             };
-            let identity = ty.element().and_then(|element| scan.fold.identity(element));
             let neutral = identity.map_or(totals, |identity| self.builder.bits(ty, identity));
             let earlier =
                 self.builder.shuffle(totals, neutral, (0..lanes).map(|lane| source(lane).unwrap_or(lanes + lane)));
@@ -35,7 +43,18 @@ impl Trip<'_, '_> {
             let earlier = self.drifted(scan.fold, earlier, drift);
             totals = fold(self.builder, scan.fold, flags, [totals, earlier]);
         }
-        let before = self.builder.permute(self.previous[&scan.phi], (0..lanes).map(|_| lanes - 1));
+        let previous = self.previous[&scan.phi];
+        if let Some(identity) = identity.filter(|_| ty.is_float()) {
+            // Floats are slow, so the next trip waits for no shuffle besides. With invariant terms, none is left.
+            let neutral = self.builder.bits(ty, identity);
+            let all = self.builder.permute(totals, (0..lanes).map(|_| lanes - 1));
+            let earlier = self.builder.shuffle(neutral, totals, lanes - 1..2 * lanes - 1);
+            let [after, before, own] =
+                [all, earlier, totals].map(|own| fold(self.builder, scan.fold, flags, [own, previous]));
+            self.float_totals.insert(scan.phi, FloatTotal { before, after });
+            return own;
+        }
+        let before = self.builder.permute(previous, (0..lanes).map(|_| lanes - 1));
         let before = self.drifted(scan.fold, before, |lane| scan.drift * i64::from(lane + 1));
         fold(self.builder, scan.fold, flags, [totals, before])
     }

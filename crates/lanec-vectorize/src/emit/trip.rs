@@ -42,6 +42,8 @@ pub struct Trip<'a, 'b> {
     pub unchanged: FxHashMap<Value, usize>,
     /// What recurrences had in the trip before, and the scalars of the lane-by-lane chain.
     pub previous: FxHashMap<Value, Value>,
+    /// By their phis.
+    pub float_totals: FxHashMap<Value, super::scans::FloatTotal>,
     /// The lanes' copies of each private array.
     pub slots: FxHashMap<Value, Value>,
     pub open: Vec<OpenLoop>,
@@ -90,6 +92,7 @@ impl<'a, 'b> Trip<'a, 'b> {
             masks: FxHashMap::default(),
             unchanged: FxHashMap::default(),
             previous: FxHashMap::default(),
+            float_totals: FxHashMap::default(),
             slots: FxHashMap::default(),
             open: Vec::new(),
         }

@@ -77,6 +77,9 @@ impl Writer {
     fn step(&mut self, depth: usize, fields: i64, is_output: bool, is_spaced: bool) -> Bounded {
         let dense = self.counts[self.style.dense].clone();
         let row = dense.range.high * fields;
+        if self.style.has_adjoining_rows && depth == 0 && self.chance(90) {
+            return dense;
+        }
         if is_output && self.style.summing == Some(depth) || !is_output && self.counts.len() > 1 && self.chance(30) {
             return self.known(0);
         }

@@ -170,7 +170,7 @@ impl Writer {
             }
             Kind::Chain if ty.is_float() => self.code.binary("fsub", &operand, &old),
             Kind::Chain => {
-                let (op, amount) = self.pick(&[("mul", 31), ("lshr", 1), ("udiv", 3)]);
+                let (op, amount) = self.pick(&[("mul", 31), ("mul", 33), ("mul", 35), ("lshr", 1), ("udiv", 3)]);
                 let mixed = self.code.with_constant(op, &old, amount);
                 self.code.binary("add", &mixed, &operand)
             }

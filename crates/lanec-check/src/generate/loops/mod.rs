@@ -97,6 +97,8 @@ struct Style {
     dense: usize,
     /// The depth of a loop that moves no written address.
     summing: Option<usize>,
+    /// Whether most rows start where the one before ends.
+    has_adjoining_rows: bool,
 }
 
 struct Writer {
@@ -145,6 +147,7 @@ impl Style {
             has_scopes: rng.u8(..6) == 0,
             dense: 0,
             summing: None,
+            has_adjoining_rows: false,
         }
     }
 }

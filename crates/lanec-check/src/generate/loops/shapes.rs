@@ -180,6 +180,9 @@ impl Writer {
         self.style.dense = self.rng.usize(..height);
         let others: Vec<usize> = (0..height).filter(|&depth| depth != self.style.dense || height == 2).collect();
         self.style.summing = (height == 3 || self.chance(70)).then(|| self.pick(&others));
+        if height == 2 && self.chance(25) {
+            (self.style.dense, self.style.summing, self.style.has_adjoining_rows) = (1, None, true);
+        }
         self.style.oddness /= 5;
         self.style.spacing /= 4;
         self.style.irregularity = 0;

@@ -109,6 +109,7 @@ impl Writer {
                 self.code.with_constant(shift, &rounded, 1)
             }
             17 => self.distance(left, right),
+            19 if self.chance(30) => self.checked(left, right),
             20 if ty != I8 => self.blend(left, right),
             21 if ty != I8 => self.bit_field(left),
             18 => {
@@ -123,6 +124,21 @@ impl Writer {
                 self.code.resize(&holds, ty, is_signed)
             }
         }
+    }
+
+    /// Zero where it overflows, which operands of few bits may rule out.
+    fn checked(&mut self, left: &Value, right: &Value) -> Value {
+        let ty = left.ty;
+        let [left, right] = [left, right].map(|operand| {
+            let (shift, count) = (self.pick(&["lshr", "ashr"]), self.pick(&[1, 2, ty.bits() / 2, ty.bits() / 2 + 1]));
+            self.code.with_constant(shift, operand, count)
+        });
+        let name = format!("@llvm.{}.with.overflow.{ty}", self.pick(&["sadd", "uadd", "ssub", "usub", "smul", "umul"]));
+        self.code.declarations.insert(format!("declare {{{ty}, i1}} {name}({ty}, {ty})\n"));
+        let both = self.code.emit(ty, format_args!("call {{{ty}, i1}} {name}({left}, {right})")).name;
+        let [result, overflows] = [(ty, 0), (BOOL, 1)]
+            .map(|(own, member)| self.code.emit(own, format_args!("extractvalue {{{ty}, i1}} {both}, {member}")));
+        self.code.select(&overflows, &constant(ty, 0), &result)
     }
 
     /// A few bits from the middle of a number whose range is known, though its bits are not.
