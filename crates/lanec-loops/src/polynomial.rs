@@ -149,14 +149,21 @@ impl Polynomial {
     }
 
     /// What is left once a whole multiple of the divisor has cancelled its leading term, or made a constant small.
+    /// Nothing is left of a term that is a product of the divisor with other atoms.
     pub fn remainder(&self, divisor: &Self) -> Self {
+        let is_product = |term: &Term| match (&divisor.terms[..], divisor.constant) {
+            ([Term { scale, factors }], 0) if factors.len() == 1 && term.factors.len() > 1 => {
+                term.factors.contains(&factors[0]) && term.scale.checked_rem(*scale) == Some(0)
+            }
+            _ => false,
+        };
         let (own, unit) = match divisor.terms.first() {
             Some(lead) => {
                 (self.terms.iter().find(|term| term.factors == lead.factors).map_or(0, |term| term.scale), lead.scale)
             }
             None => (self.constant, divisor.constant),
         };
-        self.clone() - &divisor.clone().scaled(own.checked_div_euclid(unit).unwrap_or(0))
+        self.partition(is_product).1 - &divisor.clone().scaled(own.checked_div_euclid(unit).unwrap_or(0))
     }
 
     /// `(rest, slope)`, such that it is `rest + slope * atom`. The slope still has the atom if it was squared.

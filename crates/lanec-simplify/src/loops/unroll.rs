@@ -5,8 +5,9 @@
 
 use crate::copies::Copy;
 use crate::edit::{incoming, redefine, terminator};
-use lanec_ir::{BinaryOp, Block, Body, CastOp, Class, Module, Op, Value};
+use lanec_ir::{BinaryOp, Block, Body, CastOp, Class, Intrinsic, Module, Op, Value};
 use lanec_loops::{Atom, Evolution, Loop, LoopId, Nest};
+use std::cell::LazyCell;
 
 /// The most instructions that a loop may become.
 const MAX_SIZE: usize = 128;
@@ -28,6 +29,9 @@ pub fn unroll(module: &Module, body: &mut Body, nest: &Nest, unrolling: Unrollin
     let mut chosen: Vec<(LoopId, usize)> = Vec::new();
     // A loop waits for the next round if one inside it is spelled out in this.
     let mut must_wait = vec![false; nest.ids().len()];
+    // An array whose life starts in a loop does best as scalars, with that loop across the lanes.
+    let has_temporaries =
+        LazyCell::new(|| body.insts().any(|inst| body[inst].op == Op::Intrinsic(Intrinsic::LifetimeStart)));
     for id in nest.ids().rev() {
         let Some(trips) = evolution.constant_trips(id).filter(|_| !must_wait[id.index()]) else { continue };
         let trips = usize::try_from(trips).unwrap_or(usize::MAX);
@@ -38,7 +42,8 @@ pub fn unroll(module: &Module, body: &mut Body, nest: &Nest, unrolling: Unrollin
             .max(nest[id].size(body) / 3)
             .max(1)
             .saturating_mul(trips);
-        if unrolling == Unrolling::BeforeVectors && fills_whole_vectors(&mut evolution, id, trips) {
+        if unrolling == Unrolling::BeforeVectors && accumulates_vectors(&mut evolution, id, trips) && !*has_temporaries
+        {
             continue;
         }
         if trips == 1 || size <= most_size(module, body, &nest[id], trips, unrolling).min(*budget) {
@@ -74,24 +79,31 @@ fn most_size(module: &Module, body: &Body, own: &Loop, trips: usize, unrolling: 
     }
 }
 
-/// Whether it carries nothing, and goes through memory in whole vectors. An array on the stack then stays in those.
-fn fills_whole_vectors(evolution: &mut Evolution, id: LoopId, trips: usize) -> bool {
+/// Whether it updates an array on the stack in whole vectors, which then go from trip to trip of the loops around it.
+/// A few scalars in a loop of one block are packed as well, and leave that loop more ways to go across the lanes.
+fn accumulates_vectors(evolution: &mut Evolution, id: LoopId, trips: usize) -> bool {
     let Evolution { body, nest, .. } = *evolution;
-    if !trips.is_multiple_of(VECTOR_TRIPS) || nest[id].blocks.len() > 1 || nest[id].phis(body).count() > 1 {
+    let (own, Some(parent)) = (&nest[id], nest[id].parent) else { return false };
+    let would_be_packed = trips < 4 * VECTOR_TRIPS && nest[parent].parent.is_none() && nest[parent].blocks.len() <= 3;
+    if would_be_packed || !trips.is_multiple_of(VECTOR_TRIPS) || own.blocks.len() > 1 || own.phis(body).count() > 1 {
         return false;
     }
-    nest[id].insts(body).all(|inst| {
-        let (address, ty) = match (&body[inst].op, &body[inst].args[..]) {
-            (Op::Load(_), &[address]) => (address, body[inst].ty),
-            (Op::Store(_), &[value, address]) => (address, body[value].ty),
+    let (mut loaded, mut updates) = (Vec::new(), false);
+    let is_consecutive = own.insts(body).all(|inst| {
+        let (address, ty, is_load) = match (&body[inst].op, &body[inst].args[..]) {
+            (Op::Load(_), &[address]) => (address, body[inst].ty, true),
+            (Op::Store(_), &[value, address]) => (address, body[value].ty, false),
             _ => return !body[inst].ty.is_vector(),
         };
-        let (start, step) = evolution.of(address, nest.home(inst)).split(Atom::Trip(id));
-        let bytes = ty.bits() as i64 / 8;
-        let is_whole = !indexes_local(body, address) || start.constant % (VECTOR_TRIPS as i64 * bytes).max(1) == 0;
-        let is_shared = step.is_zero() && matches!(body[inst].op, Op::Load(_)) && evolution.is_invariant(id, &start);
-        !ty.is_vector() && (is_shared || step.as_constant() == Some(bytes) && is_whole)
-    })
+        if indexes_local(body, address) {
+            updates |= !is_load && loaded.contains(&address);
+            loaded.push(address);
+        }
+        let (start, step) = evolution.of(address, own.header).split(Atom::Trip(id));
+        let is_shared = is_load && step.is_zero() && evolution.is_invariant(id, &start);
+        !ty.is_vector() && (is_shared || step.as_constant() == Some(ty.bits() as i64 / 8))
+    });
+    is_consecutive && updates
 }
 
 /// One that shifts bits into a value is better spelled out, so that the loop around it can go across the lanes.

@@ -297,6 +297,8 @@ impl Chooser<'_> {
             {
                 32
             }
+            // Two bytes are shifted as one, and masked.
+            Op::Binary(Shl | LShr) if self.facts.body.splat(inst.args[1]).is_some() => 8,
             Op::Binary(Mul | Shl | LShr | AShr) => 16,
             _ => 8,
         }
