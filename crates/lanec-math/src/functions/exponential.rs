@@ -41,10 +41,14 @@ impl<'c> Exponent<'c> {
         number * half.power(0.0) * rest.power(0.0)
     }
 
-    /// `number * 2^n` for any `n`. Far out of range, `number` is meaningless, and isn't used.
+    /// `number * 2^n` for any `n`, and a number near 1. Far out of range, that is meaningless, and isn't used.
     pub fn scale_anywhere(self, number: Float<'c>) -> Float<'c> {
-        let far = 1.5 * f64::from(number.format().bias());
-        self.n.above(far).select(f64::INFINITY, self.n.below(-far).select(0.0, self.scale_widely(number)))
+        let format = number.format();
+        let far = f64::from(format.bias() + format.precision() + 3);
+        let (overflows, vanishes) = (self.n.above(far), self.n.below(-far));
+        // A product that underflows is slow, and the masked scores of a softmax all would.
+        let near = Self::from_sum((overflows | vanishes).select(format.rounder(), self.sum));
+        overflows.select(f64::INFINITY, vanishes.select(0.0, near.scale_widely(number)))
     }
 }
 
