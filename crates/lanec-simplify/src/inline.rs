@@ -85,6 +85,10 @@ impl Inliner {
         order
     }
 
+    pub fn has_callers(&self, index: usize) -> bool {
+        self.nodes[index].callers > 0
+    }
+
     /// Decides whether later callers will inline this simplified function.
     pub fn offer(&mut self, module: &Module, index: usize, body: &Body) {
         let callers = self.nodes[index].callers;

@@ -28,6 +28,7 @@ use lanec_ir::{Body, Module, Op, Result, Signature};
 use lanec_loops::Nest;
 use lanec_target::{Machine, Target};
 use loops::Unrolling;
+use slots::Untyped;
 
 /// Promoting a slot can reveal constants, which fold branches and make more slots promotable.
 const MAX_ROUNDS: usize = 24;
@@ -42,16 +43,24 @@ const COPYING_ALLOWANCE: usize = 6000;
 pub fn simplify(module: &mut Module) -> Result<()> {
     x86_fma::make_portable(module)?;
     let mut inliner = inline::Inliner::new(module);
+    let mut waiting = Vec::new();
     for index in inliner.callees_first() {
         let Some(mut body) = module.functions[index].body.take() else { continue };
         if is_understood(&body) {
             inliner.inline_calls(module, index, &mut body);
-            Simplifier::new(module, &module.functions[index].signature, &mut body).simplify();
+            let may_be_inlined = inliner.has_callers(index);
+            Simplifier::new(module, &module.functions[index].signature, &mut body).simplify(may_be_inlined);
+            waiting.extend((may_be_inlined && slots::has_copies(&body)).then_some(index));
             inliner.offer(module, index, &body);
         }
         module.functions[index].body = Some(body);
     }
     dead::drop_unused_functions(module);
+    for index in waiting {
+        let Some(mut body) = module.functions[index].body.take() else { continue };
+        Simplifier::new(module, &module.functions[index].signature, &mut body).simplify(false);
+        module.functions[index].body = Some(body);
+    }
     Ok(())
 }
 
@@ -122,23 +131,38 @@ struct Simplifier<'a> {
     nest: Nest,
     /// How many more instructions copies of loops may add.
     budget: usize,
+    untyped: Untyped,
 }
 
 impl<'a> Simplifier<'a> {
     fn new(module: &'a Module, signature: &'a Signature, body: &'a mut Body) -> Self {
         let cfg = flow::tidy(body);
         let nest = Nest::new(body, cfg);
-        Self { module, signature, budget: COPYING_ALLOWANCE + body.values.len(), body, nest }
+        Self {
+            module,
+            signature,
+            budget: COPYING_ALLOWANCE + body.values.len(),
+            body,
+            nest,
+            untyped: Untyped::IsCutIntoWords,
+        }
     }
 
-    fn simplify(mut self) {
+    fn simplify(mut self, may_be_inlined: bool) {
+        self.untyped = Untyped::Waits;
         markers::drop_scopes_declared_in_loops(self.body, &self.nest);
         if loops::rotate(self.body, &self.nest) {
             self.tidy();
         }
         // Most of a front end's slots need no folding first, and this spares a round.
-        slots::promote(self.module, self.body, &self.nest.cfg);
+        self.promote();
         self.settle(Unrolling::BeforeVectors);
+        if !may_be_inlined {
+            self.untyped = Untyped::IsCutIntoWords;
+            if slots::has_copies(self.body) && self.promote() {
+                self.settle(Unrolling::BeforeVectors);
+            }
+        }
         for _ in 0..MAX_LOOP_ROUNDS {
             if !self.nest.has_loops() {
                 break;
@@ -200,11 +224,15 @@ impl<'a> Simplifier<'a> {
         if loops::promote_cells(self.module, self.signature, self.body, &self.nest) {
             self.tidy();
         }
-        let has_promoted = slots::promote(self.module, self.body, &self.nest.cfg);
+        let has_promoted = self.promote();
         if has_promoted {
             self.settle(Unrolling::Last);
         }
         has_promoted
+    }
+
+    fn promote(&mut self) -> bool {
+        slots::promote(self.module, self.body, &self.nest.cfg, self.untyped)
     }
 
     fn tidy(&mut self) {
@@ -226,14 +254,14 @@ impl<'a> Simplifier<'a> {
     fn settle(&mut self, unrolling: Unrolling) {
         for _ in 0..MAX_ROUNDS {
             let has_cut_edge = self.fold();
-            if slots::promote(self.module, self.body, &self.nest.cfg) || has_cut_edge {
+            if self.promote() || has_cut_edge {
                 continue;
             }
             if self.body.blocks.len() == 1 || !self.reshape(unrolling) {
                 return;
             }
             self.tidy();
-            slots::promote(self.module, self.body, &self.nest.cfg);
+            self.promote();
         }
     }
 

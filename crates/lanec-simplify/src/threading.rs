@@ -5,7 +5,7 @@
 
 use crate::copies::{Split, is_short, split_blocks};
 use crate::edit::terminator;
-use lanec_ir::{Block, Body, Op, Value};
+use lanec_ir::{Block, Body, CastOp, Op, Value};
 use lanec_loops::Nest;
 
 const MAX_BLOCK_LENGTH: usize = 4;
@@ -49,8 +49,9 @@ fn deciding_phi(body: &Body, block: Block) -> Option<Value> {
     let selector = *branch.args.first().filter(|_| matches!(branch.op, Op::Branch(_) | Op::Switch(_)))?;
     let phi = match (&body[selector].op, &body[selector].args[..]) {
         (Op::ICmp(_), &[left, right]) if body.splat(right).is_some() => left,
+        (Op::Cast(CastOp::Trunc), &[wide]) => wide,
         _ => selector,
     };
-    let is_folded = !body[phi].ty.is_pointer() && body[phi].ty.bits() <= 64;
+    let is_folded = body[phi].ty.bits() <= 64;
     (is_folded && matches!(body[phi].op, Op::Phi(_)) && body[block].insts.contains(&phi)).then_some(phi)
 }

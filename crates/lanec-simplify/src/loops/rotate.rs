@@ -21,20 +21,41 @@ fn tests_at_top(body: &Body, nest: &Nest, id: LoopId) -> bool {
 pub fn rotate(body: &mut Body, nest: &Nest) -> bool {
     let mut splits = Vec::new();
     let mut hints = Vec::new();
-    for id in nest.ids().filter(|&id| tests_at_top(body, nest, id)) {
+    let mut has_skipped = false;
+    for id in nest.ids().filter(|&id| tests_at_top(body, nest, id)).collect::<Vec<_>>() {
         let header = nest[id].header;
+        if let &[_, latch] = &nest[id].blocks[..]
+            && let &[jump] = &body[latch].insts[..]
+            && body[jump].op == Op::Jump(header)
+        {
+            skip_latch(body, header, latch);
+            hints.extend(body[jump].attachment("llvm.loop").map(|own| (header, own)));
+            has_skipped = true;
+            continue;
+        }
         let edges = || nest.cfg.predecessors(header).iter().copied();
         splits.push(Split { block: header, sources: edges().filter(|&from| !nest.contains(id, from)).collect() });
         let latches = edges().filter(|&from| nest.innermost(from) == Some(id));
         hints.extend(latches.filter_map(|from| Some((header, body[terminator(body, from)].attachment("llvm.loop")?))));
     }
-    if splits.is_empty() {
-        return false;
+    if !splits.is_empty() {
+        split_blocks(body, &splits);
     }
-    split_blocks(body, &splits);
     for (latch, hints) in hints {
         let branch = terminator(body, latch);
         body[branch].attach("llvm.loop", hints);
     }
-    true
+    has_skipped || !splits.is_empty()
+}
+
+/// With nothing after it, the test is at the bottom already.
+fn skip_latch(body: &mut Body, header: Block, latch: Block) {
+    for position in 0..body[header].insts.len() {
+        let inst = body[header].insts[position];
+        let named = match &mut body[inst].op {
+            Op::Phi(sources) => sources,
+            op => op.successors_mut(),
+        };
+        named.iter_mut().filter(|block| **block == latch).for_each(|block| *block = header);
+    }
 }

@@ -96,6 +96,6 @@ impl Rewriter<'_> {
             let flip = self.make_bits(ty, (predicate == Eq).into());
             return Some(self.make_binary(BinaryOp::Xor, truth, flip));
         }
-        self.narrow_compare(predicate, value)
+        self.known_comparison(predicate, left, right).or_else(|| self.narrow_compare(predicate, value))
     }
 }

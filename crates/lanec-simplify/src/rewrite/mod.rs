@@ -12,6 +12,7 @@ mod integers;
 mod library;
 mod memory;
 mod narrow;
+mod options;
 mod phis;
 mod reductions;
 mod selects;
@@ -100,6 +101,7 @@ pub fn rewrite(module: &Module, signature: &Signature, body: &mut Body, nest: &N
     }
     // Arguments that arrive over back edges were not known yet.
     for &block in &cfg.order[1..] {
+        rewriter.block = block;
         for position in 0..phi_count(rewriter.body, block) {
             rewriter.resolve_arguments(rewriter.body[block].insts[position]);
         }
@@ -146,7 +148,11 @@ impl Rewriter<'_> {
 
     /// The bits of a condition that is a constant, or that a branch on the way here has tested.
     fn known_truth(&self, condition: Value) -> Option<u64> {
-        let is_above = |block: &Option<Block>| block.is_some_and(|block| self.cfg.dominates(block, self.block));
+        self.truth_in(condition, self.block)
+    }
+
+    fn truth_in(&self, condition: Value, here: Block) -> Option<u64> {
+        let is_above = |block: &Option<Block>| block.is_some_and(|block| self.cfg.dominates(block, here));
         let decided = || self.facts[condition.index()].decided_in.iter().position(is_above).map(|truth| truth as u64);
         self.bits(condition).or_else(decided)
     }
@@ -155,7 +161,17 @@ impl Rewriter<'_> {
         for index in 0..self.body[inst].args.len() {
             let arg = self.body[inst].args[index];
             self.body[inst].args[index] = match self.facts[arg.index()].outcome {
-                Some(outcome) => outcome,
+                Some(mut outcome) => {
+                    let (block, to) = match &self.body[inst].op {
+                        Op::Phi(sources) => (sources[index], Some(self.block)),
+                        _ => (self.block, None),
+                    };
+                    while let Some(arm) = self.arm_taken(outcome, block, to) {
+                        outcome = arm;
+                        self.facts[arm.index()].uses = self.facts[arm.index()].uses.saturating_add(1);
+                    }
+                    outcome
+                }
                 None if matches!(self.body[arg].op, Op::Constant(_)) => self.intern(arg),
                 None => arg,
             };
@@ -259,6 +275,9 @@ impl Rewriter<'_> {
             Op::Call(Callee::Symbol(callee)) => self.library_call(value, callee),
             Op::Intrinsic(LifetimeStart) if self.starts_array_anew(value) => None,
             Op::Intrinsic(LifetimeStart | LifetimeEnd | Assume | NoAliasScope) => Some(value),
+            Op::Intrinsic(MemSet) if self.is(self.arg(value, 3), 0) => {
+                self.body.constant(self.arg(value, 1)).is_some_and(Constant::is_undefined).then_some(value)
+            }
             Op::Intrinsic(Expect) => Some(self.arg(value, 0)),
             Op::Intrinsic(Fma | FMulAdd) => self.multiply_add(value),
             Op::Intrinsic(intrinsic @ (SMin | SMax | UMin | UMax)) => {

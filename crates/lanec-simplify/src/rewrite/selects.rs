@@ -54,6 +54,11 @@ impl Rewriter<'_> {
         if let (Type::Scalar(Scalar::Int(2..=64)), true) = (ty, self.is(yes, 1) && self.is(no, 0)) {
             return Some(self.make_cast(CastOp::ZExt, condition, ty));
         }
+        if let (Type::Scalar(Scalar::Int(2..=64)), true) = (ty, self.is(yes, 0) && self.is(no, 1)) {
+            let on = self.make_bits(Type::I1, 1);
+            let opposite = self.make_binary(BinaryOp::Xor, condition, on);
+            return Some(self.make_cast(CastOp::ZExt, opposite, ty));
+        }
         let (&Op::ICmp(predicate), Some(Scalar::Int(2..=64))) = (&self.body[condition].op, ty.element()) else {
             return None;
         };

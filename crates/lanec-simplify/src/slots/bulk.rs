@@ -1,6 +1,6 @@
 //! Cuts copies, fills and accesses of aggregates into loads and stores of scalars and vectors.
 
-use super::{Slot, Slots, Span};
+use super::{Slot, Slots, Span, Untyped};
 use crate::edit::{Replacements, lane_bits};
 use lanec_ir::{Access, Body, Builder, Compound, Constant, Flags, Intrinsic, Module, Op, Scalar, Type, Value};
 
@@ -32,8 +32,10 @@ pub fn leaves(module: &Module, ty: Type, skip_byte_arrays: bool) -> Option<Vec<(
 
 /// Covers bytes of unknown meaning with integers.
 fn fill(pieces: &mut Vec<Span>, mut offset: u64, end: u64) {
+    // A short stretch is likely a struct, whose members a vector would glue together.
+    let most: u32 = if end.saturating_sub(offset) <= 64 { 8 } else { 16 };
     while offset < end && pieces.len() <= MAX_PIECES {
-        let bytes = 1 << (end - offset).ilog2().min(offset.trailing_zeros()).min(4);
+        let bytes = 1 << (end - offset).ilog2().min(offset.trailing_zeros()).min(most.ilog2());
         let ty = if bytes == 16 { Type::Vector(Scalar::Int(64), 2) } else { Type::int(bytes * 8) };
         pieces.push(Span { offset, ty });
         offset += u64::from(bytes);
@@ -41,7 +43,7 @@ fn fill(pieces: &mut Vec<Span>, mut offset: u64, end: u64) {
 }
 
 /// Pieces that cover a whole slot: its parts, then its declared members where it has no part, then padding.
-fn layout(module: &Module, slot: &Slot) -> Option<Vec<Span>> {
+fn layout(module: &Module, slot: &Slot, untyped: Untyped) -> Option<Vec<Span>> {
     if slot.spans.len() > MAX_PIECES || slot.spans.iter().any(|part| !lane_bits(part.ty).is_multiple_of(8)) {
         return None;
     }
@@ -52,6 +54,9 @@ fn layout(module: &Module, slot: &Slot) -> Option<Vec<Span>> {
     let declared = leaves(module, slot.allocated, true).unwrap_or_default();
     let mut typed: Vec<Span> = declared.into_iter().map(|leaf| leaf.0).filter(is_free).collect();
     typed.extend(&slot.spans);
+    if typed.is_empty() && untyped == Untyped::Waits {
+        return None;
+    }
     typed.sort_by_key(|span| span.offset);
     let (mut pieces, mut covered) = (Vec::new(), 0);
     for span in typed {
@@ -77,8 +82,8 @@ fn pieces_in(layout: &[Span], start: u64, bytes: u64) -> Option<Vec<Span>> {
     (pieces.len() <= MAX_PIECES).then_some(pieces)
 }
 
-pub fn cut(module: &Module, body: &mut Body, slots: &Slots) {
-    let layout = |slot: &Slot| if slot.has_bulk && !slot.is_pinned { layout(module, slot) } else { None };
+pub fn cut(module: &Module, body: &mut Body, slots: &Slots, untyped: Untyped) {
+    let layout = |slot: &Slot| if slot.has_bulk && !slot.is_pinned { layout(module, slot, untyped) } else { None };
     let cutter = Cutter { module, slots, layouts: slots.slots.iter().map(layout).collect() };
     let mut replacements = Replacements::default();
     for block in body.block_ids() {

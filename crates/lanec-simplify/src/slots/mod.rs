@@ -47,18 +47,37 @@ struct Slots {
     places: Vec<Option<(u32, u64)>>,
 }
 
+/// What becomes of a slot of plain bytes that is only ever copied, so that nothing shows what its members are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Untyped {
+    /// A slot that it is copied to or from may yet show that, perhaps in a caller.
+    Waits,
+    IsCutIntoWords,
+}
+
 /// Gives whether any slot was promoted. Addresses and allocas are left unused.
-pub fn promote(module: &Module, body: &mut Body, cfg: &Cfg) -> bool {
-    if !body[Block(0)].insts.iter().any(|&inst| matches!(body[inst].op, Op::Alloca { .. })) {
+pub fn promote(module: &Module, body: &mut Body, cfg: &Cfg, untyped: Untyped) -> bool {
+    if !has_slots(body) {
         return false;
     }
     let mut slots = Slots::survey(module, body, cfg);
     if slots.slots.iter().any(|slot| slot.has_bulk && !slot.is_pinned) {
-        bulk::cut(module, body, &slots);
+        bulk::cut(module, body, &slots, untyped);
         slots = Slots::survey(module, body, cfg);
     }
     slots.slots.iter_mut().for_each(|slot| slot.is_pinned |= slot.has_bulk);
     slots.slots.iter().any(|slot| !slot.is_pinned) && rename::rename(body, cfg, &slots)
+}
+
+/// Whether a function has slots, and copies or fills that may be theirs.
+pub fn has_copies(body: &Body) -> bool {
+    use Intrinsic::*;
+    let is_bulk = |op: &Op| matches!(op, Op::Intrinsic(MemCpy | MemCpyInline | MemMove | MemSet | MemSetInline));
+    has_slots(body) && body.insts().any(|inst| is_bulk(&body[inst].op))
+}
+
+fn has_slots(body: &Body) -> bool {
+    body[Block(0)].insts.iter().any(|&inst| matches!(body[inst].op, Op::Alloca { .. }))
 }
 
 impl Slots {
