@@ -97,7 +97,8 @@ fn without_overflow(builder: &mut Builder, ranges: &Ranges, member: Value) -> Op
     let room = i128::from(if is_signed { low } else { 0 })..=i128::from(high);
     let ends = |range: Range| [range.low, range.high].map(i128::from);
     let fits = ends(first).iter().all(|&a| ends(second).iter().all(|&b| room.contains(&exact(a, b))));
-    if !fits || !is_signed && !(first.is_natural() && second.is_natural()) {
+    let are_as_read = is_signed || first.is_natural() && second.is_natural();
+    if !(fits && are_as_read) {
         return None;
     }
     Some(if builder.ty(member) == Type::I1 {

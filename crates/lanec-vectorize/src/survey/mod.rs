@@ -3,6 +3,7 @@
 //! The loop may have others inside it. Its body becomes one list of [`Step`]s, each done for all lanes before the next.
 
 pub mod carried;
+mod conversions;
 pub mod exits;
 pub mod groups;
 pub mod masks;
@@ -121,7 +122,8 @@ pub fn survey(facts: &Facts, evolution: &mut Evolution, id: LoopId, premises: Pr
     if matches!(ending, Ending::Search) {
         exits::check_search(facts, &anatomy, &groups, &conditions)?;
     }
-    let widths = Widths::new(facts, &anatomy, &groups, &steps);
+    let small = conversions::of_small_counts(facts, evolution, &anatomy, &mut conditions);
+    let widths = Widths::new(facts, &anatomy, &groups, &steps, &small);
     Ok(Survey { anatomy, groups, steps, widths, dependences, conditions, ending })
 }
 

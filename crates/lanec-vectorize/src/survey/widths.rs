@@ -30,11 +30,13 @@ pub struct Widths {
 }
 
 impl Widths {
-    pub fn new(facts: &Facts, anatomy: &Anatomy, groups: &Groups, steps: &[Step]) -> Self {
+    /// The conversions in `small` have operands that fit 32 bits with a sign.
+    pub fn new(facts: &Facts, anatomy: &Anatomy, groups: &Groups, steps: &[Step], small: &[Value]) -> Self {
         let mut chooser = Chooser {
             facts,
             anatomy,
             groups,
+            small,
             uses: FxHashMap::default(),
             floors: FxHashMap::default(),
             widths: Self::default(),
@@ -112,6 +114,7 @@ struct Chooser<'a> {
     facts: &'a Facts<'a>,
     anatomy: &'a Anatomy,
     groups: &'a Groups,
+    small: &'a [Value],
     uses: FxHashMap<Value, Use>,
     floors: FxHashMap<Value, u32>,
     widths: Widths,
@@ -256,6 +259,7 @@ impl Chooser<'_> {
         let all = operands.map(|arg| self.range(arg)).reduce(Range::union)?;
         let full = lane_bits(self.facts.body[inst.args[0]].ty);
         let (is_signed, unsigned) = match inst.op {
+            _ if self.small.contains(&value) => return Some((32, 32, Some(Op::Cast(CastOp::SiToFp)))),
             Op::Cast(CastOp::SiToFp | CastOp::UiToFp) if all.signed_bits() <= 32 && full > 32 => {
                 let is_same = all.is_natural() || inst.op == Op::Cast(CastOp::SiToFp);
                 return is_same.then_some((32, 32, Some(Op::Cast(CastOp::SiToFp))));

@@ -51,7 +51,7 @@ impl Writer {
             let neighbours = || seats.iter().filter(|other| other.buffer == seat.buffer);
             let reach = neighbours().fold(seat.reach, |all, other| all.union(other.reach));
             let noalias = if neighbours().count() == 1 && self.chance(restricting) { " noalias" } else { "" };
-            inner.push(format!("ptr{noalias} %a{index}"));
+            inner.push(format!("ptr{noalias} nonnull %a{index}"));
             if let Some((distance, unit)) = &seat.distance {
                 let first = seat.buffer;
                 prologue += &format!("  %a{index} = getelementptr i{}, ptr %a{first}, {distance}\n", 8 * unit);

@@ -1,6 +1,6 @@
 //! Stores, branches, runs of like statements, and arrays that live for one trip.
 
-use super::code::{I32, PTR, Ty, Value, constant};
+use super::code::{BOOL, I32, I64, PTR, Ty, Value, constant};
 use super::{Bounded, Writer};
 
 const MAX_NESTING: u32 = 2;
@@ -20,6 +20,7 @@ impl Writer {
             0..6 if own.private.is_some() => own.store_private(),
             6 | 7 if own.style.branching > 0 => own.guarded_division(),
             8..12 => own.accumulate(),
+            14 if own.style.branching > 0 => own.optional_element(),
             12 | 13 if own.style.spacing > 0 => own.short_vector(),
             _ => own.store(),
         });
@@ -121,6 +122,31 @@ impl Writer {
         self.code.line(format_args!("store {ty} {result}, {destination}, align 1"));
         let one = self.code.emit(element, format_args!("extractelement {ty} {result}, i32 {}", lanes - 1 - place));
         self.scope.push(one);
+    }
+
+    /// As an iterator gives it: a pointer or null, which is then told apart again.
+    fn optional_element(&mut self) {
+        let array = self.some_array(None, false);
+        let null = Value { ty: PTR, name: "null".into() };
+        let mut option = self.address(array, None);
+        for _ in 0..self.pick(&[1, 1, 2]) {
+            let (condition, mut arms) = (self.condition(), [option, null.clone()]);
+            self.rng.shuffle(&mut arms);
+            option = self.code.select(&condition, &arms[0], &arms[1]);
+        }
+        let number = self.code.cast("ptrtoint", &option, I64);
+        let is_null = self.code.compare("eq", &number, &constant(I64, 0));
+        let tag = self.code.select(&is_null, &constant(I64, 0), &constant(I64, 1));
+        let is_some = self.code.cast("trunc", &tag, BOOL);
+        let [some, join] = [(); 2].map(|()| self.code.label());
+        self.code.branch(&is_some, some, join);
+        self.code.place(some);
+        self.scoped(|own| {
+            let element = own.load_from(array, &option);
+            own.store_value(&element);
+        });
+        self.code.jump(join);
+        self.code.place(join);
     }
 
     /// The lanes that skip it have divisors that would trap.

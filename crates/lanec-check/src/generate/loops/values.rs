@@ -1,7 +1,7 @@
 //! Expressions and conditions, in mixed widths.
 
-use super::Writer;
 use super::code::{BOOL, I8, I16, I32, I64, PTR, Ty, Value, constant};
+use super::{Interval, Writer};
 use crate::data;
 
 /// Beyond this many parameters, expressions use the old ones again.
@@ -252,11 +252,24 @@ impl Writer {
             0..2 => self.invariant(ty),
             2 | 3 if !self.scope.is_empty() => self.scope[self.rng.usize(..self.scope.len())].clone(),
             4 if !self.levels.is_empty() => self.some_counter(),
+            11 if ty.is_float() && !self.style.is_whole && !self.levels.is_empty() && self.chance(40) => {
+                self.far_count()
+            }
             10 if self.chance(self.style.irregularity) => self.table_entry(ty),
             5..10 => self.carried_value().or_else(|| self.private_element()).unwrap_or_else(|| self.load(ty)),
             _ => self.load(ty),
         };
         self.convert(&value, ty)
+    }
+
+    /// One that may start near an end of the numbers of 32 bits, and pass it.
+    fn far_count(&mut self) -> Value {
+        let counter = self.some_counter();
+        let counter = self.code.resize(&counter, I64, true);
+        let scaled = self.code.binary("mul", &counter, &constant(I64, [1, 1, -1, 100][self.rng.usize(..4)]));
+        let end = self.pick(&[0, 1i64 << 31, -1 << 31]);
+        let start = self.parameter(I64, Some(Interval::new(end - 50, end + 50)));
+        self.code.binary("add", &scaled, &start)
     }
 
     /// Of a constant table, which may be just long enough for the index.
@@ -309,6 +322,13 @@ impl Writer {
             2 => {
                 let switch = self.unknown(0, 1);
                 self.code.compare("ne", &switch.value, &self.known(0).value)
+            }
+            4 if self.chance(40) => {
+                let ty = self.pick(&[I16, I32]);
+                let ([left, right], name) = ([(); 2].map(|()| self.leaf(ty)), self.pick(&["scmp", "ucmp"]));
+                let (order, number) = (self.code.intrinsic(name, I8, &[&left, &right]), self.rng.i8(-2..=2));
+                let predicate = self.pick(&INTEGER_PREDICATES);
+                self.code.compare(predicate, &order, &constant(I8, number))
             }
             3 => {
                 let [first, second] = [(); 2].map(|()| self.comparison());
