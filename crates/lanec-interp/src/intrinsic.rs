@@ -11,6 +11,9 @@ use rustc_apfloat::Round as Rounding;
 impl Machine<'_> {
     pub(crate) fn intrinsic(&mut self, intrinsic: Intrinsic, inst: &Inst, args: &[Operand]) -> Result<Vec<Lane>> {
         let (ty, flags) = (inst.ty, inst.flags);
+        if intrinsic == Intrinsic::IsConstant {
+            return Ok(vec![Lane::UNDEF]);
+        }
         if wide::is_wide(ty) || args.iter().any(|arg| wide::is_wide(arg.ty)) {
             if let Some(lanes) = self.on_wide(&inst.op, ty, flags, args)? {
                 return Ok(lanes);
@@ -105,7 +108,7 @@ impl Machine<'_> {
                     .collect()
             }
             // An optimiser may know more.
-            IsConstant | EhTypeIdFor | InvariantStart => vec![Lane::UNDEF],
+            EhTypeIdFor | InvariantStart => vec![Lane::UNDEF],
             ObjectSize => vec![Lane::exact(if number(1) == 1 { 0 } else { mask(width(ty)?) })],
             MaskedLoad | Gather => self.masked_load(&args[0], &args[1], &args[2])?,
             ExpandLoad => self.load_lanes(&args[0], &args[1], &args[2], true)?,

@@ -1,7 +1,7 @@
 //! Members and lanes that are taken out where they were put in. Composing shuffles is left to the legaliser.
 
 use super::Rewriter;
-use crate::edit::{MAX_SPELLED_LANES, is_long};
+use crate::edit::MAX_SPELLED_LANES;
 use lanec_ir::{BinaryOp, Constant, Flags, Op, Type, Value};
 
 /// How many inserts an extract looks through.
@@ -45,7 +45,7 @@ impl Rewriter<'_> {
         if let Some(constant) = self.plain_vector(vector) {
             return Some(self.make_constant(ty, constant.lane(lane).clone()));
         }
-        if vector != whole && is_long(self.ty(whole)) {
+        if vector != whole {
             return Some(self.make(Op::ExtractElement, ty, Flags::empty(), &[vector, index]));
         }
         self.load_element(whole, index).or_else(|| self.reduction_ending_in_lane(whole, lane))

@@ -3,7 +3,7 @@
 use super::Rewriter;
 use super::fold::compare;
 use crate::edit::lane_bits;
-use lanec_ir::{BinaryOp, CastOp, Flags, IntPredicate, Intrinsic, Op, Scalar, Value};
+use lanec_ir::{BinaryOp, CastOp, Flags, IntPredicate, Intrinsic, Op, Scalar, Type, Value};
 
 impl Rewriter<'_> {
     pub(super) fn int_binary(&mut self, op: BinaryOp, value: Value) -> Option<Value> {
@@ -86,6 +86,12 @@ impl Rewriter<'_> {
         }
         if self.is_constant(left) && !self.is_constant(right) {
             return Some(self.make(Op::ICmp(predicate.swapped()), ty, Flags::empty(), &[right, left]));
+        }
+        if let (Eq | Ne, Some(aliases), Type::PTR) = (predicate, &self.aliases, self.ty(left)) {
+            let [first, second] = [left, right].map(|pointer| aliases.location(self.body, pointer, None));
+            if first.base == second.base {
+                return Some(self.make_bits(ty, ((first.offset == second.offset) == (predicate == Eq)).into()));
+            }
         }
         // C widens each truth value to an `int`, and tests it again.
         if let (Eq | Ne, Op::Cast(CastOp::ZExt | CastOp::SExt)) = (predicate, &self.body[left].op)

@@ -11,6 +11,8 @@ use lanec_loops::alias::{Footprint, Location, Tag, is_volatile};
 
 /// How many recent accesses are remembered.
 const CAPACITY: usize = 32;
+/// How deeply the selects of an address are looked into.
+const MAX_CHOICES: u32 = 4;
 
 #[derive(Clone, Copy)]
 struct Content {
@@ -71,12 +73,48 @@ impl Rewriter<'_> {
         if let Some(bits) = self.table_entry(load, &location) {
             return Some(self.make_bits(self.ty(load), bits));
         }
+        if is_volatile(self.body, load) {
+            return None;
+        }
+        let (ty, address) = (self.ty(load), self.arg(load, 0));
+        self.content(&location, ty).or_else(|| {
+            let is_choice =
+                self.body[address].op == Op::Select && self.knows_choices(address, &location, ty, MAX_CHOICES);
+            is_choice.then(|| self.chosen_content(address, &location, ty))?
+        })
+    }
+
+    fn content(&self, location: &Location, ty: Type) -> Option<Value> {
         let holds = |content: &&Content| {
-            content.location.same_start(&location)
-                && self.ty(content.value) == self.ty(load)
+            content.location.same_start(location)
+                && self.ty(content.value) == ty
                 && (content.is_latest || [Tag::NONE, location.tag].contains(&content.location.tag))
         };
-        self.contents.0.iter().find(holds).map(|content| content.value).filter(|_| !is_volatile(self.body, load))
+        self.contents.0.iter().find(holds).map(|content| content.value)
+    }
+
+    /// What a load like the one at `model` would give from another address.
+    fn content_at(&self, address: Value, model: &Location, ty: Type) -> Option<Value> {
+        let location = self.aliases.as_ref()?.location(self.body, address, model.size);
+        self.content(&Location { tag: model.tag, ..location }, ty)
+    }
+
+    /// C++'s `std::max` chooses between references, whose values it has just compared.
+    fn knows_choices(&self, address: Value, model: &Location, ty: Type, depth: u32) -> bool {
+        match self.made_by(Op::Select, address) {
+            Some([_, yes, no]) => {
+                depth > 0 && [yes, no].iter().all(|&arm| self.knows_choices(arm, model, ty, depth - 1))
+            }
+            None => ty.element().is_some() && self.content_at(address, model, ty).is_some(),
+        }
+    }
+
+    fn chosen_content(&mut self, address: Value, model: &Location, ty: Type) -> Option<Value> {
+        let Some([condition, yes, no]) = self.made_by(Op::Select, address) else {
+            return self.content_at(address, model, ty);
+        };
+        let args = [condition, self.chosen_content(yes, model, ty)?, self.chosen_content(no, model, ty)?];
+        Some(self.make(Op::Select, ty, Flags::empty(), &args))
     }
 
     /// A number from a constant table. A vector is as quick to load from there as from anywhere.

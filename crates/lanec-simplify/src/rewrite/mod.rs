@@ -278,6 +278,7 @@ impl Rewriter<'_> {
             Op::Intrinsic(MemSet) if self.is(self.arg(value, 3), 0) => {
                 self.body.constant(self.arg(value, 1)).is_some_and(Constant::is_undefined).then_some(value)
             }
+            Op::Intrinsic(IsConstant) => Some(self.make_bits(Type::I1, 0)),
             Op::Intrinsic(Expect) => Some(self.arg(value, 0)),
             Op::Intrinsic(Fma | FMulAdd) => self.multiply_add(value),
             Op::Intrinsic(intrinsic @ (SMin | SMax | UMin | UMax)) => {

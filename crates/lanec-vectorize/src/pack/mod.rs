@@ -18,13 +18,12 @@ use lanec_ir::{Block, Body, Op, Value};
 use lanec_loops::alias::Aliases;
 use lanec_loops::{Evolution, Nest};
 use lanec_target::Target;
-use seeds::Seed;
-use tree::{Forest, NodeId};
+use tree::Forest;
 
 /// What is to be written in one stretch of a block.
 struct Packing {
     block: Block,
-    trees: Vec<(Seed, NodeId)>,
+    trees: seeds::Trees,
     nodes: Vec<tree::Node>,
     /// Roughly in instructions.
     gain: f32,

@@ -15,6 +15,8 @@ const MAX_FIELDS: usize = 16;
 const LEAST_TERMS: usize = 8;
 const MAX_TERMS: usize = 256;
 
+pub type Trees = Vec<(Seed, NodeId)>;
+
 pub enum Seed {
     /// The vector is stored in the place of the last of these, at an offset from that one's address.
     Stores { stores: Vec<Value>, offset: i64 },
@@ -52,7 +54,7 @@ pub fn may_have_seeds(body: &Body, block: Block) -> bool {
 }
 
 /// The trees of a loop's stores, and those for the next values of all the phis that these reach or that are alike.
-pub fn grow_with_phis(forest: &mut Forest, like_phis: &[Vec<Value>]) -> Option<Vec<(Seed, NodeId)>> {
+pub fn grow_with_phis(forest: &mut Forest, like_phis: &[Vec<Value>]) -> Option<Trees> {
     let (body, block) = (forest.body, forest.block);
     forest.carries = true;
     let (mut trees, _) = grow_from_all_stores(forest)?;
@@ -99,7 +101,7 @@ fn suits_whole_trips(forest: &Forest, phis: &[Value], nexts: &[Value]) -> bool {
 }
 
 /// With the stores that they replace. `None` if whole trips are wanted and a store is left.
-fn grow_from_all_stores(forest: &mut Forest) -> Option<(Vec<(Seed, NodeId)>, FxHashSet<Value>)> {
+fn grow_from_all_stores(forest: &mut Forest) -> Option<(Trees, FxHashSet<Value>)> {
     let mut trees = Vec::new();
     for family in 0..forest.accesses.families.len() {
         grow_from_stores(forest, family, &mut trees);
@@ -112,7 +114,7 @@ fn grow_from_all_stores(forest: &mut Forest) -> Option<(Vec<(Seed, NodeId)>, FxH
     (forest.purpose == Purpose::Speed || is_whole()).then_some((trees, stored))
 }
 
-pub fn grow(forest: &mut Forest, uses: &[u32], stretch: &[Value]) -> Vec<(Seed, NodeId)> {
+pub fn grow(forest: &mut Forest, uses: &[u32], stretch: &[Value]) -> Trees {
     let Some((mut trees, stored)) = grow_from_all_stores(forest) else { return Vec::new() };
     if forest.purpose == Purpose::WholeTrips {
         return trees;
@@ -158,7 +160,7 @@ fn scalars_of(body: &Body, mut value: Value) -> Option<Vec<Value>> {
 /// A store, by its number among the accesses, and the scalars that it writes.
 type Piece = (usize, Vec<Value>);
 
-fn grow_from_stores(forest: &mut Forest, family: usize, trees: &mut Vec<(Seed, NodeId)>) {
+fn grow_from_stores(forest: &mut Forest, family: usize, trees: &mut Trees) {
     let (body, list) = (forest.body, &forest.accesses.list);
     let (step, members) = &forest.accesses.families[family];
     let step = *step;

@@ -159,7 +159,9 @@ impl<'a> Forest<'a> {
             uses.extend(scalars.map(|&value| (value, 0)));
         }
         for user in self.body[self.block].insts.iter().filter(|user| self.carries && !packed.contains(*user)) {
-            self.body[*user].args.iter().for_each(|arg| drop(uses.entry(*arg).and_modify(|count| *count += 1)));
+            for &arg in &self.body[*user].args {
+                uses.entry(arg).and_modify(|count| *count += 1);
+            }
         }
         (packed, uses)
     }

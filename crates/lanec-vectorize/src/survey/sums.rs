@@ -43,13 +43,15 @@ pub fn partial_sum(facts: &Facts, id: LoopId, reduction: &Reduction) -> Option<P
     if reduction.fold != Fold::Binary(BinaryOp::Add) || !reduction.links.iter().all(is_plain) {
         return None;
     }
-    [8, 16].into_iter().filter(|&narrow_bits| narrow_bits < u32::from(bits)).find_map(|narrow_bits| {
+    [8, 16, 32].into_iter().filter(|&narrow_bits| narrow_bits < u32::from(bits)).find_map(|narrow_bits| {
         let mut terms = FxHashMap::default();
         // With no choices among them, the links are in order.
         for (&before, &link) in [reduction.phi].iter().chain(&reduction.links).zip(&reduction.links) {
             let side = body[link].args.iter().position(|&arg| arg == before)?;
-            let added =
-                Some(body[link].args[1 - side]).filter(|&added| source_bits(facts, id, added, MAX_DEPTH) <= 16)?;
+            let added = body[link].args[1 - side];
+            if source_bits(facts, id, added, MAX_DEPTH) > narrow_bits.max(16) {
+                return None;
+            }
             let (intrinsic, operands) = term(facts, added, narrow_bits)?;
             terms.insert(
                 link,
@@ -101,6 +103,11 @@ fn term(facts: &Facts, term: Value, bits: u32) -> Option<(Intrinsic, SmallVec<[V
     }
     if is_unsigned(range(term)) && bits == 8 {
         return Some((USumGroups, smallvec![term]));
+    }
+    if bits == 32 {
+        // A load widens its words for nothing.
+        let is_computed = !matches!(body[unextended(facts, term)].op, Op::Load(_));
+        return (is_computed && is_unsigned(range(term))).then(|| (USumGroups, smallvec![term]));
     }
     let product = &body[unextended(facts, term)];
     if let (Op::Binary(BinaryOp::Mul), &[left, right]) = (&product.op, &product.args[..])

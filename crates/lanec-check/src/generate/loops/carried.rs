@@ -91,6 +91,7 @@ impl Writer {
             0..4 if matches!(ty, I8 | I16) => {
                 Kind::WideningSum(std::mem::replace(&mut ty, self.pick(&[I16, I32, I32, I64])))
             }
+            0 if ty == I32 => Kind::WideningSum(std::mem::replace(&mut ty, I64)),
             0..9 if ty.is_float() => {
                 Kind::Total(self.pick(&["fadd", "fadd", "fadd", "fsub", "fmul", "minnum", "maximum"]))
             }
@@ -279,6 +280,7 @@ impl Writer {
             self.code.resize(&element, working, is_signed)
         });
         let term = match self.rng.u8(..3) {
+            0 if narrow == I32 => self.code.with_constant("lshr", &left, 1),
             0 => left,
             1 => self.code.binary("mul", &left, &right),
             _ => self.distance(&left, &right),

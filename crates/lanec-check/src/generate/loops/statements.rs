@@ -21,6 +21,7 @@ impl Writer {
             6 | 7 if own.style.branching > 0 => own.guarded_division(),
             8..12 => own.accumulate(),
             14 if own.style.branching > 0 => own.optional_element(),
+            15 if own.chance(50) => own.chosen_reference(),
             12 | 13 if own.style.spacing > 0 => own.short_vector(),
             _ => own.store(),
         });
@@ -128,12 +129,16 @@ impl Writer {
     fn optional_element(&mut self) {
         let array = self.some_array(None, false);
         let null = Value { ty: PTR, name: "null".into() };
-        let mut option = self.address(array, None);
+        let (mut option, element) = (self.address(array, None), self.arrays[array].element);
+        let mut result = self.leaf(element);
         for _ in 0..self.pick(&[1, 1, 2]) {
             let (condition, mut arms) = (self.condition(), [option, null.clone()]);
             self.rng.shuffle(&mut arms);
             option = self.code.select(&condition, &arms[0], &arms[1]);
+            let other = self.leaf(element);
+            result = self.code.select(&condition, &result, &other);
         }
+        let result = self.code.declare(&result);
         let number = self.code.cast("ptrtoint", &option, I64);
         let is_null = self.code.compare("eq", &number, &constant(I64, 0));
         let tag = self.code.select(&is_null, &constant(I64, 0), &constant(I64, 1));
@@ -141,12 +146,30 @@ impl Writer {
         let [some, join] = [(); 2].map(|()| self.code.label());
         self.code.branch(&is_some, some, join);
         self.code.place(some);
-        self.scoped(|own| {
-            let element = own.load_from(array, &option);
-            own.store_value(&element);
-        });
+        let found = self.load_from(array, &option);
+        self.code.assign(result, &found);
         self.code.jump(join);
         self.code.place(join);
+        let result = self.code.read(result);
+        self.store_value(&result);
+    }
+
+    /// As C++'s `std::max` does it: a choice of two places that were just read. A store may come before the last load.
+    fn chosen_reference(&mut self) {
+        let is_output = self.rng.bool();
+        let array = self.some_array(None, is_output);
+        let places = [(); 2].map(|()| self.address(array, None));
+        let [first, second] = [0, 1].map(|side| self.load_from(array, &places[side]));
+        let holds = match self.chance(15) {
+            true => self.code.compare("eq", &places[0], &places[1]),
+            false => self.code.compare(if first.ty.is_float() { "olt" } else { "slt" }, &first, &second),
+        };
+        let place = self.code.select(&holds, &places[0], &places[1]);
+        if self.chance(30) {
+            self.store();
+        }
+        let chosen = self.load_from(array, &place);
+        self.store_value(&chosen);
     }
 
     /// The lanes that skip it have divisors that would trap.
