@@ -2,8 +2,8 @@
 
 use crate::edit::{duplicate, is_long, phi_count, redefine};
 use lanec_ir::{
-    Block, Body, Builder, Callee, Constant, Definition, Flags, Inst, Intrinsic, Linkage, Module, Op, Signature, Type,
-    Value,
+    Block, Body, Builder, Callee, Constant, Definition, Flags, Inst, Intrinsic, Linkage, Module, Op, Signature,
+    SymbolId, Type, Value,
 };
 
 /// Callees up to this size are always inlined.
@@ -18,7 +18,7 @@ const MAX_COPIED_FRAME_BYTES: u64 = 4096;
 
 #[derive(Clone, Default)]
 struct Node {
-    /// The defined functions that it calls, once for each call.
+    /// The defined functions that it calls or names, once for each time.
     callees: Vec<u32>,
     callers: u32,
     /// What a copy takes from the budget, once the function is simplified and known to be worth inlining.
@@ -34,6 +34,10 @@ pub struct Inliner {
 
 fn defined_callee(module: &Module, inst: &Inst) -> Option<usize> {
     let Op::Call(Callee::Symbol(symbol)) = inst.op else { return None };
+    defined_function(module, symbol)
+}
+
+fn defined_function(module: &Module, symbol: SymbolId) -> Option<usize> {
     let Definition::Function(index) = module[symbol].definition else { return None };
     module.functions[index].body.is_some().then_some(index)
 }
@@ -54,7 +58,12 @@ impl Inliner {
         for (caller, function) in module.functions.iter().enumerate() {
             let Some(body) = &function.body else { continue };
             values += body.values.len();
-            for callee in body.insts().filter_map(|inst| defined_callee(module, &body[inst])) {
+            // A function that is passed to another may be called once that is inlined.
+            let passed = body.values.iter().filter_map(|value| match value.op {
+                Op::Constant(Constant::Symbol(symbol)) => defined_function(module, symbol),
+                _ => None,
+            });
+            for callee in body.insts().filter_map(|inst| defined_callee(module, &body[inst])).chain(passed) {
                 nodes[caller].callees.push(callee as u32);
                 nodes[callee].callers += 1;
             }

@@ -24,7 +24,7 @@ mod x86_fma;
 
 pub use edit::{Replacements, before_terminator, duplicate};
 
-use lanec_ir::{Body, Module, Op, Result, Signature};
+use lanec_ir::{Body, Callee, Module, Op, Result, Signature};
 use lanec_loops::Nest;
 use lanec_target::{Machine, Target};
 use loops::Unrolling;
@@ -32,6 +32,8 @@ use slots::Untyped;
 
 /// Promoting a slot can reveal constants, which fold branches and make more slots promotable.
 const MAX_ROUNDS: usize = 24;
+/// Inlining can show which function an indirect call calls, and that may then be inlined.
+const MAX_INLINING_ROUNDS: usize = 3;
 /// Each unswitching can free more to leave its loop.
 const MAX_LOOP_ROUNDS: usize = 12;
 /// How many instructions copies of loops may add to a function, besides its own size.
@@ -47,9 +49,15 @@ pub fn simplify(module: &mut Module) -> Result<()> {
     for index in inliner.callees_first() {
         let Some(mut body) = module.functions[index].body.take() else { continue };
         if is_understood(&body) {
-            inliner.inline_calls(module, index, &mut body);
             let may_be_inlined = inliner.has_callers(index);
-            Simplifier::new(module, &module.functions[index].signature, &mut body).simplify(may_be_inlined);
+            for _ in 0..MAX_INLINING_ROUNDS {
+                inliner.inline_calls(module, index, &mut body);
+                let unknown = indirect_calls(&body);
+                Simplifier::new(module, &module.functions[index].signature, &mut body).simplify(may_be_inlined);
+                if unknown == 0 || indirect_calls(&body) >= unknown {
+                    break;
+                }
+            }
             waiting.extend((may_be_inlined && slots::has_copies(&body)).then_some(index));
             inliner.offer(module, index, &body);
         }
@@ -62,6 +70,10 @@ pub fn simplify(module: &mut Module) -> Result<()> {
         module.functions[index].body = Some(body);
     }
     Ok(())
+}
+
+fn indirect_calls(body: &Body) -> usize {
+    body.insts().filter(|&inst| body[inst].op == Op::Call(Callee::Indirect)).count()
 }
 
 /// Rewrites the reductions in loops that came vectorised, to suit each function's target.

@@ -149,3 +149,21 @@ fn only_a_table_that_cannot_change_gives_constants() {
         check(&text(kind), &["load"], &[]);
     }
 }
+
+#[test]
+fn a_function_that_is_passed_to_an_inlined_one_is_inlined_too() {
+    let text = "
+        define i32 @f(i32 %x) {
+          %result = call i32 @apply(ptr @square, i32 %x)
+          ret i32 %result
+        }
+        define internal i32 @apply(ptr %function, i32 %x) {
+          %result = call i32 %function(i32 %x)
+          ret i32 %result
+        }
+        define internal i32 @square(i32 %x) {
+          %product = mul i32 %x, %x
+          ret i32 %product
+        }";
+    check(text, &["mul i32 %x, %x"], &["call"]);
+}

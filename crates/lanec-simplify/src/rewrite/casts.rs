@@ -15,6 +15,7 @@ impl Rewriter<'_> {
         let Op::Cast(first) = self.body[operand].op else {
             return match op {
                 Bitcast => self.sign_flip(operand, to),
+                FpTrunc => self.rounded_to_single(value),
                 Trunc if !to.is_vector() => self.narrow_total(operand, to),
                 Trunc => self.truncated_join(operand, to).or_else(|| self.narrow_truncation(operand, to)),
                 _ => None,

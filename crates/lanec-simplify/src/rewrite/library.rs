@@ -1,7 +1,7 @@
-//! Calls of the C library that are intrinsics by another name.
+//! Calls whose callees turn out to be known: functions by their addresses, and the C library's intrinsics by their names.
 
 use super::Rewriter;
-use lanec_ir::{Class, Intrinsic, Op, SymbolId, Type, Value};
+use lanec_ir::{Callee, Class, Constant, Intrinsic, Op, SymbolId, Type, Value};
 
 /// The intrinsic for the `double` form of a function, and how many arguments it takes.
 fn intrinsic_for(name: &str) -> Option<(Intrinsic, usize)> {
@@ -24,6 +24,16 @@ fn intrinsic_for(name: &str) -> Option<(Intrinsic, usize)> {
 }
 
 impl Rewriter<'_> {
+    pub(super) fn name_callee(&mut self, call: Value) {
+        let address = self.body[call].args.last().and_then(|&address| self.body.constant(address));
+        if let Some(&Constant::Symbol(callee)) = address
+            && self.module.function(callee).is_some()
+        {
+            self.body[call].op = Op::Call(Callee::Symbol(callee));
+            self.body[call].args.pop();
+        }
+    }
+
     pub(super) fn library_call(&mut self, call: Value, callee: SymbolId) -> Option<Value> {
         use Intrinsic::{Fma, Sqrt};
         let (inst, name) = (&self.body[call], &*self.module[callee].name);

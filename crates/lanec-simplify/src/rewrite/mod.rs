@@ -14,6 +14,7 @@ mod memory;
 mod narrow;
 mod options;
 mod phis;
+mod precision;
 mod reductions;
 mod selects;
 mod totals;
@@ -258,6 +259,9 @@ impl Rewriter<'_> {
             Op::FNeg => self.negation(value),
             Op::Cast(op) => self.cast(op, value),
             Op::ICmp(predicate) => self.int_compare(predicate, value),
+            Op::FCmp(_) | Op::Intrinsic(FAbs | Floor | Ceil | Trunc | Rint | NearbyInt | Round) => {
+                self.exact_in_single(value)
+            }
             Op::Select => self.select(value),
             Op::ExtractElement => self.extract_element(value),
             Op::InsertElement => self.insert_element(value),
@@ -273,6 +277,10 @@ impl Rewriter<'_> {
             Op::Phi(_) => self.phi(value),
             Op::Splat => self.bits(self.arg(value, 0)).map(|bits| self.make_bits(self.ty(value), bits)),
             Op::Call(Callee::Symbol(callee)) => self.library_call(value, callee),
+            Op::Call(Callee::Indirect) => {
+                self.name_callee(value);
+                None
+            }
             Op::Intrinsic(LifetimeStart) if self.starts_array_anew(value) => None,
             Op::Intrinsic(LifetimeStart | LifetimeEnd | Assume | NoAliasScope) => Some(value),
             Op::Intrinsic(MemSet) if self.is(self.arg(value, 3), 0) => {

@@ -1,10 +1,11 @@
 //! Loads and stores for all lanes.
 
 use super::trip::Trip;
+use crate::facts::lane_bits;
 use crate::lanes::{Phrases, Values, widened};
 use crate::survey::groups::{Group, Pattern};
 use crate::survey::masks::ALL;
-use lanec_ir::{Access, BinaryOp, Block, CastOp, Flags, Inst, Intrinsic, Op, Type, Value};
+use lanec_ir::{Access, BinaryOp, Block, CastOp, Flags, Inst, IntPredicate, Intrinsic, Op, Type, Value};
 use lanec_loops::Extension;
 
 pub const ACCESS: Access = Access { align: Some(1), volatile: false };
@@ -40,6 +41,7 @@ impl Trip<'_, '_> {
                 self.load_consecutive(group, is_reversed)
             }
             Pattern::Table(table) => self.look_up(group, table),
+            Pattern::Indexed { index, .. } if group.is_spanned(self.lanes) => self.load_spanned(group, index),
             _ if group.is_repeated(self.lanes) => self.load_repeated(group),
             _ if self.plan.gathers.contains(&index) => {
                 let ty = widened(group.ty, self.lanes);
@@ -125,6 +127,18 @@ impl Trip<'_, '_> {
             None => self.builder.load(ty, address, ACCESS),
         };
         self.in_memory_order(loaded, is_reversed)
+    }
+
+    fn load_spanned(&mut self, group: &Group, index: Value) -> Value {
+        let [first, last] = [0, self.lanes - 1].map(|lane| {
+            let address = self.address_of_lane(group, lane);
+            let element = self.builder.load(group.ty, address, ACCESS);
+            self.builder.repeat(element, self.lanes)
+        });
+        let indices = self.in_lanes_of(index, (group.ty.bits() as u32).min(lane_bits(self.ty(index))));
+        let at_first = self.builder.permute(indices, (0..self.lanes).map(|_| 0));
+        let is_first = self.builder.icmp(IntPredicate::Eq, indices, at_first);
+        self.builder.select(is_first, first, last)
     }
 
     /// Wherever in a repetition the first lane falls, lanes that lie a repetition apart read neighbouring elements.

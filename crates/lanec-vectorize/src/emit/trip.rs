@@ -159,13 +159,23 @@ impl<'a, 'b> Trip<'a, 'b> {
         resized
     }
 
-    /// What one lane has of a value. What is still in memory is quicker to load again than to extract.
+    /// What one lane has of a value. What is still in memory is quicker to load again than to extract, and a
+    /// shifted counter is quicker to compute.
     pub fn lane(&mut self, value: Value, lane: u32) -> Value {
         let ty = self.ty(value);
         if let Some(&group) = self.unchanged.get(&value) {
             let group = &self.plan.survey.groups.list[group];
             let address = self.address(&(group.step.clone().scaled(lane.into()) + &group.address));
             return self.builder.load(ty, address, super::memory::ACCESS);
+        }
+        let inst = self.builder.body[value].clone();
+        if let (lanec_ir::Op::Binary(op @ (BinaryOp::LShr | BinaryOp::AShr)), &[counter, places]) =
+            (inst.op, &inst.args[..])
+            && let Some(counted) = self.anatomy.carried.counters.get(&counter)
+            && self.builder.body.splat(places).is_some()
+        {
+            let count = self.number(&(counted.step.clone().scaled(lane.into()) + &counted.number), ty);
+            return self.builder.binary(op, Flags::empty(), count, places);
         }
         let Some(&held) = self.vectors.get(&value) else { return self.scalar(value) };
         let own = if ty.is_vector() {

@@ -57,6 +57,10 @@ impl Trip<'_, '_> {
     pub fn choose(&mut self, condition: Value, yes: Value, no: Value) -> Value {
         let condition = match self.ty(condition) {
             Type::Vector(_, lanes) => self.builder.stretch(condition, self.ty(yes).lanes() / lanes),
+            // A scalar would be tested again for each register.
+            _ if self.ty(yes).bits() > self.plan.register_bits.into() => {
+                self.builder.repeat(condition, self.ty(yes).lanes())
+            }
             _ => condition,
         };
         self.builder.select(condition, yes, no)

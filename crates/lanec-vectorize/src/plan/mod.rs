@@ -28,6 +28,9 @@ const REQUIRED_SHARE: f32 = 0.9;
 /// An outer loop must promise more than those inside it, as it more often has too few trips to fill its lanes.
 const REQUIRED_SHARE_OF_VECTORS: f32 = 0.65;
 
+/// A plan for any strides that needs more than this share gives way to one for strides of one element.
+const SMALL_GAIN: f32 = 0.6;
+
 /// What a route does about the trips that don't fill a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tail {
@@ -160,10 +163,12 @@ impl Chooser<'_, '_> {
         };
         // In a nest, a stride is more often the length of a row.
         let is_alone = self.facts.nest[id].is_innermost() && self.facts.nest[id].parent.is_none();
-        attempt(false).or_else(|refusal| match refusal {
-            Refusal::Unprofitable | Refusal::Conflict(_) if is_alone => attempt(true).map_err(|_| refusal),
-            _ => Err(refusal),
-        })
+        let outcome = attempt(false);
+        let gains_little = match &outcome {
+            Ok(plan) => plan.cycles > SMALL_GAIN * most_cycles && plan.has_given_strides(),
+            Err(refusal) => matches!(refusal, Refusal::Unprofitable | Refusal::Conflict(_)),
+        };
+        if is_alone && gains_little { attempt(true).or(outcome) } else { outcome }
     }
 
     /// A loop that only streams through its inner loops has nothing to gain over them.
@@ -206,6 +211,16 @@ fn unprofitable(facts: &Facts, survey: &Survey) -> Refusal {
 impl Plan {
     pub fn takes_words(&self, group: &Group) -> bool {
         self.words.contains(&group.members[0].inst)
+    }
+
+    /// Whether it has strides that come at run time, and are no lengths of rows, as those that reach neighbours are.
+    fn has_given_strides(&self) -> bool {
+        let streams = &self.survey.anatomy.streams;
+        let mut strided =
+            (0..streams.families.len()).filter(|&family| streams.families[family].constant_step().is_none()).peekable();
+        let is_one_place =
+            |family| streams.members(family).all(|own| streams.members(family).all(|other| own.offset == other.offset));
+        strided.peek().is_some() && strided.all(is_one_place)
     }
 
     /// Whether it carries nothing, and reaches memory only in whole vectors.

@@ -91,7 +91,11 @@ impl<'a> Planner<'a> {
         let least = partials.map(|partial| 64 / partial.narrow_bits).max().unwrap_or(2);
         let has_math =
             values.clone().any(|value| matches!(body[value].op, Op::Intrinsic(own) if own.class() == Class::Math));
-        let is_irregular = survey.groups.list.iter().any(|group| !group.pattern.is_dense() && group.period.is_none());
+        let is_irregular = survey
+            .groups
+            .list
+            .iter()
+            .any(|group| !group.pattern.is_dense() && group.period.is_none() && !group.is_spanned(narrow_lanes));
         let own = &facts.nest[anatomy.id];
         let is_waiting = !anatomy.carried.totals.is_empty() || !own.is_innermost();
         let registers = match () {

@@ -259,6 +259,11 @@ impl<'a> Model<'a> {
                 work.vector += each * (2 * (table.lookups(group.ty) - pieces)) as f32;
                 0.0
             }
+            _ if group.is_spanned(lanes) => {
+                work.shuffles += 4.0;
+                work.vector += 2.0 * count;
+                2.0
+            }
             _ if group.is_repeated(lanes) => {
                 work.shuffles += 2.0 * (count + group.repeats as f32);
                 count.max(group.repeats as f32)

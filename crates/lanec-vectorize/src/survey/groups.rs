@@ -18,7 +18,7 @@ pub const CHUNK_BYTES: i64 = 16;
 pub const MAX_INTERLEAVED_FIELDS: i64 = 4;
 /// A record with more fields, which are narrow, is loaded as words of this size.
 pub const WORD_BYTES: i64 = 4;
-const MAX_REPEATS: u32 = 8;
+const MAX_REPEATS: u32 = 1 << 16;
 const MAX_PERIOD: u64 = 8;
 /// Each lookup in a table takes a register and a shuffle.
 const MAX_LOOKUPS: u32 = 4;
@@ -126,6 +126,11 @@ impl Group {
     /// How many of so many lanes are loaded one by one. The others are copies of those.
     pub fn distinct_lanes(&self, lanes: u32) -> u32 {
         self.period.filter(|&period| lanes.is_multiple_of(period)).unwrap_or(lanes)
+    }
+
+    /// Whether so many lanes reach two elements at most.
+    pub fn is_spanned(&self, lanes: u32) -> bool {
+        self.repeats > 2 && self.repeats >= lanes
     }
 
     /// Whether so many lanes are loaded as runs, one for each place in a repetition.

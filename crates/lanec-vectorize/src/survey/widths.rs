@@ -341,7 +341,9 @@ impl Chooser<'_> {
         let mut raised = 0;
         for step in steps {
             let &Step::Value(value) = step else { continue };
-            let Some(narrowed) = self.widths.get(value).filter(|_| matches!(body[value].op, Op::Binary(_))) else {
+            let Some(narrowed) =
+                self.widths.get(value).filter(|_| matches!(body[value].op, Op::Binary(_) | Op::ICmp(_)))
+            else {
                 continue;
             };
             let varying = body[value].args.iter().filter(|&&arg| self.anatomy.variance.varies(arg));

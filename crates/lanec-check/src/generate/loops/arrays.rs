@@ -278,7 +278,7 @@ impl Writer {
             2 | 8 => {
                 let range = position.range.union(0.into());
                 let shift = if range.low >= 0 && self.rng.bool() { "lshr" } else { "ashr" };
-                let places = self.pick(&[1, 1, 2, 3]);
+                let places = self.pick(&[1, 1, 2, 3, 4, 5]);
                 Bounded { value: self.code.with_constant(shift, &position.value, places), range }
             }
             3 => {

@@ -226,11 +226,27 @@ impl Writer {
     }
 
     fn float_function(&mut self, operand: &Value) -> Value {
+        if operand.ty == Ty::Float && self.chance(20) {
+            return self.by_way_of_double(operand);
+        }
         match self.pick(&["fneg", "fneg", "fabs", "floor", if self.style.is_whole { "rint" } else { "sqrt" }]) {
             "fneg" if self.lane.is_some() && self.lane_rng.u8(..3) == 0 => operand.clone(),
             "fneg" => self.code.emit(operand.ty, format_args!("fneg {operand}")),
             name => self.code.intrinsic(name, operand.ty, &[operand]),
         }
+    }
+
+    /// With another `float`, or with a constant that may be none.
+    fn by_way_of_double(&mut self, operand: &Value) -> Value {
+        let [mut wide, mut other] = [operand.clone(), self.leaf(Ty::Float)].map(|own| self.convert(&own, Ty::Double));
+        if self.rng.bool() {
+            other.name = self.pick(&["0.5", "3.0", "0.1", "1.0e-50"]).into();
+        }
+        if self.rng.bool() {
+            wide = self.float_function(&wide);
+        }
+        let result = if self.style.is_whole { wide } else { self.float_operation(&wide, &other) };
+        self.convert(&result, Ty::Float)
     }
 
     pub(super) fn convert(&mut self, value: &Value, to: Ty) -> Value {
