@@ -3,16 +3,25 @@
 use crate::edit::{Replacements, lane_bits, redefine};
 use lanec_ir::{BinaryOp, Body, Builder, CastOp, Flags, Intrinsic, Op, Scalar, Type, Value};
 use lanec_loops::{Nest, Range, Ranges};
+use rustc_hash::FxHashSet;
 
 /// Gives whether anything changed.
 pub fn apply_ranges(body: &mut Body, nest: &Nest) -> bool {
     let ranges = Ranges::new(body, nest);
     let mut replacements = Replacements::default();
     let mut has_changed = false;
+    let flags = body.insts().filter(|&inst| matches!(body[inst].op, Op::ExtractValue(_)) && body[inst].ty == Type::I1);
+    let heeded: FxHashSet<Value> = flags.map(|flag| body[flag].args[0]).collect();
     for &block in &nest.cfg.order {
         for inst in std::mem::take(&mut body[block].insts) {
             let mut builder = Builder { at: body[inst].at, body, block };
-            has_changed |= apply(&mut builder, &ranges, inst, &mut replacements).is_some();
+            let outcome = match builder.body[inst].op {
+                Op::ExtractValue(_) => {
+                    without_check(&mut builder, &ranges, &heeded, inst).map(|plain| replacements.set(inst, plain))
+                }
+                _ => apply(&mut builder, &ranges, inst, &mut replacements),
+            };
+            has_changed |= outcome.is_some();
             body[block].insts.push(inst);
         }
     }
@@ -47,10 +56,6 @@ fn apply(builder: &mut Builder, ranges: &Ranges, value: Value, replacements: &mu
             && lane_bits(builder.ty(wide)) <= 64;
         return is_whole.then(|| replacements.set(value, wide));
     }
-    if let Op::ExtractValue(_) = builder.body[value].op {
-        replacements.set(value, without_overflow(builder, ranges, value)?);
-        return Some(());
-    }
     let &[left, right] = &builder.body[value].args[..] else { return None };
     if !matches!(builder.ty(left), Type::Scalar(Scalar::Int(2..=64))) {
         return None;
@@ -79,10 +84,11 @@ fn apply(builder: &mut Builder, ranges: &Ranges, value: Value, replacements: &mu
     Some(())
 }
 
-/// A member of the result of checked arithmetic that can't overflow.
-fn without_overflow(builder: &mut Builder, ranges: &Ranges, member: Value) -> Option<Value> {
+/// A member of the result of checked arithmetic that can't overflow, or whose check is not `heeded`.
+fn without_check(builder: &mut Builder, ranges: &Ranges, heeded: &FxHashSet<Value>, member: Value) -> Option<Value> {
     use Intrinsic::*;
-    let checked = &builder.body[builder.body[member].args[0]];
+    let pair = builder.body[member].args[0];
+    let checked = &builder.body[pair];
     let (&Op::Intrinsic(intrinsic), &[left, right]) = (&checked.op, &checked.args[..]) else { return None };
     let Type::Scalar(Scalar::Int(bits @ 2..=64)) = builder.ty(left) else { return None };
     let (op, exact): (_, fn(i128, i128) -> i128) = match intrinsic {
@@ -99,7 +105,7 @@ fn without_overflow(builder: &mut Builder, ranges: &Ranges, member: Value) -> Op
     let fits = ends(first).iter().all(|&a| ends(second).iter().all(|&b| room.contains(&exact(a, b))));
     let are_as_read = is_signed || first.is_natural() && second.is_natural();
     if !(fits && are_as_read) {
-        return None;
+        return (!heeded.contains(&pair)).then(|| builder.binary(op, Flags::empty(), left, right));
     }
     Some(if builder.ty(member) == Type::I1 {
         builder.bits(Type::I1, 0)

@@ -167,3 +167,17 @@ fn a_function_that_is_passed_to_an_inlined_one_is_inlined_too() {
         }";
     check(text, &["mul i32 %x, %x"], &["call"]);
 }
+
+#[test]
+fn a_call_through_an_address_of_another_type_stays_indirect() {
+    let text = "
+        define i32 @f(i32 %x) {
+          %result = call i32 @other(i32 %x)
+          ret i32 %result
+        }
+        define internal i64 @other(i64 %x, i64 %y) {
+          %product = mul i64 %x, %y
+          ret i64 %product
+        }";
+    check(text, &["call i32 @other"], &[]);
+}

@@ -27,7 +27,8 @@ impl Rewriter<'_> {
     pub(super) fn name_callee(&mut self, call: Value) {
         let address = self.body[call].args.last().and_then(|&address| self.body.constant(address));
         if let Some(&Constant::Symbol(callee)) = address
-            && self.module.function(callee).is_some()
+            && let (Some(function), Some(site)) = (self.module.function(callee), self.body[call].call_site())
+            && function.signature.accepts(&site.signature)
         {
             self.body[call].op = Op::Call(Callee::Symbol(callee));
             self.body[call].args.pop();
