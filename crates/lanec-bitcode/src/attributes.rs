@@ -1,4 +1,5 @@
-//! Attributes. A group holds those of one place, such as a parameter, and a list holds the groups of a function or call.
+//! Attributes. A group holds those of one place, such as a parameter, and a list holds the groups of a function or
+//! call.
 
 use crate::fields::Fields;
 use crate::spelling::{Budget, list, quoted, set_bits};

@@ -7,7 +7,8 @@ use lanec_testing::needs;
 use std::path::Path;
 use std::process::Command;
 
-/// Runs a script in an empty folder, and gives what it prints. `$CRATE` and `$BUILT` hold the sources and the libraries.
+/// Runs a script in an empty folder, and gives what it prints. `$CRATE` and `$BUILT` hold the sources and the
+/// libraries.
 fn run(script: &str) -> String {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(std::thread::current().name().unwrap());
     let _ = std::fs::remove_dir_all(&folder);

@@ -1,4 +1,5 @@
-//! Writes instructions, and expands each that needs it in turn. So a rewrite may use any operation simpler than its own.
+//! Writes instructions, and expands each that needs it in turn. So a rewrite may use any operation simpler than its
+//! own.
 
 use crate::division::Dividers;
 use lanec_ir::{

@@ -178,8 +178,8 @@ impl Tester<'_, '_> {
         Ok(())
     }
 
-    /// If the two families are some distance apart, `hulls` gathers the bounds of the window for that distance, from the
-    /// left one's to the right one's, and for its opposite.
+    /// If the two families are some distance apart, `hulls` gathers the bounds of the window for that distance, from
+    /// the left one's to the right one's, and for its opposite.
     fn measure(
         &mut self,
         pair: [usize; 2],

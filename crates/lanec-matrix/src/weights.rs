@@ -139,7 +139,8 @@ impl Constants<'_> {
         })
     }
 
-    /// Of a literal or a load from a constant global, extended and transposed at most once each. Lanes are sign-extended.
+    /// Of a literal or a load from a constant global, extended and transposed at most once each. Lanes are
+    /// sign-extended.
     fn lanes(&self, value: Value) -> Option<Vec<i64>> {
         self.lanes_within(value, 2)
     }

@@ -1,7 +1,8 @@
 //! The one model of a core, which costs both matrix plans and vectorised loops.
 //!
 //! Nothing here changes what code computes, only which of the right answers is chosen. Counts of vector operations are
-//! of those up to [`Tuning::datapath_bytes`] wide, and costs are reciprocal throughputs unless they are called latencies.
+//! of those up to [`Tuning::datapath_bytes`] wide, and costs are reciprocal throughputs unless they are called
+//! latencies.
 
 /// A count of cycles, to a tenth. It is no float, so that targets can be compared and hashed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -75,8 +76,8 @@ pub struct IrregularAccess {
     /// By the target's own instruction, or lane by lane where it has none.
     pub gather_lane: Cycles,
     pub scatter_lane: Cycles,
-    /// A register under a mask that is itself a vector: AVX2's `vmaskmov`, or a test and a branch for each lane on NEON.
-    /// Under an AVX-512 mask, an access costs what a plain one does.
+    /// A register under a mask that is itself a vector: AVX2's `vmaskmov`, or a test and a branch for each lane on
+    /// NEON. Under an AVX-512 mask, an access costs what a plain one does.
     pub masked_load: Cycles,
     pub masked_store: Cycles,
 }

@@ -114,7 +114,8 @@ impl Selection<'_, '_> {
         self.apply(code.bytes(ty), [left, right])
     }
 
-    /// Whether `value` is the signed extension of lanes half as wide as those of `ty`, or the unsigned one, and of what.
+    /// Whether `value` is the signed extension of lanes half as wide as those of `ty`, or the unsigned one, and of
+    /// what.
     pub(super) fn extended(&self, value: Value, ty: Ty) -> Option<(bool, Value)> {
         match self.made_as(value, ty)? {
             (Lir::Convert { how: how @ (Convert::SignExtend | Convert::ZeroExtend), from }, args)

@@ -73,7 +73,8 @@ impl Packing<'_> {
         Ok(self.ops.settled(packed.viewed(data.shape)))
     }
 
-    /// Where a masked store is slow, each bit of the count has a store of its own, which goes to the stack if it is off.
+    /// Where a masked store is slow, each bit of the count has a store of its own, which goes to the stack if it is
+    /// off.
     fn store_prefix(&self, run: &PackedPart, packed: Value) {
         let (ops, memory, size) = (self.ops, self.ops.memory(), run.ty.lane.bytes());
         if ops.target.masked_store_cycles() <= SLOW_MASKED_STORE {

@@ -9,7 +9,8 @@ pub fn erf(x: Float) -> Float {
     let format = x.format();
     let [end] = format.array(&ERF_END);
     let a = x.abs().at_most(end);
-    // A plain quotient of polynomials would lose several bits near 1. There, the error in `v` counts only by its square.
+    // A plain quotient of polynomials would lose several bits near 1. There, the error in `v` counts only by its
+    // square.
     let square = a * a;
     let [dividend, divisor] = square.polynomials([&HALF_ERF, &HALF_ERF_DIVISOR]);
     let v = a.fma(dividend / divisor.fma(square, 1.0), a);

@@ -98,7 +98,8 @@ impl Output {
     }
 
     /// Finishes some cells, placed from `corner`, each with the kernel's vector if it has one. All loads come before
-    /// all stores, so cells that share rows may update a matrix in place, and no load waits for a masked store beside it.
+    /// all stores, so cells that share rows may update a matrix in place, and no load waits for a masked store beside
+    /// it.
     pub fn put(&mut self, out: &mut Emitter, corner: [Offset; 2], cells: &[(Cell, Option<Value>)]) {
         if !self.in_pieces {
             return self.finish(out, corner, cells);

@@ -138,8 +138,8 @@ impl Model<'_> {
         let all = rows.div_ceil(self.lanes);
         let columns = self.problem.columns.min(3);
         let mut best = Cover { cycles: f32::INFINITY, ..Cover::default() };
-        // Of two that cost the same, the higher has fewer broadcasts. Where none is needed, the lower has fewer loads of
-        // pairs, which take a slot more.
+        // Of two that cost the same, the higher has fewer broadcasts. Where none is needed, the lower has fewer loads
+        // of pairs, which take a slot more.
         let most = all.min(MAX_STRIPS);
         for strips in (1..=most).map(|nth| if self.target.multiplies_by_lane() { nth } else { most + 1 - nth }) {
             // A tile with room for only a column or two loads too much, unless it saves a band.
@@ -283,7 +283,8 @@ impl Model<'_> {
         Walk::new(problem.depth, unroll, is_short && has_many_sums || is_brief)
     }
 
-    /// Whether the gaps between a panel's columns spread it over so much of the second cache that it would evict itself.
+    /// Whether the gaps between a panel's columns spread it over so much of the second cache that it would evict
+    /// itself.
     fn panel_leaves_cache(&self, rows: u32) -> bool {
         let step = self.problem.left_step();
         let bytes = step.saturating_mul((self.problem.depth * self.size).into());

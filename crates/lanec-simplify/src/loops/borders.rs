@@ -1,7 +1,8 @@
 //! Gives the middle trips of a loop a copy without the tests for its borders.
 //!
 //! A stencil clamps or wraps its indices, or skips a neighbour, on only its first and last few trips. Without those
-//! tests its accesses are consecutive. The old loop runs the copy when it reaches the middle, and then goes on after it.
+//! tests its accesses are consecutive. The old loop runs the copy when it reaches the middle, and then goes on after
+//! it.
 
 use crate::copies::{Copy, is_copyable};
 use crate::edit::{Replacements, before_terminator, redefine, terminator};

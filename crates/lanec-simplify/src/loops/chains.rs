@@ -43,8 +43,8 @@ pub fn shorten_chains(module: &Module, body: &mut Body, nest: &Nest, target: &Ta
     has_changed
 }
 
-/// What follows from a phi that follows from itself, counters aside. Of vectors, only short ones of floats count, unless
-/// a vectoriser has made them.
+/// What follows from a phi that follows from itself, counters aside. Of vectors, only short ones of floats count,
+/// unless a vectoriser has made them.
 fn chained_values(module: &Module, body: &Body, nest: &Nest, id: LoopId) -> FxHashSet<Value> {
     let mut chained = FxHashSet::default();
     let size = nest[id].size(body);

@@ -1,4 +1,5 @@
-//! Calls whose callees turn out to be known: functions by their addresses, and the C library's intrinsics by their names.
+//! Calls whose callees turn out to be known: functions by their addresses, and the C library's intrinsics by their
+//! names.
 
 use super::Rewriter;
 use lanec_ir::{Callee, Class, Constant, Intrinsic, Op, SymbolId, Type, Value};

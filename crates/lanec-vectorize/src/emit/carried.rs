@@ -1,7 +1,8 @@
 //! What goes from one vector trip to the next, and how it starts from and ends in the scalar loop's phis.
 //!
 //! The state is a list: a vector for each total; for each selection, the trips' numbers and then its members' vectors;
-//! the last vector of each recurrence, or its last lane throughout; and a scalar for each phi of the lane-by-lane chain.
+//! the last vector of each recurrence, or its last lane throughout; and a scalar for each phi of the lane-by-lane
+//! chain.
 
 use super::Scene;
 use super::trip::Trip;

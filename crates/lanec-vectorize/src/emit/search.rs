@@ -1,7 +1,7 @@
 //! Lets a loop that may leave early skip the trips in which it won't.
 //!
-//! After each scalar trip, vector code looks ahead for the first trip that leaves, and the scalar loop goes on there. It
-//! reads only the pages that the scalar trips have read, so it can't fault, whatever the loop's bound says.
+//! After each scalar trip, vector code looks ahead for the first trip that leaves, and the scalar loop goes on there.
+//! It reads only the pages that the scalar trips have read, so it can't fault, whatever the loop's bound says.
 
 use super::trip::{Fresh, Trip};
 use super::{Scene, enter_from};

@@ -1,8 +1,10 @@
 //! Rewrites a regular nest of up to three loops, still in scalars, into the shape that vectors do best on.
 //!
-//! The loops may run as one. Or they may change places, the outermost may do several trips in each of its own, and a total in memory may stay
-//! in a register. All of that rests on checks made once, before the nest, which otherwise runs as it was written.
+//! The loops may run as one. Or they may change places, the outermost may do several trips in each of its own, and a
+//! total in memory may stay in a register. All of that rests on checks made once, before the nest, which otherwise runs
+//! as it was written.
 
+mod merge;
 mod plan;
 mod regular;
 mod write;
@@ -54,7 +56,7 @@ pub fn restructure(
         chain.reverse();
         let planned = |first: usize| {
             let regular = regular::Regular::of(&facts, &mut evolution, &chain[first..])?;
-            plan::merge(&facts, &regular).or_else(|| plan::plan(&facts, regular, &mut evolution))
+            merge::merge(&facts, &regular).or_else(|| plan::plan(&facts, regular, &mut evolution))
         };
         plans.extend((0..chain.len()).find_map(planned));
     }

@@ -70,8 +70,8 @@ impl Affine {
 /// A few rounds of shuffles compute it. The next value is the fold of the phi plus `drift` and of each term plus
 /// its own.
 ///
-/// Only an integer extreme drifts, and only towards losing: `min(best + 1, x)`, as in an edit distance. A sum that would
-/// overflow then couldn't have won, so it may saturate.
+/// Only an integer extreme drifts, and only towards losing: `min(best + 1, x)`, as in an edit distance. A sum that
+/// would overflow then couldn't have won, so it may saturate.
 #[derive(Clone)]
 pub struct RunningTotal {
     pub phi: Value,

@@ -114,7 +114,8 @@ impl Code {
         &ROWS[self as usize]
     }
 
-    /// The fused multiply-add with the other sign on its addend. The rows are in an order that makes this a flipped bit.
+    /// The fused multiply-add with the other sign on its addend. The rows are in an order that makes this a flipped
+    /// bit.
     pub fn negating_addend(self) -> Option<Self> {
         let index = (self as usize).checked_sub(Self::Fmaddps as usize)?;
         Self::ALL.get(Self::Fmaddps as usize + (index ^ if index < 16 { 4 } else { 2 })).copied()

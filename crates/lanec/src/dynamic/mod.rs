@@ -87,8 +87,8 @@ impl Entry {
         endings.map(|function| &*self.module.ir[function.symbol].name)
     }
 
-    /// Refuses a buffer of `len` elements, of `size` bytes each, if every call would reach past its end. Passing doesn't
-    /// show that it is long enough.
+    /// Refuses a buffer of `len` elements, of `size` bytes each, if every call would reach past its end. Passing
+    /// doesn't show that it is long enough.
     pub fn check_len(&self, param: usize, len: usize, size: usize) -> Result<()> {
         let Param { name, usage, .. } = &self.params[param];
         let Some((end, at)) = usage.certain_extent.filter(|&(end, _)| end > (len * size) as u64) else { return Ok(()) };

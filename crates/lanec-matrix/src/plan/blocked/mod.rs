@@ -55,8 +55,8 @@ pub struct Tiles {
     /// With none, all of them.
     pub block_columns: Option<u32>,
     pub block_depth: u32,
-    /// Where these hold, the left factor is large and not packed. A block then has only [`STREAMS`] terms, whose columns
-    /// are read from top to bottom.
+    /// Where these hold, the left factor is large and not packed. A block then has only [`STREAMS`] terms, whose
+    /// columns are read from top to bottom.
     pub streams_left: Option<Vec<Bound>>,
     /// Sums in strict order wait outside C between blocks of terms, this many rows at a time.
     pub partial_rows: Option<u32>,
